@@ -1,0 +1,1 @@
+"""Every effect: model calls, tools, sandboxes, the session log."""

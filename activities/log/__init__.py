@@ -1,0 +1,1 @@
+"""The session log: the exporter, and the journal of effects."""

@@ -1,0 +1,84 @@
+"""All that an effect may know about the session that it works for."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from vamp.activities.log.journal import Operation
+from vamp.activities.log.session_log import SessionLog
+from vamp.activities.warm import Warm
+from vamp.protocol.config import Config, Profile
+from vamp.protocol.events import Event
+from vamp.protocol.live import Live
+from vamp.protocol.options import Options
+from vamp.protocol.state import State
+from vamp.store.blobs import Blobs
+from vamp.store.config import load_config
+from vamp.store.home import Home
+
+
+@dataclass
+class Session:
+    """Made anew for each step. Keep what must last in `warm`, in the journal or in an event."""
+
+    home: Home
+    log: SessionLog
+    state: State
+    warm: Warm
+    env: dict[str, str] = field(repr=False)  # the user's shell's, keys included: never record it or pass it on whole
+
+    @property
+    def id(self) -> str:
+        return self.log.session
+
+    @property
+    def options(self) -> Options:
+        return self.state.options
+
+    @property
+    def workspace(self) -> Path:
+        return Path(self.options.cwd)
+
+    @property
+    def project(self) -> Path:
+        """The workspace, or the checkout that it is a worktree of."""
+        return Path(self.options.project or self.options.cwd)
+
+    @property
+    def planning(self) -> bool:
+        return self.state.progress.mode == "plan"
+
+    @property
+    def events(self) -> list[Event]:
+        """The current branch's story, oldest first. It is empty before the session's first message."""
+        return self.log.tree.path() if self.log.tree.events else []
+
+    @cached_property
+    def config(self) -> Config:
+        return load_config(self.home, self.project, Path(self.options.config) if self.options.config else None)
+
+    @property
+    def profile_name(self) -> str:
+        return self.options.profile or ("planner" if self.planning else "coder")
+
+    @property
+    def profile(self) -> Profile:
+        return self.config.profiles.get(self.profile_name) or Profile()
+
+    @property
+    def data(self) -> Path:
+        return self.home.session_data(self.id)
+
+    @property
+    def blobs(self) -> Blobs:
+        return Blobs(self.home, self.id)
+
+    def operation(self, id: str) -> Operation:
+        return Operation(self.data / "journal", id)
+
+    def show(self, live: Live) -> None:
+        self.log.feed.publish(live)
+
+    def notice(self, text: str) -> None:
+        """Tells the user, once."""
+        self.log.feed.notice_once(text)

@@ -1,0 +1,1 @@
+"""One file a tool. A module with a `TOOL` is on offer."""

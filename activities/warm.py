@@ -1,0 +1,37 @@
+"""What the worker keeps between steps, for all sessions: sandboxes, servers, indexes."""
+
+import logging
+from typing import TypeVar, cast
+
+from vamp.store.home import Home
+
+
+class Resource:
+    """Made on first use, once in a worker."""
+
+    def __init__(self, home: Home) -> None:
+        self.home = home
+
+    async def close(self) -> None:
+        """The worker is leaving in good order. Another may follow it, and running commands must outlive both."""
+
+
+R = TypeVar("R", bound=Resource)
+
+
+class Warm:
+    def __init__(self, home: Home) -> None:
+        self._home = home
+        self._made: dict[type[Resource], Resource] = {}
+
+    def __getitem__(self, kind: type[R]) -> R:
+        if kind not in self._made:
+            self._made[kind] = kind(self._home)
+        return cast(R, self._made[kind])
+
+    async def close(self) -> None:
+        while self._made:
+            try:
+                await self._made.popitem()[1].close()
+            except Exception:
+                logging.getLogger(__name__).exception("A resource failed to close")

@@ -1,0 +1,1 @@
+"""What people see. A client only sends requests and draws events."""

@@ -1,0 +1,1 @@
+"""Everything that crosses a boundary between processes, workflows and files. No I/O."""

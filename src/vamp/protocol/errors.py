@@ -1,0 +1,24 @@
+from enum import IntEnum
+
+
+class Exit(IntEnum):
+    DONE = 0
+    FAILED = 1
+    USAGE = 2
+    LIMIT = 3
+    STOPPED = 130
+
+
+class VampError(Exception):
+    """A fault for the user to mend. Its text names the cause and the next step, and is shown with no traceback."""
+
+    def __init__(self, message: str, status: Exit = Exit.FAILED) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class UsageError(VampError):
+    """Wrong usage or configuration."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message, Exit.USAGE)

@@ -1,0 +1,217 @@
+"""A session is a tree of events. Every other view of it is derived from them."""
+
+from datetime import datetime
+from typing import Any, ClassVar, Literal, Self
+
+from pydantic import ConfigDict, Field, SerializeAsAny, ValidationInfo, field_validator
+
+from vamp.protocol.base import Model
+from vamp.protocol.options import Mode, Options
+from vamp.protocol.parts import Attachment, Details, Image, Progress, Question, ToolCall, Usage
+
+FORMAT = 1
+
+ApprovalKind = Literal["tool_approval", "plan_approval"]
+Ending = Literal["done", "failed", "limit", "stopped"]
+
+
+class Data(Model):
+    type: ClassVar[str]
+
+
+class SessionStart(Data):
+    type = "session_start"
+    format: int = FORMAT
+    model: str
+    mode: Mode = "normal"
+    options: Options
+    parent: str | None = None  # the session that this one is a sub-agent of
+
+
+class Settings(Data):
+    type = "settings"
+    options: Options
+
+
+class SystemPrompt(Data):
+    """Stored, so that later requests start with the same words whatever happens to the files behind it."""
+
+    type = "system_prompt"
+    content: str
+    basis: str = ""  # what it was made for: another basis needs another prompt
+
+
+class UserMessage(Data):
+    type = "user_message"
+    content: str
+    mode: Mode = "normal"
+    attachments: list[Attachment] = []
+    images: list[Image] = []
+
+
+class Reminder(Data):
+    """Text for the model that the user didn't type."""
+
+    type = "reminder"
+    content: str
+    source: str  # `memory`, `instructions`, `shell`, `check`, `repetition`, `provider`, ...
+    keys: list[str] = []  # what it covers, so that its source doesn't say the same again
+
+
+class AssistantMessage(Data):
+    type = "assistant_message"
+    content: str = ""
+    reasoning_content: str = ""
+    tool_calls: list[ToolCall] = []
+    usage: Usage = Field(default_factory=Usage)
+    model: str
+    duration_ms: int = 0
+    context_window: int | None = None
+    cut_off: bool = False  # the output limit ended it
+    provider_data: dict[str, Any] = {}  # signatures and the like, which go back only to the same vendor
+
+
+class ToolResult(Data):
+    type = "tool_result"
+    tool_call_id: str
+    tool_name: str
+    status: Literal["success", "error", "denied"]
+    content: str
+    truncated: bool = False
+    details: Details = Field(default_factory=Details)
+
+
+class InterruptRequest(Data):
+    type = "interrupt_request"
+    id: str
+    kind: ApprovalKind
+    payload: Question
+
+
+class InterruptResponse(Data):
+    type = "interrupt_response"
+    id: str
+    kind: ApprovalKind
+    approved: bool
+    reason: str | None = None
+    always: bool = False
+    answer: str = ""  # the id of the signal that won
+
+
+class Retry(Data):
+    """A model call failed, and will be tried again."""
+
+    type = "retry"
+    reason: str
+    at: datetime | None  # None: when a client brings the key
+    fallback: int = 0  # which model of the chain is next; 0 is the primary
+
+
+class Check(Data):
+    """The result of `--until`. The model hears of a failure."""
+
+    type = "check"
+    command: str
+    passed: bool
+    output: str
+
+
+class ModeSwitch(Data):
+    type = "mode_switch"
+    mode: Mode
+
+
+class Compaction(Data):
+    type = "compaction"
+    range_uuids: list[str]
+    summary: str
+    tokens_before: int
+    tokens_after: int
+    usage: Usage = Field(default_factory=Usage)
+
+
+class Jump(Data):
+    """An event whose parent is not its branch's last event. It brings the progress of that earlier point."""
+
+    from_head: str
+    progress: Progress
+    report: str = ""  # what happened to the files
+
+
+class Fork(Jump):
+    type = "fork"
+    fork_point: str
+    options: Options
+
+
+class Undo(Jump):
+    type = "undo"
+
+
+class Redo(Jump):
+    type = "redo"
+
+
+class BranchSwitch(Data):
+    """The branch of the newest event is the current one, so this event needs no fields."""
+
+    type = "branch_switch"
+
+
+class Refusal(Data):
+    """A request that changed nothing, and why."""
+
+    type = "refusal"
+    reason: str
+
+
+class TurnEnd(Data):
+    type = "turn_end"
+    outcome: Ending
+    reason: str = ""
+
+
+class SessionEnd(Data):
+    type = "session_end"
+    reason: str
+
+
+class Unknown(Data):
+    """An event of a later release, kept as it is."""
+
+    model_config = ConfigDict(extra="allow")
+
+
+TYPES: dict[str, type[Data]] = {
+    kind.type: kind for kind in (*Data.__subclasses__(), *Jump.__subclasses__()) if hasattr(kind, "type")
+}
+
+
+class Draft(Model):
+    """An event that has no place in the log yet. The log takes each uuid once."""
+
+    type: str
+    uuid: str
+    data: SerializeAsAny[Data]
+
+    @classmethod
+    def of(cls, uuid: str, data: Data) -> Self:
+        return cls(type=data.type, uuid=uuid, data=data)
+
+    @field_validator("data", mode="before")
+    @classmethod
+    def _by_type(cls, data: object, info: ValidationInfo) -> Data:
+        return TYPES.get(info.data.get("type", ""), Unknown).model_validate(data)
+
+
+class Event(Draft):
+    model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
+
+    parent: str | None = Field(alias="parentUuid")
+    session: str = Field(alias="sessionId")
+    timestamp: datetime
+    cwd: str
+    version: str
+    git_branch: str | None = Field(alias="gitBranch")
+    branch: int  # from 1
+    seq: int  # its place in the session, from 1

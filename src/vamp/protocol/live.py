@@ -1,0 +1,54 @@
+"""Output that goes straight to attached clients. The event that follows it supersedes it."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from vamp.protocol.base import Model
+from vamp.protocol.events import Event
+
+
+class ReplyStarted(Model):
+    """A model call begins. Any partial reply on screen is void."""
+
+    kind: Literal["reply_started"] = "reply_started"
+    model: str
+
+
+class Text(Model):
+    kind: Literal["text"] = "text"
+    text: str
+
+
+class Reasoning(Model):
+    kind: Literal["reasoning"] = "reasoning"
+    text: str
+
+
+class ToolStarted(Model):
+    kind: Literal["tool_started"] = "tool_started"
+    call_id: str
+
+
+class ToolOutput(Model):
+    kind: Literal["tool_output"] = "tool_output"
+    call_id: str
+    text: str
+
+
+class Notice(Model):
+    """One line for the user: a server that didn't start, a full disk, an image being built."""
+
+    kind: Literal["notice"] = "notice"
+    text: str
+
+
+class Recorded(Model):
+    """An event of the session, or an approval or the end of one of its sub-agents: see `event.session`."""
+
+    kind: Literal["event"] = "event"
+    event: Event
+
+
+Live = ReplyStarted | Text | Reasoning | ToolStarted | ToolOutput | Notice
+Update = Annotated[Live | Recorded, Field(discriminator="kind")]

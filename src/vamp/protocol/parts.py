@@ -1,0 +1,87 @@
+"""The values that events are made of."""
+
+from typing import Any, Literal, Self
+
+from vamp.protocol.base import Model
+from vamp.protocol.options import Mode
+
+
+class Usage(Model):
+    input_tokens: int = 0  # the cached ones included
+    cached_tokens: int = 0
+    output_tokens: int = 0
+    cost: float | None = None  # USD; None where no price is known
+
+
+class Spent(Usage):
+    steps: int = 0
+
+    def plus(self, other: Usage, steps: int = 0) -> Self:
+        costs = [cost for cost in (self.cost, other.cost) if cost is not None]
+        return type(self)(
+            input_tokens=self.input_tokens + other.input_tokens,
+            cached_tokens=self.cached_tokens + other.cached_tokens,
+            output_tokens=self.output_tokens + other.output_tokens,
+            cost=sum(costs) if costs else None,
+            steps=self.steps + steps,
+        )
+
+
+class ToolCall(Model):
+    id: str  # unique within its branch
+    name: str
+    args: dict[str, Any]
+    error: str | None = None  # why the call cannot run as it arrived: its JSON was cut or malformed
+    # Fixed when the reply arrives, so that what a replay schedules depends on no worker's tools.
+    summary: str = ""
+    parallel: bool = False
+
+
+class Todo(Model):
+    id: str
+    description: str
+    status: Literal["pending", "in_progress", "completed"] = "pending"
+
+
+class Image(Model):
+    name: str
+    media_type: str
+    blob: str  # its hash in the session's blob store
+
+
+class Attachment(Model):
+    path: str
+    content: str
+
+
+class Details(Model):
+    """What a tool result means to vamp and its interfaces. The model sees only the images."""
+
+    diff: str | None = None
+    seen: dict[str, str] = {}  # absolute path -> a stamp of the version that the model now knows
+    images: list[Image] = []
+    todos: list[Todo] | None = None
+    plan: str | None = None
+    exit_code: int | None = None
+    child: str | None = None  # a sub-agent's session
+    notes: dict[str, Any] = {}  # a tool's own durable memory, such as which schemas it has loaded
+
+
+class Question(Model):
+    """All that a person needs to answer an approval."""
+
+    call_id: str
+    tool: str
+    args: dict[str, Any]
+    summary: str
+    why: str
+    diff: str | None = None
+    rules: list[str] = []  # what "always" would save
+
+
+class Progress(Model):
+    """Where the work stands. It travels with the conversation through forks and undos."""
+
+    mode: Mode = "normal"
+    plan: str | None = None
+    todos: list[Todo] = []

@@ -1,0 +1,133 @@
+"""A branch's state is a fold of its events, so a workflow can start again from any point of the log."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from vamp.protocol import events as e
+from vamp.protocol.base import Model, stable_id
+from vamp.protocol.options import Options
+from vamp.protocol.parts import Progress, Spent
+
+Status = Literal["running", "waiting", "sleeping", "idle", "failed"]
+
+
+class PendingCall(Model):
+    id: str
+    name: str
+    operation: str  # names its journal entry, and is the uuid of its result
+    summary: str
+    parallel: bool
+    fingerprint: str
+    approved: bool = False
+
+
+class Turn(Model):
+    id: str
+    spent: Spent = Field(default_factory=Spent)
+    calls: list[PendingCall] = []
+    answered: bool = False  # the model has had the last word
+    checked: bool = False
+    approval: e.InterruptRequest | None = None
+    retry: e.Retry | None = None
+    failures: int = 0  # model calls that failed in a row
+    compactions: int = 0  # since the last reply
+    failing_call: str = ""
+    repeats: int = 0  # how often in a row that call failed
+    warned: bool = False
+
+
+class State(Model):
+    seq: int = 0
+    head: str | None = None
+    options: Options
+    progress: Progress = Field(default_factory=Progress)
+    turn: Turn | None = None
+    last_end: e.TurnEnd | None = None
+
+    @property
+    def status(self) -> Status:
+        if self.turn is None:
+            return "failed" if self.last_end and self.last_end.outcome == "failed" else "idle"
+        if self.turn.approval:
+            return "waiting"
+        if self.turn.retry:
+            return "sleeping" if self.turn.retry.at else "waiting"
+        return "running"
+
+    def apply(self, event: e.Event) -> None:
+        self.seq, self.head = event.seq, event.uuid
+        self.progress = advance(self.progress, event.data)
+        match event.data:
+            case e.SessionStart(options=options) | e.Settings(options=options) | e.Fork(options=options):
+                self.options = options
+            case e.UserMessage() if self.turn is None:
+                self.turn = Turn(id=event.uuid)
+            case e.TurnEnd() as end:
+                self.turn, self.last_end = None, end
+            case _ if self.turn:
+                _advance_turn(self.turn, event)
+
+
+def advance(progress: Progress, data: e.Data) -> Progress:
+    match data:
+        case e.SessionStart(mode=mode) | e.ModeSwitch(mode=mode):
+            return progress.model_copy(update={"mode": mode})
+        case e.ToolResult(details=details) if details.todos is not None:
+            return Progress(mode=progress.mode, plan=details.plan or progress.plan, todos=details.todos)
+        case e.Jump():
+            return data.progress
+    return progress
+
+
+def _advance_turn(turn: Turn, event: e.Event) -> None:
+    match event.data:
+        case e.UserMessage():
+            turn.answered = turn.checked = False
+            turn.repeats = 0
+        case e.AssistantMessage() as message:
+            turn.spent = turn.spent.plus(message.usage, steps=1)
+            turn.calls = [
+                PendingCall(
+                    id=call.id,
+                    name=call.name,
+                    operation=stable_id(event.uuid, call.id),
+                    summary=call.summary,
+                    parallel=call.parallel,
+                    fingerprint=stable_id(call.name, sorted(call.args.items())),
+                )
+                for call in message.tool_calls
+            ]
+            turn.answered = not (message.tool_calls or message.cut_off)
+            turn.retry, turn.failures, turn.compactions = None, 0, 0
+        case e.ToolResult() as result:
+            _settle(turn, result)
+        case e.InterruptRequest() as request:
+            turn.approval = request
+        case e.InterruptResponse(approved=approved) if turn.approval:
+            for call in turn.calls:
+                call.approved |= approved and call.id == turn.approval.payload.call_id
+            turn.approval = None
+        case e.Retry() as retry:
+            turn.retry = retry
+            turn.failures += 1
+        case e.Compaction(usage=usage):
+            turn.spent = turn.spent.plus(usage)
+            turn.compactions += 1
+        case e.Check(passed=passed):
+            turn.answered = turn.checked = passed
+        case e.Reminder(source="repetition"):
+            turn.warned = True
+
+
+def _settle(turn: Turn, result: e.ToolResult) -> None:
+    call = next((call for call in turn.calls if call.id == result.tool_call_id), None)
+    if call is None:
+        return
+    turn.calls.remove(call)
+    if result.status == "success":
+        turn.repeats = 0
+    elif turn.repeats and call.fingerprint == turn.failing_call:
+        turn.repeats += 1
+    else:
+        turn.failing_call, turn.repeats, turn.warned = call.fingerprint, 1, False

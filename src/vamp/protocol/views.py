@@ -1,0 +1,64 @@
+"""Listings, made from a session's tree."""
+
+from vamp.protocol import events as e
+from vamp.protocol.listings import Approval, Branch, Summary
+from vamp.protocol.tree import Tree
+
+PREVIEW_LENGTH = 80
+
+
+def one_line(text: str, length: int = PREVIEW_LENGTH) -> str:
+    line = " ".join(text[: length * 4].split())
+    return line if len(line) <= length else line[: length - 1] + "…"
+
+
+def user_messages(events: list[e.Event]) -> list[tuple[e.Event, e.UserMessage]]:
+    return [(event, event.data) for event in events if isinstance(event.data, e.UserMessage)]
+
+
+def approval_of(session: str, request: e.InterruptRequest) -> Approval:
+    asked = request.payload
+    return Approval(
+        id=request.id,
+        session=session,
+        kind=request.kind,
+        tool=asked.tool,
+        args=asked.args,
+        summary=asked.summary,
+        why=asked.why,
+        diff=asked.diff,
+    )
+
+
+def summary_of(tree: Tree) -> Summary:
+    first, state = tree.events[0], tree.state
+    request = state.turn and state.turn.approval
+    prompt = next((event.data.content for event in tree.events if isinstance(event.data, e.UserMessage)), "")
+    return Summary(
+        id=first.session,
+        status=state.status,
+        cwd=state.options.cwd,
+        preview=one_line(prompt),
+        created=first.timestamp.isoformat(),
+        updated=tree.events[-1].timestamp.isoformat(),
+        parent=tree.start.parent,
+        approval=approval_of(first.session, request) if request else None,
+    )
+
+
+def branches_of(tree: Tree) -> list[Branch]:
+    forked_from = {
+        event.branch: tree.by_uuid[event.data.from_head].branch
+        for event in tree.events
+        if isinstance(event.data, e.Fork) and event.data.from_head in tree.by_uuid
+    }
+    return [
+        Branch(
+            number=number,
+            leaf=state.head or "",
+            preview=one_line(messages[-1][1].content) if (messages := user_messages(tree.path(number))) else "",
+            current=number == tree.current,
+            parent=forked_from.get(number),
+        )
+        for number, state in sorted(tree.states.items())
+    ]

@@ -1,0 +1,66 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+from tests.support.driver import Vamp, stop_service, user_env
+from vamp.activities.log.session_log import SessionLog
+from vamp.activities.session import Session
+from vamp.activities.warm import Warm
+from vamp.cli.service import new_id
+from vamp.protocol.events import Draft, SessionStart
+from vamp.protocol.options import Options
+from vamp.scripted import ScriptedModel
+from vamp.store.home import Home
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def model():
+    with ScriptedModel() as server:
+        yield server
+
+
+@pytest.fixture
+def workspace(tmp_path):
+    (folder := tmp_path.resolve() / "workspace").mkdir()
+    return folder
+
+
+@pytest.fixture(scope="session")
+def shared_home(tmp_path_factory):
+    home = tmp_path_factory.mktemp("home")
+    yield home
+    stop_service(home)
+
+
+@pytest.fixture
+def vamp(shared_home, workspace, model):
+    """The command, on a service that tests share. Leave no settings file in its home but config.yaml."""
+    driver = Vamp(shared_home, workspace, model)
+    yield driver
+    driver.close()
+
+
+@pytest.fixture
+def own_vamp(tmp_path, workspace, model):
+    """The command, with a home and a service of its own to kill. A start costs seconds: use it sparingly."""
+    driver = Vamp(tmp_path / "home", workspace, model)
+    yield driver
+    driver.close()
+    stop_service(driver.home.root)
+
+
+@pytest.fixture
+async def session(tmp_path, workspace, monkeypatch):
+    """What an activity gets, for tests of one effect. `session.options` may be changed."""
+    home = Home(tmp_path / "home")
+    home.create()
+    env = user_env(home.root)
+    monkeypatch.setitem(os.environ, "XDG_DATA_HOME", env["XDG_DATA_HOME"])
+    log, warm = SessionLog(home, new_id()), Warm(home)
+    await log.append(1, Draft.of(new_id(), SessionStart(model="main", options=Options(cwd=str(workspace)))))
+    yield Session(home, log, log.tree.state, warm, env)
+    await warm.close()

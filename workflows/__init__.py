@@ -1,0 +1,1 @@
+"""Every decision: the loop, approvals, limits, branches. Deterministic, no I/O."""
