@@ -107,7 +107,7 @@ def _schema(arguments: type[Model]) -> dict[str, Any]:
             node = definitions[node["$ref"].rpartition("/")[2]] | node
         if len(choices := [each for each in node.get("anyOf", []) if each.get("type") != "null"]) == 1:
             node = choices[0] | {key: value for key, value in node.items() if key != "anyOf"}
-        kept = {key: node[key] for key in ("type", "description", "enum", "required") if key in node}
+        kept: dict[str, Any] = {key: node[key] for key in ("type", "description", "enum", "required") if key in node}
         if "items" in node:
             kept["items"] = plain(node["items"])
         if "properties" in node:

@@ -3,6 +3,7 @@
 import fcntl
 import json
 import os
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import chdir, contextmanager
 from typing import Any
@@ -52,7 +53,7 @@ class ServiceFiles:
 
 def release() -> list[int]:
     """Orders installs: by version, then by when they were made."""
-    return [*map(int, vamp.__version__.split(".")), os.stat(vamp.__file__).st_mtime_ns]
+    return [*map(int, re.findall(r"\d+", vamp.__version__)[:3]), os.stat(vamp.__file__).st_mtime_ns]
 
 
 def without_secrets(env: Mapping[str, str]) -> dict[str, str]:
