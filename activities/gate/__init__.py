@@ -1,0 +1,1 @@
+"""Decides whether a tool call runs, asks first, or is refused."""
