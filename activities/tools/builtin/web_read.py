@@ -1,0 +1,98 @@
+import asyncio
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from pydantic import Field
+
+from vamp.activities.notes import recall
+from vamp.activities.tools.tool import Arguments, Call, Intent, Output, Tool, ToolError
+from vamp.activities.web import hosts
+from vamp.activities.web.addresses import is_private_host
+from vamp.protocol.parts import Details
+
+if TYPE_CHECKING:
+    from yarl import URL
+
+    from vamp.activities.web.reader import Document
+
+ASKED = "asked_private"
+
+
+class WebReadArguments(Arguments):
+    url: str
+    page: int = Field(1, ge=1)
+
+
+class WebRead(Tool[WebReadArguments]):
+    name = "web_read"
+    description = "Read a web page's main text as markdown. Long ones come in pages."
+    arguments = WebReadArguments
+    effect = "read"
+
+    async def intent(self, args: WebReadArguments, call: Call) -> Intent:
+        url, host, kept = await _locate(args, call)
+        if kept:
+            return Intent(subject=host)
+        if is_private_host(host) or host in recall(call.session, hosts.PRIVATE):
+            if not call.approved:  # a yes to the milder question below must never count as a yes to this one
+                call.operation.note(ASKED, True, sync=False)
+            return Intent(subject=host, risk=f"It contacts {url.origin()}, a local or private address.", insists=True)
+        return Intent(subject=host, risk=hosts.risk_of(call.session, host))
+
+    async def run(self, args: WebReadArguments, call: Call) -> Output:
+        url, host, kept = await _locate(args, call)
+        details = Details(notes=hosts.approval(call, host))
+        try:
+            document = kept or await _read(url, call, details)
+            return Output(content=_page(document, args.page), details=details)
+        except ToolError as error:
+            return Output(content=str(error), failed=True, details=details)
+
+
+async def _locate(args: WebReadArguments, call: Call) -> "tuple[URL, str, Document | None]":
+    await asyncio.to_thread(import_module, "vamp.activities.web.reader")
+    from vamp.activities.web.reader import Documents, host_of, parse_url
+
+    url = parse_url(args.url)
+    return url, host_of(url), call.session.warm[Documents].kept.get((call.session.id, url)) if args.page > 1 else None
+
+
+async def _read(url: "URL", call: Call, details: Details) -> "Document":
+    from vamp.activities.web.fetch import PrivateAddress
+    from vamp.activities.web.reader import Documents, host_of, read
+
+    session, reached = call.session, url
+    private = call.approved and bool(call.operation.recall(ASKED))
+
+    def follows(target: "URL") -> bool:
+        nonlocal reached
+        reached, host = target, host_of(target)
+        if private:
+            return target.origin() == url.origin()
+        return not is_private_host(host) and (host == host_of(url) or not hosts.risk_of(session, host))
+
+    def proxy(target: "URL") -> str | None:
+        return None if private else hosts.proxy_for(session, target.scheme, host_of(target))
+
+    try:
+        document = await read(url, private=private, follows=follows, proxy=proxy)
+    except PrivateAddress as address:
+        details.notes[hosts.PRIVATE] = [host_of(reached)]
+        raise ToolError(
+            f"{reached} leads to the private address {address}, and was not read. "
+            "Call web_read with it again to ask the user."
+        ) from None
+    session.warm[Documents].keep(session.id, url, document)
+    return document
+
+
+def _page(document: "Document", page: int) -> str:
+    count = len(document.pages)
+    if page > count:
+        raise ToolError(f"The last page of {document.url} is {count}.")
+    more = f" Go on with page={page + 1}." if page < count else ""
+    footer = f"\n\n[Page {page} of {count}.{more}]" if count > 1 else ""
+    return f"{document.url}\n\n{document.pages[page - 1]}{footer}"
+
+
+TOOL = WebRead()

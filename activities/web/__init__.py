@@ -1,0 +1,1 @@
+"""Reads and searches the web, from the worker: commands have no network unless the user grants it."""
