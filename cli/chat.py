@@ -1,0 +1,154 @@
+"""One session, as an interface holds it. Its methods block, and it imports nothing slow until it must."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from vamp.cli.service import Service, new_id, new_request
+from vamp.store.sessions import find_session, list_sessions, read_tree
+
+if TYPE_CHECKING:
+    from vamp.cli.follower import Follower
+    from vamp.protocol.events import Event
+    from vamp.protocol.requests import Description
+    from vamp.protocol.tree import Tree
+
+Line = dict[str, Any]
+EACH_TURN = ("max_steps", "until")
+
+
+@dataclass
+class Sent:
+    id: str  # the uuid of the message's event
+    seq: int  # all that it brings about comes after this event
+    notices: list[str]
+
+
+class Chat:
+    """A new one exists only here until its first message. Flags travel with the next request that takes them."""
+
+    def __init__(self, flags: dict[str, Any] | None = None, service: Service | None = None) -> None:
+        self.service = service or Service()
+        self.session = new_id()
+        self.started = False
+        self.cwd: str = new_request("")["cwd"]
+        self.flags = dict(flags or {})
+        self.notices: list[str] = []  # from opening it
+        self.images: list[str] = []  # go with the next message
+        self._follower: Follower | None = None
+
+    @classmethod
+    def resume(cls, prefix: str, flags: dict[str, Any] | None = None, service: Service | None = None) -> "Chat":
+        chat = cls(flags, service)
+        chat.session, chat.started = resolve(chat.service, prefix), True
+        chat.notices = chat.call("open")["notices"]
+        return chat
+
+    def fresh(self) -> "Chat":
+        """An empty session with this one's settings."""
+        flags = self.describe().options.model_dump(include={"model", "config", "persona", "sandbox", "add_dirs"})
+        return Chat(flags | {"policy": self.describe().options.policy} | self.flags, self.service)
+
+    def call(self, op: str, **fields: Any) -> Any:
+        return self.service.call(op, session=self.session, **fields)
+
+    def send(self, text: str, piped: str = "") -> Sent:
+        sent = self._begin("send", text=text, piped=piped, images=self.images)
+        self.images = []
+        return sent
+
+    def spawn(self, task: str) -> Sent:
+        return self._begin("spawn", task=task)
+
+    def shell(self, command: str) -> str:
+        return str(self._with_flags("shell", command=command, new=not self.started))
+
+    def configure(self, **flags: Any) -> None:
+        """A value that the service refuses changes nothing."""
+        if self.started:
+            self.call("configure", flags=self.flags | flags)
+            self._flags_arrived()
+        else:
+            self.service.call("describe", flags=self.flags | flags)
+            self.flags |= flags
+
+    def inspect(self, op: str) -> Any:
+        """`describe`, `tools` or `config`, as they will be for the next message."""
+        return self.service.call(op, session=self.session if self.started else None, flags=self.flags)
+
+    def describe(self) -> "Description":
+        described = self.inspect("describe")
+        from vamp.protocol.requests import Description
+
+        return Description.model_validate(described)
+
+    def stop(self) -> bool:
+        """Whether a turn was running."""
+        return self.started and bool(self.call("stop"))
+
+    def answer(self, approval: str, approved: bool, reason: str | None = None, always: bool = False) -> None:
+        self.service.call("answer", approval=approval, approved=approved, reason=reason, always=always)
+
+    def tree(self) -> "Tree":
+        """The session as its file has it now. Empty before the first message."""
+        from vamp.protocol.tree import Tree
+
+        tree = read_tree(self.service.home, self.session) if self.started else Tree()
+        if tree.events:
+            self.cwd = tree.state.options.cwd
+        return tree
+
+    def mode(self) -> str:
+        return self.flags.get("mode") or (self.tree().state.progress.mode if self.started else "normal")
+
+    def children_waiting(self) -> "list[Event]":
+        """The open `interrupt_request` events of this session's sub-agents."""
+        rows = list_sessions(self.service.home)
+        parents = {row["id"]: row["parent"] for row in rows}
+
+        def descends(session: str | None) -> bool:
+            return session is not None and (session == self.session or descends(parents.get(session)))
+
+        waiting = (
+            read_tree(self.service.home, row["id"]) for row in rows if row["approval"] and descends(row["parent"])
+        )
+        return [next(each for each in reversed(tree.events) if each.type == "interrupt_request") for tree in waiting]
+
+    def watch(self, receive: Callable[[Line], None], after: int = 0) -> None:
+        """Has a thread hand `receive` each line of `Follower`, from the moment that the session exists."""
+        from vamp.cli.follower import Follower
+
+        self.unwatch()
+        self._follower = Follower(self.service.home, self.session, after, receive)
+        if self.started:
+            self._follower.start()
+
+    def unwatch(self) -> None:
+        if self._follower:
+            self._follower.close()
+        self._follower = None
+
+    def _begin(self, op: str, **fields: Any) -> Sent:
+        request = new_id()
+        accepted = self._with_flags(op, id=request, new=not self.started, **fields)
+        return Sent(request, accepted["seq"], accepted["notices"])
+
+    def _with_flags(self, op: str, **fields: Any) -> Any:
+        result = self.call(op, flags=self.flags, **fields)
+        self.started = True
+        self._flags_arrived()
+        return result
+
+    def _flags_arrived(self) -> None:
+        """The session has them now. Sent again, they would undo what happens next, such as a plan's approval."""
+        self.flags = {name: value for name, value in self.flags.items() if name in EACH_TURN}
+        if self._follower:
+            self._follower.start()
+
+
+def resolve(service: Service, prefix: str) -> str:
+    """A whole id goes to the service as it is, since history may hold a session that has no file."""
+    return (
+        prefix.lower() if len(prefix) == len(new_id()) and os.sep not in prefix else find_session(service.home, prefix)
+    )

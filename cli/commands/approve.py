@@ -1,0 +1,19 @@
+from typing import Annotated
+
+import typer
+
+from vamp.cli.arguments import ApprovalId
+from vamp.cli.output import say
+from vamp.cli.service import Service
+
+app = typer.Typer()
+
+
+@app.command()
+def approve(
+    approval: ApprovalId,
+    always: Annotated[bool, typer.Option("--always", help="Also save a narrow rule that allows the like.")] = False,
+) -> None:
+    """Allow a pending tool call or plan."""
+    answered = Service().call("answer", approval=approval, approved=True, always=always)
+    say(f"Approved: {answered['summary']}")

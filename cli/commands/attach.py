@@ -1,0 +1,24 @@
+import sys
+
+import typer
+
+from vamp.cli.arguments import JsonEvents, SessionId
+from vamp.cli.chat import Chat
+from vamp.cli.flags import Plain
+from vamp.cli.output import tell
+from vamp.cli.turn import follow_latest_turn
+
+app = typer.Typer()
+
+
+@app.command()
+def attach(session: SessionId, json: JsonEvents = False, plain: Plain = False) -> None:
+    """Follow a session. When piped, print its latest turn, wait for the end, and exit as `run` does."""
+    chat = Chat.resume(session)
+    if not json and sys.stdin.isatty() and sys.stdout.isatty():
+        from vamp.cli.interactive import interact
+
+        raise typer.Exit(interact(chat, None, plain=plain))
+    for notice in chat.notices:
+        tell(notice)
+    raise typer.Exit(follow_latest_turn(chat, json=json))

@@ -1,0 +1,71 @@
+"""Finds commands by file name, and imports only the one that runs."""
+
+import os
+from importlib import import_module
+from typing import Any
+
+import typer
+from typer._click import Command, Context
+from typer.core import TyperGroup
+
+from vamp.cli import commands
+from vamp.protocol.errors import UsageError
+
+PROMPT_WORDS = "vamp.prompt"
+TYPO_LIKENESS = 0.82
+
+
+def command_modules() -> dict[str, str]:
+    """A file that would be named after a keyword, such as `import_.py`, ends in an underscore."""
+    files = os.listdir(commands.__path__[0])
+    stems = sorted(name.removesuffix(".py") for name in files if name.endswith(".py") and name[0].isalpha())
+    return {stem.removesuffix("_"): f"{commands.__name__}.{stem}" for stem in stems}
+
+
+class Commands(TyperGroup):
+    """The first argument names a command. If it doesn't, all that is not a flag is the prompt."""
+
+    def list_commands(self, ctx: Context) -> list[str]:
+        return list(command_modules())
+
+    def get_command(self, ctx: Context, cmd_name: str) -> Command | None:
+        if not (module := command_modules().get(cmd_name)):
+            return None
+        app: typer.Typer = import_module(module).app
+        app._add_completion, app.rich_markup_mode = False, self.rich_markup_mode
+        command = typer.main.get_command(app)
+        command.name = cmd_name
+        return command
+
+    def parse_args(self, ctx: Context, args: list[str]) -> list[str]:
+        names = self.list_commands(ctx)
+        if args[:1] == ["help"] and all(word in names for word in args[1:2]):
+            args = [*args[1:], "--help"]
+        if args and args[0] in names:
+            return super().parse_args(ctx, args)
+        ctx.allow_interspersed_args = True
+        args = [part for arg in args for part in (arg.split("=", 1) if arg.startswith("--resume=") else [arg])]
+        ctx.meta[PROMPT_WORDS] = words = Command.parse_args(self, ctx, list(args))
+        ctx.args = []
+        if words and "--" not in args and not (ctx.resilient_parsing or ctx.params["resume"]):
+            _refuse_misplaced_command(words, names)
+        return []
+
+    def shell_complete(self, ctx: Context, incomplete: str) -> list[Any]:
+        if ctx.params.get("resume") and not incomplete.startswith("-"):
+            from typer._click.shell_completion import CompletionItem
+
+            from vamp.cli.arguments import complete_session
+
+            return [CompletionItem(session, help=preview) for session, preview in complete_session(incomplete)]
+        return super().shell_complete(ctx, incomplete)
+
+
+def _refuse_misplaced_command(words: list[str], names: list[str]) -> None:
+    """A slip of the fingers must not start a session that spends money."""
+    from difflib import get_close_matches
+
+    if words[0] in names:
+        raise UsageError(f"Flags go after the command: `vamp {words[0]} ...`. To send this as a prompt, put -- first.")
+    if len(words) <= 2 and (near := get_close_matches(words[0], names, n=1, cutoff=TYPO_LIKENESS)):
+        raise UsageError(f"Did you mean `vamp {near[0]}`? To send {words[0]!r} as a prompt, put -- before it.")

@@ -1,0 +1,72 @@
+"""Sessions, approvals and branches as lines of text. It imports nothing slow."""
+
+import os
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+from vamp.cli.render.text import exact, line
+from vamp.protocol.listings import Approval, Branch, Summary
+from vamp.store.home import Home
+from vamp.store.sessions import list_sessions
+
+SHORT_ID = 13  # the part of a UUIDv7 that holds its millisecond
+_UNITS = (("d", 86400), ("h", 3600), ("m", 60))
+
+
+def own_sessions(home: Home, project: str | None = None) -> list[Summary]:
+    """Newest first, without sub-agents. With `project`, those in that folder or below it."""
+    rows = [row for row in list_sessions(home) if not row["parent"]]
+    return [row for row in rows if f"{row['cwd']}/".startswith(f"{project.rstrip('/')}/")] if project else rows
+
+
+def session_lines(rows: Sequence[Summary], *, short: bool) -> list[str]:
+    now, user = datetime.now(UTC), os.path.expanduser("~")
+    shorten = short and len({row["id"][:SHORT_ID] for row in rows}) == len(rows)
+    folders = {cwd: _folder(cwd, user, short) for cwd in {row["cwd"] for row in rows}}
+    width = max(map(len, folders.values()), default=0)
+    return [
+        f"{row['id'][:SHORT_ID] if shorten else row['id']}  {row['status']:8}  {age(row['updated'], now):>8}"
+        f"  {folders[row['cwd']]:{width}}  {line(row['preview'])}"
+        for row in rows
+    ]
+
+
+def _folder(cwd: str, user: str, short: bool) -> str:
+    name = line("~" + cwd.removeprefix(user) if f"{cwd}/".startswith(f"{user}/") else cwd)
+    return "…" + name[-23:] if short and len(name) > 24 else name
+
+
+def age(timestamp: str, now: datetime) -> str:
+    seconds = (now - datetime.fromisoformat(timestamp)).total_seconds()
+    return next((f"{int(seconds // size)}{unit} ago" for unit, size in _UNITS if seconds >= size), "now")
+
+
+def subject(tool: str, args: dict[str, object], summary: str) -> str:
+    """What an approval is about, in full: a summary may have cut off the part that matters."""
+    import json
+
+    if isinstance(text := args.get({"execute_command": "command", "submit_plan": "plan"}.get(tool, "")), str):
+        rest = {name: value for name, value in args.items() if value and value is not text}
+        return exact(text + (f"\n{json.dumps(rest, ensure_ascii=False)}" if rest else ""))
+    return exact(json.dumps(args, ensure_ascii=False, indent=2) if args else summary)
+
+
+def approval_lines(row: Approval) -> list[str]:
+    body = exact(row["diff"]) if row["diff"] else subject(row["tool"], row["args"], row["summary"])
+    heading = f"{row['id']}  {line(row['tool'])}: {line(row['why'])}  (session {row['session']})"
+    return [heading, *(f"    {each}" for each in body.splitlines())]
+
+
+def branch_lines(rows: Sequence[Branch]) -> dict[int, str]:
+    """Each branch's line of the tree, in the order to show them."""
+    children: dict[int | None, list[Branch]] = {}
+    for row in rows:
+        children.setdefault(row["parent"], []).append(row)
+    lines = {}
+    stack = [(row, "", "") for row in reversed(children.get(None, []))]
+    while stack:
+        row, joint, indent = stack.pop()
+        lines[row["number"]] = f"{'*' if row['current'] else ' '} {joint}{row['number']}  {line(row['preview'])}"
+        for index, child in enumerate(reversed(children.get(row["number"], []))):
+            stack.append((child, indent + ("├─ " if index else "└─ "), indent + ("│  " if index else "   ")))
+    return lines

@@ -1,0 +1,1 @@
+"""The interfaces that scroll: `vamp run`, pipes, and the prompt of `--plain`."""

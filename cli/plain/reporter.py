@@ -1,0 +1,95 @@
+"""Reports one turn: the answer on stdout, and all else on stderr."""
+
+import sys
+from contextlib import suppress
+
+from rich.text import Text
+
+from vamp.cli.chat import Chat, Line
+from vamp.cli.output import say
+from vamp.cli.render.console import new_console
+from vamp.cli.render.text import clean
+from vamp.cli.render.transcript import Transcript
+from vamp.cli.render.underway import Underway, parse_update
+from vamp.cli.render.usage import turn_usage
+from vamp.protocol import events as e
+from vamp.protocol import live
+from vamp.protocol.errors import VampError
+from vamp.protocol.parts import Spent
+
+
+class Reporter:
+    def __init__(self, chat: Chat, *, animate: bool, echo: bool) -> None:
+        self._chat, self._echo = chat, echo
+        self._progress = new_console(sys.stderr)
+        self._transcript = Transcript(chat.session, markdown=sys.stderr.isatty())
+        self._underway = Underway(chat.session)
+        self._answer = ""  # a reply that calls no tool is the answer, unless the turn goes on
+        self._live = None
+        if animate and sys.stderr.isatty():
+            from rich.live import Live
+
+            self._live = Live(
+                self._underway, console=self._progress, transient=True, refresh_per_second=12, redirect_stdout=False
+            )
+
+    def take(self, line: Line) -> None:
+        if line["kind"] == "reconnecting" and not self._underway.reconnecting:
+            self._underway.reconnecting = True
+            self._progress.print(Text("Reconnecting to the service…", "yellow"))
+        if (update := parse_update(line)) is None:
+            return
+        self._underway.take(update)
+        if self._live and self._underway.since and not self._underway.approvals:
+            self._live.start()
+        else:
+            self.close()
+        if isinstance(update, live.Notice):
+            self._progress.print(Text(clean(update.text), "yellow"))
+        elif isinstance(update, live.Recorded):
+            self._event(update.event)
+        elif isinstance(update, live.ReplyStarted):
+            self._demote_answer()
+
+    def close(self) -> None:
+        if self._live:
+            self._live.stop()
+
+    def _event(self, event: e.Event) -> None:
+        parts, own = self._transcript.render(event), event.session == self._chat.session
+        match event.data:
+            case e.AssistantMessage(content=content, tool_calls=calls) if own:
+                self._demote_answer()
+                if not calls:
+                    self._answer, parts = content, []
+            case e.UserMessage() if not self._echo:
+                self._echo, parts = True, []  # the user has just typed it; a later one came from elsewhere
+            case e.TurnEnd() if own:
+                self._print_answer()
+                if self._transcript.turn.steps:
+                    parts.append(Text(turn_usage(self._transcript.turn, session_spent(self._chat)), "dim"))
+            case e.Check(passed=False):
+                self._demote_answer()
+        for part in parts:
+            self._progress.print(part)
+
+    def _demote_answer(self) -> None:
+        if self._answer.strip():
+            self._progress.print(self._transcript.prose(self._answer))
+        self._answer = ""
+
+    def _print_answer(self) -> None:
+        answer, self._answer = self._answer, ""
+        if answer.strip() and sys.stdout.isatty():
+            from vamp.cli.render.markdown import Prose
+
+            new_console(sys.stdout).print(Prose(answer))
+        elif answer.strip():
+            say(answer.strip("\n"))
+
+
+def session_spent(chat: Chat) -> Spent | None:
+    """With its sub-agents', which only the service adds up."""
+    with suppress(VampError):
+        return chat.describe().spent
+    return None

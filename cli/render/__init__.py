@@ -1,0 +1,1 @@
+"""Turns events into Rich renderables, for every interface. All outside text passes through `text.clean`."""

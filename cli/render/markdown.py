@@ -1,0 +1,53 @@
+"""A model's markdown."""
+
+import re
+
+from markdown_it import MarkdownIt
+from rich.console import Console, ConsoleOptions, RenderResult
+from rich.markdown import CodeBlock, Heading, Markdown
+from rich.segment import Segment
+from rich.syntax import Syntax
+
+from vamp.cli.render.text import clean
+
+_FENCE = re.compile(r"^ {0,3}(?:```|~~~).*$", re.MULTILINE)
+
+
+def parser() -> MarkdownIt:
+    """With HTML off, `List<String>` stays text."""
+    return MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"])
+
+
+class _Code(CodeBlock):
+    """No margin and no background, so that it copies as it is and suits any terminal."""
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        yield Syntax(str(self.text).rstrip(), self.lexer_name, theme="ansi_dark", word_wrap=True)
+
+
+class _Heading(Heading):
+    LEVEL_ALIGN = {}
+
+
+class Prose(Markdown):
+    """Links show their address, and none is clickable under other words."""
+
+    elements = Markdown.elements | {"fence": _Code, "code_block": _Code, "heading_open": _Heading}
+
+    def __init__(self, text: str) -> None:
+        super().__init__("", hyperlinks=False)
+        self.markup = clean(text)
+        self.parsed = parser().parse(self.markup)
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        # Parsing decodes `%1b` in an address, so what comes out is cleaned too.
+        for part in super().__rich_console__(console, options):
+            for segment in [part] if isinstance(part, Segment) else console.render(part, options):
+                yield Segment(clean(segment.text), segment.style)
+
+
+def last_lines(text: str, lines: int) -> str:
+    """The end of a reply that is still arriving. A code block that the cut falls in is opened again."""
+    tail = "\n".join(text[-lines * 400 :].split("\n")[-lines:])
+    fences = _FENCE.findall(text, 0, len(text) - len(tail))
+    return f"{fences[-1]}\n{tail}" if len(fences) % 2 else tail
