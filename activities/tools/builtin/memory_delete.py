@@ -1,0 +1,32 @@
+import asyncio
+
+from vamp.activities.tools.tool import Arguments, Call, Output, Tool
+from vamp.store.memories import Memories, Memory
+
+
+class Args(Arguments):
+    id: str
+
+
+class MemoryDelete(Tool[Args]):
+    name = "memory_delete"
+    description = "Delete a memory that is wrong or out of date."
+    arguments = Args
+    effect = "other"
+    repeatable = True
+
+    async def run(self, args: Args, call: Call) -> Output:
+        return Output(content=f"Deleted {await asyncio.to_thread(_delete, args.id, call)}")
+
+
+def _delete(id: str, call: Call) -> Memory:
+    """Notes which memory the id meant, so that a retry neither fails nor finds another."""
+    memories = Memories(call.session.home, call.session.project)
+    noted = call.operation.recall("memory")
+    memory = Memory(*noted) if noted else memories.find(id)
+    call.operation.note("memory", memory)
+    memories.delete(memory.number)
+    return memory
+
+
+TOOL = MemoryDelete()
