@@ -1,0 +1,1 @@
+"""Everything between a session's events and a provider."""

@@ -1,0 +1,128 @@
+"""One call to one model, through LiteLLM."""
+
+import asyncio
+from collections.abc import Callable, Iterator
+from contextlib import aclosing, contextmanager, suppress
+from typing import Any
+
+from vamp.activities.models.access import NO_KEY, PrintedKeys, access
+from vamp.activities.models.assembly import Assembly, Json, whole_characters
+from vamp.activities.models.choice import ChosenModel, MissingKey, has_key, key_variable, model_chain
+from vamp.activities.models.failures import classify, failure
+from vamp.activities.models.library import litellm
+from vamp.activities.session import Session
+from vamp.protocol.errors import UsageError
+from vamp.protocol.failures import Failure, ModelError
+from vamp.protocol.live import Live, Reasoning, Text
+from vamp.protocol.parts import Usage
+from vamp.store.catalogue import look_up
+
+WHOLE_REPLY_PATIENCE = 5  # a reply that doesn't stream is silent until it ends, so it gets this many idle timeouts
+
+
+@contextmanager
+def model_in_turn(session: Session, fallback: int) -> Iterator[ChosenModel]:
+    """Model number `fallback` of the chain. Whatever goes wrong with it leaves as a `ModelError`."""
+    has_fallback = False
+    try:
+        chain = _usable_chain(session)
+        has_fallback = fallback + 1 < len(chain)
+        yield chain[min(fallback, len(chain) - 1)]
+    except UsageError as error:
+        raise failure("no_key" if isinstance(error, MissingKey) else "rejected", str(error)) from None
+    except ModelError as error:
+        error.failure.has_fallback = has_fallback
+        raise
+
+
+def _usable_chain(session: Session) -> list[ChosenModel]:
+    """A fallback without a key is passed over: waiting for its key would outlast the primary's outage."""
+    primary, *fallbacks = model_chain(session)
+    for model in fallbacks:
+        if not has_key(session, model) and has_key(session, primary):
+            session.notice(f"{model.name} cannot be a fallback until {key_variable(session, model)} is set.")
+    return [primary, *(model for model in fallbacks if has_key(session, model))]
+
+
+async def call_model(
+    session: Session, model: ChosenModel, request: Json, show: Callable[[Live], None] = lambda _: None
+) -> Assembly:
+    capabilities = model.config.capabilities
+    arguments = _reasoning(model) | await access(session, model)
+    patience = session.config.limits.stream_idle_timeout
+    if not capabilities.supports_streaming:
+        patience *= WHOLE_REPLY_PATIENCE
+    arguments.setdefault("timeout", max(patience * 2, 3600))
+    reply = Assembly()
+
+    def take(response: Any, part: str) -> None:
+        reply.usage = getattr(response, "usage", None) or reply.usage
+        for choice in response.choices[:1]:
+            reply.finish = choice.finish_reason or reply.finish
+            reasoning, text = reply.add(getattr(choice, part))
+            if reasoning:
+                show(Reasoning(text=whole_characters(reasoning)))
+            if text:
+                show(Text(text=whole_characters(text)))
+
+    try:
+        async with asyncio.timeout(patience) as idle:
+            if capabilities.supports_streaming:
+                streaming = {"stream": True, "stream_options": {"include_usage": True}}
+                async with aclosing(await litellm.acompletion(**streaming | arguments | request)) as stream:
+                    async for chunk in stream:
+                        idle.reschedule(asyncio.get_running_loop().time() + patience)
+                        take(chunk, "delta")
+            else:
+                take(await litellm.acompletion(**arguments | request), "message")
+    except Exception as error:
+        if idle.expired():
+            raise failure("outage", f"{model.name} sent nothing for {patience:g} s") from None
+        found = classify(error, model.name, arguments, answering=reply.begun)
+        raise ModelError(_with_next_step(found, session, model, arguments)) from None
+    if reply.finish == "content_filter":
+        raise failure("unusable", f"The content filter of {model.name} stopped the reply.")
+    return reply
+
+
+def _reasoning(model: ChosenModel) -> Json:
+    capabilities = model.config.capabilities
+    name, value = capabilities.reasoning_param, capabilities.reasoning_value
+    if capabilities.supports_reasoning is False or (value is None and not capabilities.supports_reasoning):
+        return {}
+    if value is None:
+        value = {"reasoning_effort": "medium", "thinking": {"type": "enabled", "budget_tokens": 4096}}.get(name, True)
+    if look_up(model.name) is None and name in ("reasoning_effort", "thinking"):
+        return {name: value, "allowed_openai_params": [name]}  # LiteLLM drops it for a model that it doesn't know
+    return {name: value}
+
+
+def _with_next_step(found: Failure, session: Session, model: ChosenModel, arguments: Json) -> Failure:
+    if found.kind != "rejected":
+        return found
+    session.warm[PrintedKeys].forget(session, model.config.api_key_command)
+    source = "api_key_command" if model.config.api_key_command else key_variable(session, model)
+    if arguments.get("api_key", NO_KEY) != NO_KEY:
+        step = f"Check the key from {source} and its account."
+    elif session.env:
+        step = f"It got no key: export {source}."
+    else:  # as after a reboot
+        return Failure(kind="no_key", reason=f"{model.name} needs a key. Export {source}.")
+    return Failure(kind="rejected", reason=f"{found.reason.rstrip('.')}. {step}")
+
+
+def usage_of(reply: Assembly, model: ChosenModel) -> Usage:
+    if (given := reply.usage) is None:
+        return Usage()
+    cached = getattr(given.prompt_tokens_details, "cached_tokens", None) or 0
+    usage = Usage(input_tokens=given.prompt_tokens, cached_tokens=cached, output_tokens=given.completion_tokens)
+    if price := model.config.price:
+        cached_price = price.input if price.cached is None else price.cached
+        fresh = usage.input_tokens - cached
+        usage.cost = (fresh * price.input + cached * cached_price + usage.output_tokens * price.output) / 1e6
+    elif model.priced:
+        usage.cost = getattr(given, "cost", None)  # what the provider says that it charged, or LiteLLM's sum
+        if usage.cost is None and (entry := look_up(model.name)):
+            with suppress(Exception):  # a price that LiteLLM cannot work out is unknown, and the reply still counts
+                usage.cost = sum(litellm.cost_per_token(model=entry.name, usage_object=given))
+    return usage

@@ -1,0 +1,87 @@
+"""Which model a session talks to."""
+
+from dataclasses import dataclass, replace
+
+from vamp.activities.session import Session
+from vamp.protocol.config import ModelConfig
+from vamp.protocol.errors import UsageError
+from vamp.store.catalogue import full_name, look_up
+from vamp.store.providers import default_model, key_name_in, key_names, needs_key, provider_of, provider_settings
+
+LOCAL_SERVER = "use a local server: vamp use openai/MODEL --api-base http://127.0.0.1:8080/v1"
+
+
+class MissingKey(UsageError):
+    """The next command's environment may bring it."""
+
+
+@dataclass(frozen=True)
+class ChosenModel:
+    name: str  # LiteLLM's
+    config: ModelConfig
+    context_window: int | None
+    priced: bool
+    sees: bool
+    notice: str | None = None
+
+    @property
+    def provider(self) -> str:
+        return provider_of(self.name)
+
+
+def model_chain(session: Session) -> list[ChosenModel]:
+    """The primary model, then its fallbacks and theirs, each once."""
+    models = session.config.models
+    first, notice = session.options.model or session.profile.model or next(iter(models), None), None
+    if first is None:
+        if not (default := default_model(session.env)):
+            raise MissingKey(
+                "No model is set up. Export a provider's key (ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY, "
+                f"DASHSCOPE_API_KEY, OPENROUTER_API_KEY, ...), or {LOCAL_SERVER}"
+            )
+        first, notice = default[0], f"Using {default[0]}, since {default[1]} is set. `vamp use` picks another model."
+    chain = [replace(named_model(session, first), notice=notice)]
+    for model in chain:
+        for fallback in (named_model(session, name) for name in model.config.fallbacks):
+            if all(fallback.config != earlier.config for earlier in chain):
+                chain.append(fallback)
+    return chain
+
+
+def named_model(session: Session, name: str) -> ChosenModel:
+    """A name from `models`, or LiteLLM's name for a model, with its settings if it is among `models`."""
+    models = session.config.models
+    same = (each for each in models.values() if full_name(each.model) == full_name(name))
+    config = models.get(name) or next(same, None) or ModelConfig(model=name)
+    model = full_name(config.model)
+    if "/" not in model:
+        if not config.api_base:
+            configured = f"one of {', '.join(models)}, or " if models else ""
+            raise UsageError(f"Unknown model {model!r}. Name {configured}a provider/model from `vamp models`.")
+        model = f"openai/{model}"
+    entry, sees = look_up(model), config.capabilities.supports_vision
+    return ChosenModel(
+        name=model,
+        config=config,
+        context_window=config.capabilities.context_window or (entry.context_window if entry else None),
+        priced=bool(config.price or (entry and entry.input_price is not None) or provider_of(model) == "openrouter"),
+        sees=(entry is None or entry.vision) if sees is None else sees,
+    )
+
+
+def key_variable(session: Session, model: ChosenModel) -> str:
+    return model.config.api_key_env or key_name_in(model.provider, session.env) or key_names(model.provider)[0]
+
+
+def has_key(session: Session, model: ChosenModel) -> bool:
+    """Whether the model has a key, or may do without."""
+    config = model.config
+    if config.api_key_command or session.env.get(key_variable(session, model), "").strip():
+        return True
+    own_server = config.api_base or provider_settings(model.provider, session.env).get("api_base")
+    return not config.api_key_env and bool(own_server or not needs_key(model.provider))
+
+
+def check_key(session: Session, chosen: ChosenModel) -> None:
+    if not has_key(session, chosen):
+        raise MissingKey(f"{chosen.name} needs a key. Export {key_variable(session, chosen)}, or {LOCAL_SERVER}")

@@ -1,0 +1,98 @@
+"""What the model is to see of a branch, and about how many tokens that is."""
+
+from dataclasses import dataclass, field
+
+from vamp.activities.models import wording
+from vamp.activities.models.assembly import Json
+from vamp.activities.models.history import Fold
+from vamp.protocol import events as e
+from vamp.protocol.parts import Image, Progress
+from vamp.protocol.state import advance
+
+BYTES_A_TOKEN = 4
+IMAGE_TOKENS = 1500
+FRAME_TOKENS = 8  # a message's role and id, and the marks around it
+
+
+@dataclass
+class Rendered:
+    """The messages for all events before `upto`, which is the place of the latest reply."""
+
+    dialect: object = None
+    messages: list[Json] = field(default_factory=list)
+    upto: int = 0
+
+
+class Conversation(Fold):
+    def __init__(self) -> None:
+        self.system = ""
+        self.progress = Progress()
+        self.compaction: e.Event | None = None
+        self.recap = ""  # what stands for all that compactions have shadowed
+        self.spoken: list[e.Event] = []  # the rest
+        self.sizes: list[int] = []  # estimated tokens of each
+        self.call_ids: set[str] = set()
+        self.just_compacted = False
+        self.has_images = False
+        self._size = 0
+        self._counted = (0, 0)  # the provider's count at the latest reply, and `_size` then
+        # What requests leave for the next one. Without it, that one only takes longer.
+        self.tool_tokens = 0
+        self.rendered = Rendered()
+        self.blind: set[str] = set()  # models that refused its images
+
+    def add(self, event: e.Event) -> None:
+        data = event.data
+        self.progress = advance(self.progress, data)
+        match data:
+            case e.SystemPrompt():
+                self.system = data.content
+            case e.Compaction():
+                shadowed = set(data.range_uuids)
+                kept = [each for each in self.spoken if each.uuid not in shadowed]
+                self.compaction, self.recap = event, wording.recap(data.summary, self.progress)
+                self.spoken, self.sizes, self._size, self._counted = [], [], 0, (0, 0)
+                self.rendered, self.just_compacted, self.has_images = Rendered(), True, False
+                for each in kept:
+                    self._speak(each)
+            case e.AssistantMessage(usage=usage):
+                self._speak(event)
+                self.call_ids.update(call.id for call in data.tool_calls)
+                self._counted, self.just_compacted = (usage.input_tokens + usage.output_tokens, self._size), False
+            case e.UserMessage() | e.ToolResult() | e.Reminder() | e.Check(passed=False):
+                self._speak(event)
+
+    @property
+    def fixed_tokens(self) -> int:
+        """What no compaction takes away."""
+        return tokens_in(self.system) + self.tool_tokens
+
+    @property
+    def tokens(self) -> int:
+        counted, size_then = self._counted
+        return max(self.fixed_tokens + tokens_in(self.recap) + self._size, counted + self._size - size_then)
+
+    def weights(self) -> list[float]:
+        """`sizes`, scaled to agree with the provider's count."""
+        scale = (self.tokens - self.fixed_tokens) / max(self._size + tokens_in(self.recap), 1)
+        return [size * scale for size in self.sizes]
+
+    def _speak(self, event: e.Event) -> None:
+        self.spoken.append(event)
+        self.sizes.append(_size(event.data))
+        self._size += self.sizes[-1]
+        self.has_images |= bool(images_of(event.data))
+
+
+def tokens_in(text: str | bytes) -> int:
+    return len(text.encode() if isinstance(text, str) else text) // BYTES_A_TOKEN
+
+
+def images_of(data: e.Data) -> list[Image]:
+    if isinstance(data, e.ToolResult):
+        return data.details.images
+    return data.images if isinstance(data, e.UserMessage) else []
+
+
+def _size(data: e.Data) -> int:
+    return tokens_in(wording.text_of(data)) + IMAGE_TOKENS * len(images_of(data)) + FRAME_TOKENS

@@ -1,0 +1,34 @@
+"""Embeddings from a model that LiteLLM can reach."""
+
+import asyncio
+
+from vamp.activities.models.access import access
+from vamp.activities.models.choice import named_model
+from vamp.activities.models.failures import classify, failure
+from vamp.activities.models.library import litellm
+from vamp.activities.session import Session
+from vamp.protocol.errors import UsageError
+from vamp.protocol.failures import ModelError
+
+BATCH = 64
+BATCH_SECONDS = 30
+
+
+async def embed(session: Session, name: str, texts: list[str]) -> list[list[float]]:
+    """One vector a text, in order. `name` is from `models`, or LiteLLM's. Raises `ModelError`."""
+    try:
+        model = named_model(session, name)
+        arguments = await access(session, model)
+    except UsageError as error:
+        raise failure("rejected", str(error)) from None
+    vectors: list[list[float]] = []
+    try:
+        for start in range(0, len(texts), BATCH):
+            call = litellm.aembedding(input=texts[start : start + BATCH], **arguments)
+            response = await asyncio.wait_for(call, BATCH_SECONDS)
+            vectors += [each["embedding"] for each in sorted(response.data, key=lambda each: each["index"])]
+    except Exception as error:
+        raise ModelError(classify(error, model.name, arguments)) from None
+    if len(vectors) != len(texts):
+        raise failure("unusable", f"{model.name} gave {len(vectors)} embeddings for {len(texts)} texts.")
+    return vectors

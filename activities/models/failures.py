@@ -1,0 +1,139 @@
+"""Sorts what LiteLLM raises into what the workflow can act on, in words that hold no secret."""
+
+import json
+import math
+import re
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
+from typing import Any
+
+from vamp.protocol.failures import Failure, FailureKind, ModelError
+
+LONGEST_REASON = 500
+SHORTEST_SECRET = 6
+
+_TOO_LONG = re.compile(
+    r"context[ _-]?(length|window|size|limit)|maximum context|too many (input |total )?(text )?(tokens|bytes)"
+    r"|(prompt|input|request|conversation|messages?|payload|context)\b.{0,40}\btoo[ _](long|large|big)"
+    r"|(prompt|input|token count|tokens)\b.{0,60}\b(exceeds?|exceeded|longer than)"
+    r"|exceed(s|ed)?\b.{0,40}\b(token limit|model.{0,3} (max|limit)|context)|maximum (prompt|input|model) length"
+    r"|range of input length|reduce the (length|size)|request_too_large",
+    re.IGNORECASE,
+)
+_EMPTY_ACCOUNT = re.compile(
+    r"insufficient[ _](quota|balance|credits?|funds)|credit balance|out of credits|arrearage|billing_hard_limit"
+    r"|exceeded your current quota|payment required",
+    re.IGNORECASE,
+)
+_BAD_KEY = re.compile(
+    r"api[ _-]?key.{0,20}(invalid|not valid|expired)|(invalid|incorrect).{0,10}api[ _-]?key"
+    r"|unable to locate credentials",
+    re.IGNORECASE,
+)
+_BAD_OUTPUT = re.compile(
+    r"tool_use_failed|tool call validation|failed to (call a function|parse tool)|malformed_function_call"
+    r"|error parsing tool call",
+    re.IGNORECASE,
+)
+_NOISE = re.compile(r"^(litellm\.\w+: |\w+Error: |\w+Exception ?[-:] |Error code: \d+ - )+")
+_SECRET_NAME = re.compile("key|token|secret|password|credential|auth", re.IGNORECASE)
+
+
+def failure(kind: FailureKind, reason: str) -> ModelError:
+    return ModelError(Failure(kind=kind, reason=reason))
+
+
+def classify(error: Exception, model: str, arguments: Mapping[str, Any], *, answering: bool = False) -> Failure:
+    """`answering`: part of the reply had arrived, so the provider took the request."""
+    causes = list(_causes(error))
+    said = " ".join(f"{type(each).__name__} {each} {getattr(each, 'body', '')}" for each in causes)
+    status, wait = _status(causes), _retry_after(causes, said)
+    kind: FailureKind
+    if status in (401, 402) or (_EMPTY_ACCOUNT.search(said) and wait is None and "RESOURCE_EXHAUSTED" not in said):
+        kind = "rejected"
+    elif _BAD_OUTPUT.search(said):
+        kind = "bad_output"
+    elif status == 429:  # it speaks of tokens too. No wait helps one request that is over a minute's allowance.
+        kind = "too_long" if "request too large" in said.lower() else "outage"
+    elif status == 413 or (_TOO_LONG.search(said) and not answering):
+        kind = "too_long"
+    elif status == 403 or _BAD_KEY.search(said):
+        kind = "rejected"
+    elif status in (408, 409, 425, 499) or (status or 0) >= 500 or (answering and status is None):
+        kind = "outage"
+    else:
+        kind = "outage" if status is None and _is_network(causes) else "unusable"
+    words = " ".join(scrub(_words(causes, status), arguments).split())[:LONGEST_REASON]
+    if status:
+        return Failure(kind=kind, reason=f"{status} from {model}: {words}", retry_after=wait)
+    place = f" at {scrub(address, arguments)}" if (address := arguments.get("api_base")) else ""
+    return Failure(kind=kind, reason=f"{model}{place}: {words}", retry_after=wait)
+
+
+def scrub(text: str, arguments: Mapping[str, Any]) -> str:
+    for secret in sorted(_secrets(arguments), key=len, reverse=True):
+        text = text.replace(secret, "[key]")
+    text = re.sub(r"(?<=://)[^/\s@]+@|(?<=[?&]key=)[^&\s]+", "", text)
+    return text.encode(errors="replace").decode()
+
+
+def _secrets(arguments: Mapping[str, Any], all_secret: bool = False) -> Iterator[str]:
+    for name, value in arguments.items():
+        if isinstance(value, Mapping):
+            yield from _secrets(value, all_secret=name.endswith("headers"))
+        elif isinstance(value, str) and (all_secret or _SECRET_NAME.search(name)):
+            yield from (word for word in value.split() if len(word) >= SHORTEST_SECRET and word != "Bearer")
+
+
+def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    """LiteLLM wraps an error up to four times, and each layer loses something: the status, a header, the words."""
+    seen = set()
+    while error is not None and id(error) not in seen:
+        seen.add(id(error))
+        yield error
+        error = getattr(error, "original_exception", None) or error.__cause__ or error.__context__
+
+
+def _is_network(causes: list[BaseException]) -> bool:
+    kinds = {kind.__name__ for each in causes for kind in type(each).__mro__}
+    lasting = {"UnsupportedProtocol", "InvalidURL", "SSLCertVerificationError", "ClientConnectorCertificateError"}
+    return bool(kinds & {"TransportError", "ClientError", "OSError", "StopAsyncIteration"}) and not kinds & lasting
+
+
+def _status(causes: list[BaseException]) -> int | None:
+    """The provider's own. LiteLLM makes up a 500 for a connection that failed, and for a fault in its own code."""
+    root = causes[-1]
+    if not hasattr(root, "status_code") and not hasattr(root, "response") and not hasattr(root, "body"):
+        return None
+    for each in reversed(causes):
+        for holder in (each, getattr(each, "response", None)):
+            if isinstance(status := getattr(holder, "status_code", None), int) and status >= 400:
+                return status
+    return None
+
+
+def _retry_after(causes: list[BaseException], said: str) -> float | None:
+    waits = [float(seconds) for seconds in re.findall(r"retryDelay\W+(\d+(?:\.\d+)?)s", said)]
+    for each in causes:
+        response = getattr(each, "response", None)
+        for held in (getattr(each, "litellm_response_headers", None), getattr(response, "headers", None)):
+            headers = {name.lower(): value for name, value in (held or {}).items()}
+            with suppress(KeyError, ValueError):
+                waits.append(float(headers["retry-after-ms"]) / 1000)
+            with suppress(KeyError, ValueError):
+                waits.append(float(headers["retry-after"]))
+            with suppress(KeyError, ValueError):
+                waits.append(parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time())
+    return max((wait for wait in waits if math.isfinite(wait) and wait > 0), default=None)
+
+
+def _words(causes: list[BaseException], status: int | None) -> str:
+    """The provider's message, without the wrappers' names and the JSON around it."""
+    wrapped = [each for each in causes if type(each).__name__ not in ("MidStreamFallbackError", "ValueError")]
+    text = str((wrapped or causes)[0])
+    if quoted := re.search(r'"message":\s*("(?:[^"\\]|\\.)+")', text):
+        with suppress(ValueError):
+            return str(json.loads(quoted[1].replace("\\'", "'")))
+    return _NOISE.sub("", text).partition("\nTraceback")[0] or type(causes[-1]).__name__

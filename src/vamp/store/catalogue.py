@@ -1,0 +1,78 @@
+"""LiteLLM's catalogue of models, read from its package's data file: importing LiteLLM takes seconds."""
+
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import orjson
+
+_ROUTES = {"bedrock_converse": "bedrock", "cohere_chat": "cohere", "ollama_chat": "ollama"}
+
+
+class Entry(NamedTuple):
+    name: str  # provider/model
+    provider: str
+    chat: bool
+    context_window: int | None
+    input_price: float | None  # USD for a million tokens
+    output_price: float | None
+    tools: bool
+    vision: bool
+
+
+def litellm_data(file: str) -> dict[str, Any]:
+    spec = find_spec("litellm")
+    assert spec and spec.origin
+    return dict(orjson.loads((Path(spec.origin).parent / file).read_bytes()))
+
+
+@cache
+def catalogue() -> dict[str, Entry]:
+    listed = litellm_data("model_prices_and_context_window_backup.json")
+    entries = (_entry(key, info) for key, info in listed.items() if "litellm_provider" in info and key != "sample_spec")
+    return {entry.name: entry for entry in entries}
+
+
+@cache
+def providers() -> frozenset[str]:
+    listed = litellm_data("provider_endpoints_support_backup.json")["providers"]
+    return frozenset({*listed, *_ROUTES, *(entry.provider for entry in catalogue().values())})
+
+
+def full_name(model: str) -> str:
+    """`gpt-5` as `openai/gpt-5`. A name that tells of no provider stays as it is."""
+    if "/" in model:
+        return model
+    names = (f"{provider}/{model}" for provider in ("openai", "anthropic", "gemini", "deepseek", "bedrock", "cohere"))
+    return next((name for name in names if name in catalogue()), model)
+
+
+def look_up(model: str) -> Entry | None:
+    provider, _, rest = model.partition("/")
+    rest = rest.removeprefix("responses/").removeprefix("converse/")
+    if entry := catalogue().get(f"{_ROUTES.get(provider, provider)}/{rest}"):
+        return entry
+    # OpenRouter serves its vendors' models at their sizes and list prices, and writes 4.5 for Anthropic's 4-5.
+    return (look_up(rest) or look_up(rest.replace(".", "-"))) if provider == "openrouter" else None
+
+
+def _entry(key: str, info: dict[str, Any]) -> Entry:
+    provider = info["litellm_provider"]
+    provider = "vertex_ai" if provider.startswith("vertex_ai") else _ROUTES.get(provider, provider)
+    prices = (info.get("tiered_pricing") or [{}])[0] | info
+    window = info.get("max_input_tokens")
+
+    def price(field: str) -> float | None:
+        return prices[field] * 1e6 if field in prices else None
+
+    return Entry(
+        name=f"{provider}/{key.removeprefix(f'{provider}/')}",
+        provider=provider,
+        chat=info.get("mode") in ("chat", "responses"),
+        context_window=int(window) if window else None,
+        input_price=price("input_cost_per_token"),
+        output_price=price("output_cost_per_token"),
+        tools=bool(info.get("supports_function_calling")),
+        vision=bool(info.get("supports_vision")),
+    )
