@@ -1,0 +1,1 @@
+"""Runs commands: once, confined, and under a runner that outlives the worker."""

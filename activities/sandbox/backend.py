@@ -1,0 +1,49 @@
+"""What a kind of sandbox must do: start a runner, find it again, and kill it with all that it started."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from pathlib import Path
+
+from vamp.activities.sandbox.layout import Layout
+from vamp.activities.session import Session
+
+IDLE_SECONDS = 900
+INNER_SPOOL = Path("/run/vamp")
+SANDBOX_MARK = "VAMP_SANDBOX"
+
+
+@dataclass(frozen=True)
+class Channel:
+    """Descriptors for a runner's standard input and output."""
+
+    requests: int
+    bell: int
+
+
+class Backend(ABC):
+    """`folder` is one sandbox's own, in VAMP_HOME. Only `folder / "spool"` is shared with its commands."""
+
+    name: str
+    confines = True
+
+    @abstractmethod
+    def settings(self, session: Session, layout: Layout) -> object:
+        """All that `start` would fix. Commands share a sandbox for as long as this stays the same."""
+
+    @abstractmethod
+    async def start(self, session: Session, layout: Layout, folder: Path) -> Channel: ...
+
+    @abstractmethod
+    async def connect(self, session: Session, folder: Path) -> Channel | None:
+        """None if no runner is alive."""
+
+    @abstractmethod
+    async def kill(self, session: Session, folder: Path) -> None: ...
+
+    def inner_path(self, layout: Layout, path: Path) -> Path:
+        """What commands call a path of the host."""
+        return path
+
+
+def runner_arguments(spool: Path, process_limit: int = 0) -> list[str]:
+    return [str(spool / "runner.sh"), str(spool), str(IDLE_SECONDS), str(process_limit)]

@@ -1,0 +1,104 @@
+"""One warm sandbox, as a worker sees it."""
+
+import asyncio
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from vamp.activities.sandbox.backend import Backend, Channel
+from vamp.activities.sandbox.layout import Layout
+from vamp.activities.session import Session
+from vamp.store.home import private_dir, write_private
+
+RUNNER = Path(__file__).with_name("runner.sh").read_bytes()
+
+
+class Box:
+    def __init__(self, backend: Backend, folder: Path) -> None:
+        self.backend, self.folder, self.spool = backend, folder, folder / "spool"
+        self.last_words = b""  # why a runner failed to start
+        self._channel: Channel | None = None
+        self._lock = asyncio.Lock()
+        self._starting: asyncio.Task[None] | None = None
+        self._rung: asyncio.Future[None] | None = None
+
+    async def alive(self, session: Session) -> bool:
+        if not self._channel and not self._starting:
+            async with self._lock:
+                if not self._channel:
+                    self._adopt(await self.backend.connect(session, self.folder))
+        return self._channel is not None
+
+    def start(self, session: Session, layout: Layout) -> asyncio.Task[None]:
+        """A task that all callers share, and that goes on if they leave: building an image takes minutes."""
+        if not self._starting:
+            self._starting = asyncio.create_task(self._start(session, layout))
+            self._starting.add_done_callback(lambda task: task.cancelled() or task.exception())
+        return self._starting
+
+    async def kill(self, session: Session) -> None:
+        async with self._lock:
+            await self.backend.kill(session, self.folder)
+            self.disconnect()
+
+    def send(self, request: str) -> None:
+        if self._channel:
+            try:
+                os.write(self._channel.requests, f"{request}\n".encode())
+            except BlockingIOError:
+                pass  # whoever waits asks again
+            except OSError:
+                self.disconnect()
+
+    def next_ring(self) -> asyncio.Future[None]:
+        self._rung = self._rung or asyncio.get_running_loop().create_future()
+        return self._rung
+
+    def ring(self) -> None:
+        if self._rung:
+            self._rung.set_result(None)
+            self._rung = None
+
+    def disconnect(self) -> None:
+        if channel := self._channel:
+            self._channel = None
+            asyncio.get_running_loop().remove_reader(channel.bell)
+            os.close(channel.bell)
+            os.close(channel.requests)
+        self.ring()
+
+    async def _start(self, session: Session, layout: Layout) -> None:
+        from filelock import AsyncFileLock
+
+        try:
+            # One at a time in a session, so that each finds the loopback of those before it.
+            async with AsyncFileLock(private_dir(self.folder.parent) / "start.lock"):
+                if not (channel := await self.backend.connect(session, self.folder)):
+                    write_private(self.spool / "runner.sh", RUNNER)
+                    channel = await self.backend.start(session, layout, self.folder)
+                self.last_words = b""
+                ready = self.next_ring()
+                self._adopt(channel)
+                self.send("ping")
+                await asyncio.wait([ready], timeout=30)
+        finally:
+            self._starting = None
+
+    def _adopt(self, channel: Channel | None) -> None:
+        if channel:
+            if self._channel:
+                self.disconnect()
+            self._channel = channel
+            asyncio.get_running_loop().add_reader(channel.bell, self._hear, channel.bell)
+
+    def _hear(self, bell: int) -> None:
+        with suppress(BlockingIOError):
+            try:
+                heard = os.read(bell, 4096)
+            except ConnectionError:
+                heard = b""
+            self.last_words = (self.last_words + heard)[-1000:]
+            if heard:
+                self.ring()
+            else:
+                self.disconnect()

@@ -1,0 +1,84 @@
+"""Picks a session's kind of sandbox, and says why."""
+
+import asyncio
+import subprocess
+import sys
+import time
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from vamp.activities.sandbox.boxes import Boxes
+from vamp.activities.session import Session
+from vamp.activities.warm import Resource
+from vamp.protocol.errors import VampError
+from vamp.store.home import Home
+from vamp.store.programs import ensure_program
+
+SECONDS_BEFORE_RETRY = 30
+_NAMESPACE_SWITCHES = (
+    ("kernel/apparmor_restrict_unprivileged_userns", "1", "0"),
+    ("kernel/unprivileged_userns_clone", "0", "1"),
+    ("user/max_user_namespaces", "0", "15000"),
+)
+
+
+@dataclass(frozen=True)
+class Choice:
+    name: Literal["docker", "os", "none"]
+    why: str
+    confined: bool
+    requested: bool = False  # the user asked for no sandbox
+
+
+class Trials(Resource):
+    """Remembers what works. What failed is tried again later, as the user may have mended it."""
+
+    def __init__(self, home: Home) -> None:
+        super().__init__(home)
+        self._trials: dict[str, tuple[float, asyncio.Future[str | None]]] = {}
+
+    async def fault(self, name: str, attempt: Callable[[], Awaitable[str | None]]) -> str | None:
+        began, trial = self._trials.get(name, (0.0, None))
+        if not trial or (trial.done() and trial.result() and time.monotonic() - began > SECONDS_BEFORE_RETRY):
+            trial = asyncio.ensure_future(attempt())
+            self._trials[name] = time.monotonic(), trial
+        return await asyncio.shield(trial)
+
+
+async def sandbox_choice(session: Session) -> Choice:
+    wanted = session.options.sandbox or session.config.sandbox.backend
+    if wanted == "none":
+        return Choice("none", "the sandbox is turned off", confined=False, requested=True)
+    if not (fault := await os_fault(session)):
+        return Choice("os", "bubblewrap", confined=True)
+    return Choice("none", fault, confined=False)
+
+
+async def os_fault(session: Session) -> str | None:
+    """Why the OS sandbox cannot be used here, if it cannot."""
+    return await session.warm[Trials].fault("os", lambda: _try_os(session.warm[Boxes]))
+
+
+async def _try_os(boxes: Boxes) -> str | None:
+    try:
+        if sys.platform == "linux":
+            boxes.bubblewrap.program = str(await ensure_program("bwrap", "bubblewrap"))
+        trial = boxes.bubblewrap.trial()
+        done = await asyncio.to_thread(subprocess.run, trial, capture_output=True, text=True, timeout=30, cwd="/")
+    except (VampError, OSError, subprocess.TimeoutExpired) as error:
+        return str(error)
+    return explain(done.stderr.strip() or f"{trial[0]} exited with {done.returncode}") if done.returncode else None
+
+
+def explain(error: str, settings: Path = Path("/proc/sys")) -> str:
+    for name, forbids, allows in _NAMESPACE_SWITCHES:
+        if (settings / name).exists() and (settings / name).read_text().strip() == forbids:
+            return (
+                f"This system forbids the user namespaces that bubblewrap needs ({error}). "
+                f"Allow them with `sudo sysctl -w {name.replace('/', '.')}={allows}`, or use Docker."
+            )
+    if "namespace" in error or "not permitted" in error:
+        return f"bubblewrap may not make namespaces here, as is usual inside a container ({error})."
+    return f"The OS sandbox failed its self-test ({error})."

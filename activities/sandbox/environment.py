@@ -1,0 +1,74 @@
+"""The variables that a command gets."""
+
+import os
+import re
+from pathlib import Path
+
+from vamp.activities.session import Session
+
+# Nothing may wait for a person.
+UNATTENDED = {
+    "TERM": "dumb",
+    "NO_COLOR": "1",
+    "PAGER": "cat",
+    "GIT_PAGER": "cat",
+    "EDITOR": "false",
+    "VISUAL": "false",
+    "GIT_EDITOR": "true",  # keeps a prepared message, as in `git rebase --continue`, and aborts on an empty one
+    "GIT_TERMINAL_PROMPT": "0",
+    "GH_PROMPT_DISABLED": "1",
+    "DEBIAN_FRONTEND": "noninteractive",
+    "PYTHONUNBUFFERED": "1",
+}
+
+_PROVIDER_KEY = re.compile(r"_API_?(KEY|TOKEN)$|^ANTHROPIC_.*TOKEN|^AWS_BEARER_|^AZURE_.*(TOKEN|SECRET)|^VERTEX.*CRED")
+_CREDENTIAL = re.compile(
+    r"(KEY|TOKEN|SECRET|CREDENTIAL)S?(_|$)|PASSW|PASSPHRASE|(^|_)(AUTH|PASS|PAT|PWD|COOKIE|DSN|JWT)(_|$)|^OP_SESSION"
+)
+_PASSWORD_IN_URL = re.compile(r"://[^/\s@]*:[^/\s@]+@")
+_OUTSIDE = re.compile(r"^(DBUS_|SSH_|GPG_|DOCKER_|WSL_INTEROP$|XDG_RUNTIME_DIR$|XAUTHORITY$|VAMP_)|DISPLAY$")
+# These describe one terminal, or would change how the runner's bash behaves.
+_SHELL = re.compile(
+    r"^(_|PWD|OLDPWD|SHLVL|COLUMNS|LINES|WINDOWID|STY|CDPATH|ENV|SHELLOPTS|POSIXLY_CORRECT|TMOUT|VAMP_COMMAND)$"
+    r"|^(BASH|TMUX|TERM_|ITERM_|KITTY_|WEZTERM_)"
+)
+_CACHES = {
+    "XDG_CACHE_HOME": "",
+    "UV_CACHE_DIR": "uv",
+    "PIP_CACHE_DIR": "pip",
+    "npm_config_cache": "npm",
+    "YARN_CACHE_FOLDER": "yarn",
+    "BUN_INSTALL_CACHE_DIR": "bun",
+    "GOCACHE": "go-build",
+    "CCACHE_DIR": "ccache",
+    "GRADLE_USER_HOME": "gradle",
+}
+_DOWNLOADS = {"CARGO_HOME": "cargo", "GOMODCACHE": "go-modules"}
+
+
+def open_environment(session: Session) -> dict[str, str]:
+    """Outside a sandbox: the user's own, less the providers' keys."""
+    config = session.config
+    named = {config.temporal.api_key_env, *(model.api_key_env for model in config.models.values())}
+    withheld = {name for name in session.env if name in named or _PROVIDER_KEY.search(name.upper())}
+    keys = {session.env[name] for name in withheld if len(session.env[name]) >= 16}
+    kept = {
+        name: value
+        for name, value in session.env.items()
+        if name not in withheld and not _SHELL.search(name) and not any(key in value for key in keys)
+    }
+    return {"PATH": os.environ.get("PATH", os.defpath)} | kept | UNATTENDED
+
+
+def confined_environment(session: Session, temp: Path, cache: Path, network: bool) -> dict[str, str]:
+    """In the OS sandbox: the user's toolchains, with no credential, and with caches that nothing outside runs from."""
+    kept = {
+        name: value
+        for name, value in open_environment(session).items()
+        if name.startswith("GIT_CONFIG_KEY_") or not (_CREDENTIAL.search(name.upper()) or _OUTSIDE.search(name))
+        if not _PASSWORD_IN_URL.search(value)
+    }
+    # The user's own downloads serve, read-only, until the project has some of its own.
+    downloads = {name: folder for name, folder in _DOWNLOADS.items() if network or os.path.isdir(f"{cache}/{folder}")}
+    caches = {name: os.path.join(cache, folder) for name, folder in (_CACHES | downloads).items()}
+    return kept | caches | {"TMPDIR": str(temp), "UV_LINK_MODE": "copy"}

@@ -1,0 +1,90 @@
+"""A runner that is a process of this machine, reached through two named pipes. As it stands, it confines nothing."""
+
+import asyncio
+import os
+import shutil
+import subprocess
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from vamp.activities.sandbox.backend import SANDBOX_MARK, Backend, Channel, runner_arguments
+from vamp.activities.sandbox.environment import open_environment
+from vamp.activities.sandbox.layout import Layout, digest
+from vamp.activities.session import Session
+
+# Not from the user's PATH, which may lead into a workspace that commands can write.
+BASH = shutil.which("bash", path="/opt/homebrew/bin:/usr/local/bin:/usr/bin:/bin:/run/current-system/sw/bin") or "bash"
+
+
+class Local(Backend):
+    name = "none"
+    confines = False
+
+    def environment(self, session: Session, layout: Layout) -> dict[str, str]:
+        return open_environment(session)
+
+    def settings(self, session: Session, layout: Layout) -> object:
+        return sorted(self.environment(session, layout).items())
+
+    async def start(self, session: Session, layout: Layout, folder: Path) -> Channel:
+        return await self.spawn([BASH, *runner_arguments(folder / "spool")], self.environment(session, layout), folder)
+
+    async def spawn(self, argv: list[str], env: dict[str, str], folder: Path, keep: Sequence[int] = ()) -> Channel:
+        return await asyncio.to_thread(_spawn, argv, env | {SANDBOX_MARK: digest(folder)}, folder, keep)
+
+    async def connect(self, session: Session, folder: Path) -> Channel | None:
+        return _open(folder)
+
+    async def kill(self, session: Session, folder: Path) -> None:
+        await asyncio.to_thread(_kill_marked, digest(folder))
+
+
+def _open(folder: Path) -> Channel | None:
+    try:
+        requests = os.open(folder / "requests", os.O_WRONLY | os.O_NONBLOCK)
+    except OSError:  # nobody reads it
+        return None
+    return Channel(requests, os.open(folder / "bell", os.O_RDONLY | os.O_NONBLOCK))
+
+
+def _spawn(argv: list[str], env: dict[str, str], folder: Path, keep: Sequence[int]) -> Channel:
+    for name in ("requests", "bell"):
+        (folder / name).unlink(missing_ok=True)
+        os.mkfifo(folder / name, 0o600)
+    # The runner holds both ends of each pipe, so it never notices a worker come or go.
+    with open(folder / "requests", "r+b", 0) as requests, open(folder / "bell", "r+b", 0) as bell:
+        channel = _open(folder)
+        assert channel
+        # The shell between leaves at once, so the runner is no child of the worker.
+        subprocess.run(
+            [BASH, "-c", 'set -m; "$@" &', "vamp", *argv],
+            stdin=requests,
+            stdout=bell,
+            stderr=bell,
+            env=env,
+            cwd="/",
+            start_new_session=True,
+            pass_fds=keep,
+            check=True,
+        )
+    return channel
+
+
+def _kill_marked(mark: str) -> None:
+    import psutil
+
+    def marked() -> set[psutil.Process]:
+        found = set()
+        for pid in psutil.pids():
+            with suppress(psutil.Error, OSError):
+                if (process := psutil.Process(pid)) not in found and process.environ().get(SANDBOX_MARK) == mark:
+                    found |= {process, *process.children(recursive=True)}
+        return found
+
+    for _ in range(50):  # some may start others meanwhile
+        if not (processes := marked()):
+            return
+        for process in processes:
+            with suppress(psutil.Error):
+                process.kill()

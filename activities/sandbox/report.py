@@ -1,0 +1,66 @@
+"""Tells the model how a command went, and what it can do about a failure that the sandbox caused."""
+
+import asyncio
+import re
+from contextlib import suppress
+
+from vamp.activities.sandbox.layout import Layout
+from vamp.activities.sandbox.output import Excerpt, Printed
+from vamp.activities.sandbox.running import Running
+from vamp.activities.sandbox.spool import Ending
+from vamp.store.home import write_private
+
+_ENDINGS = {
+    "timeout": "Timed out, so it was killed with all that it started. Give a longer timeout, or use background=true.",
+    "stopped": "Stopped, with all that it started.",
+    "memory": "Killed: out of memory. The limit is the user's setting sandbox.memory.",
+    "processes": "Killed: it reached the sandbox's limit on processes.",
+    "killed": "Killed: something ended the process that watched over it.",
+    "unknown": "The outcome is unknown: the sandbox or the machine went down. The command may have done none, some or "
+    "all of its work, and was not run again. Check before you repeat it.",
+}
+_NO_NETWORK = re.compile(
+    r"resolve (host|proxy)|name resolution|name or service not known|nodename nor servname|network is unreachable"
+    r"|ENOTFOUND|EAI_AGAIN|ENETUNREACH|dns error|no such host|dial tcp|UnknownHost|temporary failure resolving"
+    r"|failed to establish a new connection|(couldn't|could not|failed to) connect",
+    re.IGNORECASE,
+)
+_NO_CREDENTIALS = re.compile(r"Permission denied \(publickey|could not read Username|Host key verif|gh auth login")
+_NO_WRITE = re.compile(r"Read-only file system|Device or resource busy|EROFS|Operation not permitted")
+
+
+async def report(running: Running, excerpt: Excerpt, ending: Ending | None, status: int | None) -> str:
+    """`ending` is None for a job that is still running."""
+    notes = []
+    if excerpt.truncated:
+        with suppress(OSError):
+            notes.append(f"More of the output is in {await _save(running)}: search it with a command.")
+    if ending in _ENDINGS:
+        notes.append(_ENDINGS[ending])
+    elif status:
+        notes.append(f"Exit code {status}.")
+    return "\n".join(filter(None, [excerpt.text.rstrip("\n"), *(f"[{note}]" for note in notes)]))
+
+
+def advice(output: str, *, network: bool, writable: bool) -> str:
+    """For a command that failed in a sandbox."""
+    if not network and _NO_NETWORK.search(output):
+        return "\n[The sandbox has no network. If the command needs it, run it again with network=true.]"
+    if _NO_CREDENTIALS.search(output):
+        return "\n[The sandbox hides the user's credentials. To ask for them, run it again with unsandboxed=true.]"
+    if not _NO_WRITE.search(output):
+        return ""
+    if not writable:
+        return "\n[In plan mode, commands cannot change files.]"
+    return (
+        "\n[The sandbox lets commands write only in the workspace and the temp folder, and not git's hooks or config. "
+        "If there is no other way, ask with unsandboxed=true.]"
+    )
+
+
+async def _save(running: Running) -> str:
+    """To the temp folder, which all the session's commands share."""
+    layout = Layout.of(running.session, writable=False, network=False)
+    file = layout.temp / f"vamp-output-{running.ticket.id[:8]}.log"
+    await asyncio.to_thread(lambda: write_private(file, Printed(running.ticket).kept()))
+    return str(running.box.backend.inner_path(layout, file))

@@ -1,0 +1,51 @@
+"""Where a folder's git data is, and which parts of it make git run programs."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+# Hooks and settings run programs. The others tell git where to look for hooks and settings.
+CONTROLS = ("hooks", "config", "config.worktree", "commondir", "gitdir")
+
+
+def git_entry(folder: Path) -> Path | None:
+    """The nearest `.git`, which is a file in a worktree or a submodule."""
+    return next((each / ".git" for each in (folder, *folder.parents) if os.path.lexists(f"{each}/.git")), None)
+
+
+def git_folder(entry: Path) -> Path | None:
+    """The repository that a `.git` belongs to. A command can write a `.git` file, so its word is not enough."""
+    if entry.is_symlink():
+        return None
+    if entry.is_dir():
+        return entry
+    if not (target := _pointer(entry, "gitdir: ")):
+        return None
+    if target.parent.name == "worktrees" and _pointer(target / "gitdir") == entry:
+        return target.parent.parent
+    return target if any(target.is_relative_to(each / ".git/modules") for each in entry.parents) else None
+
+
+def controls(folder: str) -> Iterator[str]:
+    """Those of a repository, its worktrees and its submodules, whether or not they exist."""
+    yield from (f"{folder}/{name}" for name in CONTROLS)
+    for inner in (*_repositories(f"{folder}/worktrees"), *_repositories(f"{folder}/modules")):
+        yield from controls(inner)
+
+
+def _repositories(folder: str) -> Iterator[str]:
+    if os.path.isdir(folder) and not os.path.islink(folder):
+        for name in sorted(os.listdir(folder)):
+            inner = f"{folder}/{name}"
+            if not os.path.islink(inner):
+                yield from [inner] if os.path.exists(f"{inner}/HEAD") else _repositories(inner)
+
+
+def _pointer(file: Path, prefix: str = "") -> Path | None:
+    if not file.is_file():
+        return None
+    try:
+        with file.open("rb") as opened:
+            return (file.parent / os.fsdecode(opened.readline(4096)).removeprefix(prefix).strip()).resolve()
+    except (OSError, ValueError, RuntimeError):
+        return None

@@ -1,0 +1,186 @@
+# The process that stays warm in a sandbox. It needs only bash 3.2, dd, wc and mv, so that it runs in any image.
+#
+#   usage: bash runner.sh SPOOL IDLE_SECONDS PROCESS_LIMIT
+#
+# Requests arrive on standard input, one a line. Any byte on standard output means "look at the spool", whose files
+# spool.py describes. What ends a command uses builtins only, because it must work when no process can be started.
+
+spool=$1 idle_limit=$2 process_limit=$3
+part_bytes=4000000
+moment=0.2
+((BASH_VERSINFO[0] > 3)) || moment=1
+
+# Copies a command's output to files. It keeps the first part and the last two, so the disk never fills.
+keep_output() {
+    local file=$job.out size dropped=0 previous=0 reads
+    # dd passes on each read at once, where head would hold it back.
+    while LC_ALL=C dd bs=65536 count=64 >>"$file" 2>|"$job.reads"; do
+        IFS= read -r -d '' reads <"$job.reads"
+        [[ $reads =~ ([0-9]+)\+([0-9]+) ]] && ((BASH_REMATCH[1] + BASH_REMATCH[2] == 64)) || return
+        size=$(wc -c <"$file")
+        ((size > part_bytes)) || continue
+        if [[ $file == *.new ]]; then
+            mv -f "$file" "$job.old"
+            dropped=$((dropped + previous)) previous=$((size))
+            echo "$dropped" >|"$job.dropped"
+        fi
+        file=$job.new
+    done
+}
+
+# Sets `found` to the command's live processes: its group, those that carry its mark, and their descendants.
+find_processes() {
+    local process stat entry
+    found=' '
+    for process in /proc/[0-9]*; do
+        read -r stat <"$process/stat" || continue
+        set -- ${stat##*) }
+        [[ $1 == Z ]] && continue
+        if [[ $3 != "$group" && $found != *" $2 "* ]]; then
+            entry=
+            while IFS= read -r -d '' entry && [[ $entry != "$mark" ]]; do :; done <"$process/environ"
+            [[ $entry == "$mark" ]] || continue
+        fi
+        found="$found${process#/proc/} "
+    done
+    [[ $found != ' ' ]]
+}
+
+kill_processes() {
+    local round
+    [[ $group ]] || local group=none
+    kill -STOP -- "-$group" # so that none starts another, or orphans one, during the search
+    for ((round = 0; round < 20; round++)); do
+        find_processes || break
+        kill -KILL $found
+    done
+    kill -KILL -- "-$group"
+}
+
+count_memory_kills() {
+    local file name count
+    memory_kills=0
+    [[ $$ == 1 ]] || return
+    for file in /sys/fs/cgroup/memory.events /sys/fs/cgroup/memory/memory.oom_control; do
+        [[ -e $file ]] && while read -r name count; do
+            [[ $name == oom_kill ]] && memory_kills=$count
+        done <"$file"
+    done
+}
+
+crowded() {
+    ((process_limit)) || return
+    set -- /proc/[0-9]*
+    (($# > process_limit * 9 / 10))
+}
+
+become_command() {
+    local folder input=/dev/null
+    exec 3<"$job.run"
+    IFS= read -r -d '' -u 3 folder
+    [[ -e $job.in ]] && input=$job.in
+    if ((process_limit)); then
+        echo 1000 >|/proc/self/oom_score_adj # when memory runs out, the command goes and the runner stays
+        [[ $VAMP_ULIMIT ]] && ulimit -u "$process_limit"
+    fi
+    exec <"$input" 2>&1 4>&-
+    cd -- "$folder" 2>/dev/null || { echo "No such folder: $folder"; exit 1; }
+    VAMP_COMMAND=$id exec "$BASH" -c 'echo "group $$" >&5; IFS= read -rd "" -u 3; exec 3<&- 5>&-; eval "$REPLY"' bash
+}
+
+# Reports on descriptor 5: the command's process group, then its exit status and "drained" in either order.
+launch() {
+    exec 5>&1
+    exec > >(keep_output; echo drained >&5)
+    set -m
+    become_command &
+    exec >&-
+    wait $!
+    echo "status $?" >&5
+}
+
+next_report() {
+    local kind value
+    read -r -t "$1" -u 4 kind value || return
+    case $kind in
+    group) group=$value ;;
+    status) status=$value ;;
+    drained) drained=yes ;;
+    esac
+}
+
+attend() {
+    local group= status= drained= ending=exited began=$SECONDS memory_kills kills_before round
+    ((BASH_VERSINFO[0] > 3)) || timeout=$((${timeout%.*} + 1))
+    count_memory_kills
+    kills_before=$memory_kills
+    exec </dev/null 4< <(launch)
+    while [[ ! $group$status ]] && next_report 60; do :; done
+    echo "$group" >>"$job.claim"
+    [[ -e $job.stop ]] && kill_processes
+    while [[ ! $status ]] && next_report "$timeout"; do :; done
+    if [[ ! $status ]]; then
+        ending=killed
+        ((SECONDS - began >= ${timeout%.*})) && ending=timeout
+        kill_processes
+    elif crowded; then
+        ending=processes
+        kill_processes
+    elif ((status)); then
+        count_memory_kills
+        ((memory_kills > kills_before)) && ending=memory
+    fi
+    # A process that the command left running may hold the output open for ever.
+    for ((round = 0; round < 25; round++)); do
+        [[ $drained ]] && break
+        next_report "$moment" || ! { kill -0 -- "-$group" || find_processes; } || break
+    done
+    finish "$ending" "$status"
+}
+
+finish() {
+    [[ -e $job.stop ]] && set -- stopped
+    echo "$1 $2" >"$job.end"
+    echo
+}
+
+# Claims a command and starts it, or makes sure that whoever did is still there.
+see_to() {
+    local attendant=attendant_$id
+    if [[ ! ${!attendant} && $timeout ]] && : >"$job.claim"; then
+        attend &
+        printf -v "$attendant" %s $!
+    elif [[ ! -e $job.end ]] && ! kill -0 "${!attendant}"; then
+        [[ ${!attendant} ]] && read -r group <"$job.claim" && kill_processes
+        finish unknown
+    fi
+}
+
+serve() {
+    local request id timeout job mark group asked busy=$SECONDS patience=$idle_limit
+    set -m -C # without job control, commands would inherit an ignored SIGINT; -C makes a claim exclusive
+    exec 2>/dev/null
+    while [[ -e $spool/runner.sh ]] && ((SECONDS - busy < patience)); do
+        asked=$SECONDS
+        if read -r -t 5 request id timeout; then
+            [[ $id == *[!0-9a-f]* ]] && continue
+            job=$spool/$id mark=VAMP_COMMAND=$id busy=$SECONDS patience=$idle_limit
+            case $request in
+            run) see_to ;;
+            kill) read -r group <"$job.claim" && kill_processes ;;
+            rest) patience=$id ;;
+            ping) echo ;;
+            esac
+        elif ((SECONDS - asked < 2)); then
+            wait # input has closed
+            break
+        elif [[ $(jobs -r) ]]; then
+            busy=$SECONDS
+        fi
+    done
+    # As the first process of a namespace, the runner takes all others with it. Elsewhere it must find them.
+    [[ $$ == 1 ]] || { mark="VAMP_SANDBOX=$VAMP_SANDBOX" group= && find_processes && kill -KILL ${found/ $$ / }; }
+    exit
+}
+
+serve

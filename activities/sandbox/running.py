@@ -1,0 +1,105 @@
+"""Sees one command through: hands it to a runner exactly once, and waits for its end."""
+
+import asyncio
+import re
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from vamp.activities.sandbox.box import Box
+from vamp.activities.sandbox.layout import Layout
+from vamp.activities.sandbox.output import Tail
+from vamp.activities.sandbox.spool import Ending, Ticket
+from vamp.activities.session import Session
+from vamp.protocol.errors import VampError
+
+LIVE_SECONDS = 0.1  # between pieces of live output
+CHECK_SECONDS = 2  # between checks that nothing has killed the runner's part in the command
+MOST_STARTS = 3
+
+
+@cache
+def boot_id() -> str:
+    import psutil
+
+    linux = Path("/proc/sys/kernel/random/boot_id")
+    return linux.read_text().strip() if linux.exists() else str(psutil.boot_time())
+
+
+@dataclass
+class Running:
+    session: Session
+    box: Box
+    ticket: Ticket
+    layout: Layout | None = None  # set while the command may still need starting
+    timeout: float = 0
+
+    async def wait(self, on_output: Callable[[str], None] | None = None) -> tuple[Ending, int | None]:
+        tail, starts, asked = Tail(self.ticket), 0, -float(CHECK_SECONDS)
+        while True:
+            rung, outcome = self.box.next_ring(), self.ticket.outcome()
+            if on_output and (text := tail.read()):
+                on_output(text)
+            if outcome:
+                return outcome
+            if self.ticket.has("claim"):
+                self.layout = None
+            elif self.ticket.has("stop") and self.ticket.create("claim"):
+                return self._settle()
+            if await self.box.alive(self.session):
+                if time.monotonic() - asked >= CHECK_SECONDS:
+                    if not self.layout and self.ticket.has("end") and asked > 0 and not self.ticket.outcome():
+                        return self._settle()  # the command spoiled its own record
+                    self._ask()
+                    asked = time.monotonic()
+                await asyncio.wait([rung], timeout=LIVE_SECONDS if on_output else CHECK_SECONDS)
+            elif not self.layout or self.ticket.has("claim"):
+                await self.box.kill(self.session)
+                return self._settle()
+            else:
+                starts, asked = starts + 1, -float(CHECK_SECONDS)
+                await self._start(self.layout, starts)
+
+    async def begin(self) -> None:
+        """Returns once the command has started."""
+        waiting = asyncio.create_task(self.wait())
+        try:
+            while not waiting.done() and not self.ticket.has("claim"):
+                await asyncio.wait([waiting], timeout=0.01)
+            if waiting.done():
+                waiting.result()
+        finally:
+            waiting.cancel()
+
+    async def check(self) -> tuple[Ending, int | None] | None:
+        """How it ended, or None while it runs."""
+        return self.ticket.outcome() if await self.box.alive(self.session) else await self.wait()
+
+    async def kill(self) -> None:
+        """Also kills what a command that has ended left running."""
+        self.ticket.create("stop")
+        if await self.box.alive(self.session):
+            self.box.send(f"kill {self.ticket.id}")
+        await self.wait()
+
+    def _ask(self) -> None:
+        """Without a timeout, the runner only checks on the command."""
+        self.box.send(f"run {self.ticket.id} {self.timeout:.3f}" if self.layout else f"run {self.ticket.id}")
+
+    async def _start(self, layout: Layout, attempt: int) -> None:
+        if attempt > MOST_STARTS:
+            cause = re.sub(rb"[\x01\x02]\0\0\0....", b"", self.box.last_words, flags=re.DOTALL)  # Docker's framing
+            raise VampError(f"The sandbox did not start: {cause.decode(errors='replace').strip()}. Run `vamp doctor`.")
+        starting = self.box.start(self.session, layout)
+        while not starting.done() and not self.ticket.has("stop"):
+            await asyncio.wait([starting, self.box.next_ring()], return_when=asyncio.FIRST_COMPLETED)
+        if starting.done():
+            starting.result()
+
+    def _settle(self) -> tuple[Ending, int | None]:
+        """No runner will say how the command ended."""
+        ending: Ending = "stopped" if self.ticket.has("stop") else "unknown"
+        self.ticket.create("end", f"{ending}\n")
+        return self.ticket.outcome() or (ending, None)

@@ -1,0 +1,85 @@
+from typing import Annotated
+
+from pydantic import Field
+
+from vamp.activities.sandbox.commands import Command, start_command
+from vamp.activities.sandbox.jobs import LONGEST_JOB, start_job
+from vamp.activities.sandbox.output import Printed
+from vamp.activities.sandbox.paths import host_path
+from vamp.activities.sandbox.report import advice, report
+from vamp.activities.tools.tool import Arguments, Call, Intent, Output, Tool, ToolError
+from vamp.protocol.errors import VampError
+from vamp.protocol.live import ToolOutput
+from vamp.protocol.parts import Details
+
+
+class ExecuteArguments(Arguments):
+    command: Annotated[str, Field(min_length=1, max_length=1_000_000)]
+    cwd: str | None = None
+    """Default: the workspace."""
+    timeout: Annotated[float, Field(gt=0, le=3600)] | None = None
+    """Seconds, up to 3600."""
+    network: bool = False
+    """Ask for the network, as for an install. Without it, commands reach only servers that they started."""
+    unsandboxed: bool = False
+    """Ask to run outside the sandbox, with the user's credentials, as for git push or gh."""
+    background: bool = False
+    """Return a job id at once, as for a server or a long build."""
+
+
+class ExecuteCommand(Tool[ExecuteArguments]):
+    name = "execute_command"
+    description = (
+        "Runs a command in a fresh bash, so cd and exports don't last. There is no terminal or input. "
+        "In the sandbox, only the workspace and $TMPDIR are writable."
+    )
+    arguments = ExecuteArguments
+    effect = "command"
+    repeatable = True
+
+    def summary(self, args: ExecuteArguments) -> str:
+        return args.command
+
+    async def intent(self, args: ExecuteArguments, call: Call) -> Intent:
+        if "\0" in args.command + (args.cwd or ""):
+            raise ToolError("A command cannot hold a NUL character. Write it as an escape, as in printf '\\0'.")
+        if args.unsandboxed and call.session.planning:
+            raise ToolError("In plan mode, commands cannot leave the sandbox.")
+        return Intent(command=args.command, network=args.network, unsandboxed=args.unsandboxed)
+
+    async def run(self, args: ExecuteArguments, call: Call) -> Output:
+        command = Command(
+            args.command,
+            cwd=host_path(call.session, args.cwd) if args.cwd else None,
+            timeout=args.timeout or (LONGEST_JOB if args.background else None),
+            network=args.network,
+            writable=not call.session.planning,
+            unsandboxed=args.unsandboxed,
+        )
+        try:
+            return await (_in_background if args.background else _to_its_end)(command, call)
+        except VampError as error:
+            call.session.notice(str(error))
+            raise ToolError(f"The command did not run. {error}") from error
+
+
+async def _to_its_end(command: Command, call: Call) -> Output:
+    session = call.session
+    running = await start_command(session, call.operation, command)
+    ending, status = await running.wait(lambda text: session.show(ToolOutput(call_id=call.id, text=text)))
+    excerpt = Printed(running.ticket).excerpt()
+    content = await report(running, excerpt, ending, status)
+    failed = (ending, status) != ("exited", 0)
+    if failed and running.box.backend.confines:
+        network = command.network or session.config.sandbox.network_enabled
+        content += advice(excerpt.text, network=network, writable=command.writable)
+    details = Details(exit_code=status)
+    return Output(content=content or "[No output]", failed=failed, truncated=excerpt.truncated, details=details)
+
+
+async def _in_background(command: Command, call: Call) -> Output:
+    id, _ = await start_job(call.session, call.operation, command)
+    return Output(content=f"Started job {id}. Use the job tool to wait for it, read its output or kill it.")
+
+
+TOOL = ExecuteCommand()
