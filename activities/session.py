@@ -7,8 +7,9 @@ from pathlib import Path
 from vamp.activities.log.journal import Operation
 from vamp.activities.log.session_log import SessionLog
 from vamp.activities.warm import Warm
+from vamp.protocol.base import stable_id
 from vamp.protocol.config import Config, Profile
-from vamp.protocol.events import Event
+from vamp.protocol.events import Data, Draft, Event
 from vamp.protocol.live import Live
 from vamp.protocol.options import Options
 from vamp.protocol.state import State
@@ -66,6 +67,12 @@ class Session:
         return self.config.profiles.get(self.profile_name) or Profile()
 
     @property
+    def allowed_tools(self) -> list[str] | None:
+        """None allows all."""
+        own, inherited = self.profile.tools, self.options.tools
+        return inherited if own is None else [name for name in own if inherited is None or name in inherited]
+
+    @property
     def data(self) -> Path:
         return self.home.session_data(self.id)
 
@@ -75,6 +82,10 @@ class Session:
 
     def operation(self, id: str) -> Operation:
         return Operation(self.data / "journal", id)
+
+    async def record(self, *datas: Data) -> None:
+        drafts = (Draft.of(stable_id(self.state.head, index, data.type), data) for index, data in enumerate(datas))
+        await self.log.append(self.log.tree.current, *drafts)
 
     def show(self, live: Live) -> None:
         self.log.feed.publish(live)

@@ -20,9 +20,9 @@ R = TypeVar("R", bound=Resource)
 
 
 class Warm:
-    def __init__(self, home: Home) -> None:
+    def __init__(self, home: Home, *ready: Resource) -> None:
         self._home = home
-        self._made: dict[type[Resource], Resource] = {}
+        self._made = {type(resource): resource for resource in ready}
 
     def __getitem__(self, kind: type[R]) -> R:
         if kind not in self._made:

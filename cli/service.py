@@ -5,6 +5,7 @@ import os
 import socket
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from vamp.protocol.errors import Exit, VampError
@@ -54,11 +55,18 @@ class Service:
         raise VampError("The service keeps failing. `vamp service logs` says why.")
 
     def connect(self) -> socket.socket:
-        if not self.files.supervised() or self.files.read().get("release", []) < release():
-            from vamp.cli.launch import launch
+        if connection := self.dial_current():
+            return connection
+        from vamp.cli.launch import launch
 
-            launch(self)
-        return self.dial()
+        return launch(self)
+
+    def dial_current(self) -> socket.socket | None:
+        """Connects if a whole service runs, and is no older than this client."""
+        with suppress(ConnectionError):
+            if self.files.supervised() and self.files.read().get("release", []) >= release():
+                return self.dial()
+        return None
 
     def dial(self) -> socket.socket:
         """Connects to a service that runs already. The supervisor holds the socket open while a worker starts."""

@@ -15,6 +15,7 @@ from vamp.protocol.tree import Tree
 from vamp.store.home import Home
 
 DISK_RETRY_SECONDS = 0.5
+SURFACING = (e.InterruptRequest, e.InterruptResponse, e.TurnEnd)  # what a parent's followers see of a sub-agent
 
 
 class SessionLog:
@@ -23,7 +24,9 @@ class SessionLog:
         self.tree = tree or Tree()
         self.feed = Feed()
         self.exporter = Exporter(home, session, size)
-        self.observers: list[Callable[[e.Event], None]] = []
+        self.observer: Callable[[SessionLog], None] = lambda _: None
+        self.surface: Callable[[e.Event], None] = lambda _: None
+        self._changed = asyncio.Event()
         self._writing = asyncio.Lock()
 
     async def append(self, branch: int, *drafts: e.Draft, parent: str | None = None) -> list[e.Event]:
@@ -37,18 +40,17 @@ class SessionLog:
 
     async def until(self, condition: Callable[[], object]) -> None:
         """Returns once `condition` holds. It is tested after each event."""
-        changed = asyncio.Event()
+        while not condition():
+            await self._changed.wait()
 
-        def observe(_: e.Event) -> None:
-            changed.set()
+    def touch(self) -> None:
+        """Tells the observer, and has those who wait test their conditions again."""
+        self._changed.set()
+        self._changed.clear()
+        self.observer(self)
 
-        self.observers.append(observe)
-        try:
-            while not condition():
-                await changed.wait()
-                changed.clear()
-        finally:
-            self.observers.remove(observe)
+    async def until_idle(self) -> None:
+        await self.until(lambda: self.tree.state.turn is None)
 
     def _place(self, branch: int, drafts: list[e.Draft], parent: str | None) -> list[e.Event]:
         state = self.tree.states.get(branch)
@@ -88,16 +90,18 @@ class SessionLog:
                 await asyncio.sleep(DISK_RETRY_SECONDS)
 
     def _take(self, events: list[e.Event]) -> None:
+        status = self.tree.events and self.tree.state.status
         for event in events:
             self.tree.add(event)
         with suppress(OSError):  # both are derived, and the next event writes them again
             self.exporter.write_head(self.tree)
-            if self.tree.state.status != "running" or any(isinstance(each.data, e.UserMessage) for each in events):
+            if not status == self.tree.state.status == "running":
                 self.exporter.write_summary(self.tree)
         for event in events:
             self.feed.publish(Recorded(event=event))
-            for observe in self.observers:
-                observe(event)
+            if isinstance(event.data, SURFACING):
+                self.surface(event)
+        self.touch()
 
 
 def git_branch(folder: Path) -> str | None:

@@ -12,6 +12,7 @@ from vamp.activities.log.journal import Operation
 from vamp.activities.session import Session
 from vamp.protocol.base import Model
 from vamp.protocol.parts import Details
+from vamp.protocol.steps import Start
 
 MOST_OUTPUT = 30_000  # characters of one result
 
@@ -22,6 +23,13 @@ class Arguments(Model):
 
 class ToolError(Exception):
     """An ordinary failure. Its text is the call's result, so it says what the model can do next."""
+
+
+class Handoff(Exception):
+    """Asks the workflow to start a child workflow, and then to enter the tool again."""
+
+    def __init__(self, child: Start) -> None:
+        self.child = child
 
 
 class Output(Model):

@@ -56,6 +56,7 @@ class Reminder(Data):
     content: str
     source: str  # `memory`, `instructions`, `shell`, `check`, `repetition`, `provider`, ...
     keys: list[str] = []  # what it covers, so that its source doesn't say the same again
+    shown: str = ""  # what the user sees of it
 
 
 class AssistantMessage(Data):
@@ -105,6 +106,8 @@ class Retry(Data):
     reason: str
     at: datetime | None  # None: when a client brings the key
     fallback: int = 0  # which model of the chain is next; 0 is the primary
+    resting: dict[int, datetime] = {}  # when each model that is still worth asking may be asked again
+    dropped: list[int] = []  # the models that are not
 
 
 class Check(Data):
@@ -153,16 +156,10 @@ class Redo(Jump):
 
 
 class BranchSwitch(Data):
-    """The branch of the newest event is the current one, so this event needs no fields."""
+    """The branch of the newest event is the current one."""
 
     type = "branch_switch"
-
-
-class Refusal(Data):
-    """A request that changed nothing, and why."""
-
-    type = "refusal"
-    reason: str
+    report: str = ""  # what happened to the files
 
 
 class TurnEnd(Data):

@@ -32,6 +32,7 @@ class Options(Model):
     model: str | None = None
     config: str | None = None
     profile: str | None = None
+    tools: list[str] | None = None  # a sub-agent's: those that its parent has
     persona: str | None = None
     sandbox: Backend | None = None
     add_dirs: list[str] = []

@@ -52,6 +52,7 @@ class Image(Model):
 class Attachment(Model):
     path: str
     content: str
+    seen: dict[str, str] = {}  # as in `Details`
 
 
 class Details(Model):
@@ -64,6 +65,7 @@ class Details(Model):
     plan: str | None = None
     exit_code: int | None = None
     child: str | None = None  # a sub-agent's session
+    spent: Spent | None = None  # by that sub-agent and its own
     notes: dict[str, Any] = {}  # a tool's own durable memory, such as which schemas it has loaded
 
 

@@ -93,6 +93,7 @@ class Open(SessionRequest):
     """Repairs the session's file and revives its workflow. Gives an `Accepted`."""
 
     op = "open"
+    move: bool = False  # if the session's folder is gone, `cwd` is where it went
 
 
 class Answer(Request):
@@ -151,6 +152,7 @@ class Switch(SessionRequest):
 
     op = "switch"
     branch: int
+    files: bool = False  # the files follow; the notices say how that went
 
 
 class Compact(SessionRequest):
@@ -183,3 +185,21 @@ class Delete(SessionRequest):
     """Gives the session's id."""
 
     op = "delete"
+
+
+class CheckSandbox(Describe):
+    """Gives the `name` of the sandbox that a session here would get, `why`, and whether it is `confined`."""
+
+    op = "sandbox"
+
+
+class Ping(Request):
+    """Answers once the worker and Temporal are both up."""
+
+    op = "ping"
+
+
+class Handover(Request):
+    """Gives the sessions' environments, for the service that replaces this one."""
+
+    op = "handover"

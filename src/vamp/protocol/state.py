@@ -29,9 +29,11 @@ class Turn(Model):
     answered: bool = False  # the model has had the last word
     checked: bool = False
     approval: e.InterruptRequest | None = None
-    retry: e.Retry | None = None
+    retry: e.Retry | None = None  # while no model has answered since
+    last_retry: e.Retry | None = None
     failures: int = 0  # model calls that failed in a row
-    compactions: int = 0  # since the last reply
+    bad_outputs: int = 0  # this and the next: since the last reply
+    compactions: int = 0
     failing_call: str = ""
     repeats: int = 0  # how often in a row that call failed
     warned: bool = False
@@ -60,6 +62,8 @@ class State(Model):
         self.progress = advance(self.progress, event.data)
         match event.data:
             case e.SessionStart(options=options) | e.Settings(options=options) | e.Fork(options=options):
+                if self.turn and options.model != self.options.model:
+                    self.turn.retry = self.turn.last_retry = None
                 self.options = options
             case e.UserMessage() if self.turn is None:
                 self.turn = Turn(id=event.uuid)
@@ -99,7 +103,8 @@ def _advance_turn(turn: Turn, event: e.Event) -> None:
                 for call in message.tool_calls
             ]
             turn.answered = not (message.tool_calls or message.cut_off)
-            turn.retry, turn.failures, turn.compactions = None, 0, 0
+            turn.retry = None
+            turn.failures = turn.bad_outputs = turn.compactions = 0
         case e.ToolResult() as result:
             _settle(turn, result)
         case e.InterruptRequest() as request:
@@ -109,8 +114,10 @@ def _advance_turn(turn: Turn, event: e.Event) -> None:
                 call.approved |= approved and call.id == turn.approval.payload.call_id
             turn.approval = None
         case e.Retry() as retry:
-            turn.retry = retry
+            turn.retry = turn.last_retry = retry
             turn.failures += 1
+        case e.Reminder(source="provider"):
+            turn.bad_outputs += 1
         case e.Compaction(usage=usage):
             turn.spent = turn.spent.plus(usage)
             turn.compactions += 1

@@ -12,7 +12,7 @@ class Tree:
         self.events: list[e.Event] = []
         self.by_uuid: dict[str, e.Event] = {}
         self.states: dict[int, State] = {}
-        self.spent = Spent()  # on all branches: an undo refunds nothing
+        self.spent = Spent()  # on all branches, and by finished sub-agents: an undo refunds nothing
         self._paths: dict[int, list[e.Event]] = {}
         for event in events:
             self.add(event)
@@ -45,6 +45,8 @@ class Tree:
                 self.spent = self.spent.plus(usage, steps=1)
             case e.Compaction(usage=usage):
                 self.spent = self.spent.plus(usage)
+            case e.ToolResult(details=details) if details.spent:
+                self.spent = self.spent.plus(details.spent, details.spent.steps)
         self.states.setdefault(event.branch, State(options=self.start.options)).apply(event)
         if isinstance(event.data, e.Jump):
             self._paths.pop(event.branch, None)

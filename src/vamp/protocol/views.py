@@ -16,6 +16,18 @@ def user_messages(events: list[e.Event]) -> list[tuple[e.Event, e.UserMessage]]:
     return [(event, event.data) for event in events if isinstance(event.data, e.UserMessage)]
 
 
+def turn_starts(path: list[e.Event]) -> list[e.Event]:
+    """The user messages that began a turn, and didn't steer one. A turn has its first message's uuid."""
+    starts, in_turn = [], False
+    for event in path:
+        if isinstance(event.data, e.UserMessage) and not in_turn:
+            starts.append(event)
+            in_turn = True
+        elif isinstance(event.data, e.TurnEnd | e.Jump):
+            in_turn = False
+    return starts
+
+
 def approval_of(session: str, request: e.InterruptRequest) -> Approval:
     asked = request.payload
     return Approval(

@@ -1,6 +1,5 @@
 """Programs that vamp needs: from PATH, else installed once from conda-forge."""
 
-import asyncio
 import shutil
 from pathlib import Path
 
@@ -34,6 +33,8 @@ async def ensure_program(name: str, *packages: str, path: str | None = None, pro
 
 
 async def _install(prefix: Path, packages: tuple[str, ...], progress: bool) -> None:
+    import asyncio
+
     from rattler import Gateway, VirtualPackage, install, solve
 
     await asyncio.to_thread(shutil.rmtree, prefix, ignore_errors=True)

@@ -9,7 +9,8 @@ from contextlib import chdir, contextmanager
 from typing import Any
 
 import vamp
-from vamp.store.home import Home
+from vamp.protocol.errors import VampError
+from vamp.store.home import Home, write_private
 
 LONGEST_SOCKET_PATH = 100
 _SETTINGS = ("PATH", "HOME", "USER", "LANG", "TZ", "TMPDIR", "DOCKER_HOST", "PYTHONDONTWRITEBYTECODE")
@@ -24,6 +25,7 @@ class ServiceFiles:
         self.lock = home.run / "supervisor.lock"  # held for as long as the supervisor lives
         self.record = home.run / "service.json"
         self.error = home.run / "error"  # why the service gave up
+        self.database = home.root / "temporal" / "history.db"
         self.log = home.logs / "service.log"
 
     def supervised(self) -> bool:
@@ -40,6 +42,9 @@ class ServiceFiles:
             return dict(json.loads(self.record.read_bytes()))
         except (OSError, ValueError):
             return {}
+
+    def give_up(self, error: VampError) -> None:
+        write_private(self.error, json.dumps([error.status, str(error)]).encode())
 
     @contextmanager
     def socket_address(self) -> Iterator[str]:

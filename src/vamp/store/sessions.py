@@ -66,8 +66,13 @@ def find_session(home: Home, prefix: str) -> str:
 
 def list_sessions(home: Home) -> list[Summary]:
     """Newest first, sub-agents included."""
-    summaries = filter(None, (_summary(home, session) for session in session_ids(home)))
-    return sorted(summaries, key=lambda summary: summary["updated"], reverse=True)
+    summaries = {session: summary for session in session_ids(home) if (summary := _summary(home, session))}
+    for summary in summaries.values():
+        if summary["status"] == "waiting":  # and so do all who wait for it
+            while parent := summaries.get(summary["parent"] or ""):
+                parent["status"] = "waiting"
+                summary = parent
+    return sorted(summaries.values(), key=lambda summary: summary["updated"], reverse=True)
 
 
 def list_approvals(home: Home) -> list[Approval]:

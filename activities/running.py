@@ -1,0 +1,47 @@
+"""Effects in flight. They belong to the worker, so a retry joins one instead of starting it again."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Coroutine
+from typing import Any
+
+from vamp.protocol.steps import Outcome
+
+Work = Callable[[], Coroutine[Any, Any, Outcome]]
+
+
+class Running:
+    def __init__(self) -> None:
+        self.halting: set[str] = set()  # sessions whose turn is being stopped: nothing new starts
+        self._tasks: dict[str, dict[str, asyncio.Task[Outcome]]] = {}
+        self._background: set[asyncio.Task[Any]] = set()
+
+    def of(self, session: str) -> dict[str, asyncio.Task[Outcome]]:
+        return dict(self._tasks.get(session, {}))
+
+    async def join(self, session: str, key: str, work: Work, patience: float | None) -> Outcome:
+        task = self.of(session).get(key)
+        if task is None:
+            if session in self.halting:
+                return Outcome(behind=True)
+            task = self._tasks.setdefault(session, {})[key] = asyncio.create_task(work())
+            task.add_done_callback(lambda _: self._forget(session, key))
+        await asyncio.wait([task], timeout=patience)
+        if not task.done():
+            return Outcome(unfinished=True)
+        return Outcome(behind=True) if task.cancelled() else task.result().model_copy()
+
+    def in_background(self, work: Coroutine[Any, Any, Any]) -> None:
+        task = asyncio.create_task(work)
+        self._background.add(task)
+        task.add_done_callback(self._reap)
+
+    def _forget(self, session: str, key: str) -> None:
+        del self._tasks[session][key]
+        if not self._tasks[session]:
+            del self._tasks[session]
+
+    def _reap(self, task: asyncio.Task[Any]) -> None:
+        self._background.remove(task)
+        if not task.cancelled() and task.exception():
+            logging.getLogger(__name__).error("Background work failed", exc_info=task.exception())

@@ -1,0 +1,94 @@
+"""What every activity does around its effect: find its place in the log, run once, and report the new events."""
+
+import logging
+from collections.abc import Awaitable, Callable
+from typing import Any, assert_never, get_args
+
+from temporalio import activity
+
+from vamp.activities.family import spent_by_family
+from vamp.activities.host import Host
+from vamp.activities.log.session_log import SessionLog
+from vamp.activities.steps.errands import run_errand
+from vamp.activities.steps.model import call_model, summarize
+from vamp.activities.steps.record import announce, record
+from vamp.activities.steps.tools import run_tool
+from vamp.activities.steps.turn_end import end_turn, run_check
+from vamp.protocol import steps as s
+from vamp.protocol.errors import VampError
+from vamp.protocol.events import Event
+from vamp.protocol.failures import Failure, ModelError
+
+LOCAL_PATIENCE = 0.2  # seconds for which a local activity may hold back signals
+
+
+def activities(host: Host) -> list[Callable[..., Any]]:
+    """One a kind of action, so that Temporal's web UI names them."""
+
+    def named(name: str) -> Callable[[s.Step | None], Awaitable[s.Outcome]]:
+        @activity.defn(name=name)
+        async def run(step: s.Step | None) -> s.Outcome:
+            return await take(host, step, LOCAL_PATIENCE if activity.info().is_local else None) if step else s.Outcome()
+
+        return run
+
+    return [named(action.model_fields["activity"].default) for action in get_args(s.AnyAction)]
+
+
+async def take(host: Host, step: s.Step, patience: float | None) -> s.Outcome:
+    log, action = await host.logs.open(step.session, reaching=step.seq), step.action
+    key = action.operation if isinstance(action, s.RunTool) else f"{action.activity}/{step.branch}/{step.seq}"
+    outcome = await host.running.join(step.session, key, lambda: _act(host, log, step), patience)
+    if outcome.unfinished:
+        return outcome
+    if isinstance(action, s.RunTool):
+        outcome.events = [log.tree.by_uuid[key]] if key in log.tree.by_uuid else []
+    else:
+        outcome.events = _news(log, step)
+        announce(host, log, outcome.events)
+    outcome.spent = await spent_by_family(host, log)
+    return outcome
+
+
+def _news(log: SessionLog, step: s.Step) -> list[Event]:
+    return [event for event in log.tree.after(step.seq) if event.branch == step.branch]
+
+
+async def _act(host: Host, log: SessionLog, step: s.Step) -> s.Outcome:
+    """The log may be ahead of the workflow: after a crash, a reset, or the loss of Temporal's database."""
+    action = step.action
+    if action.exclusive and _news(log, step):
+        return s.Outcome(behind=True)
+    if isinstance(action, s.Record):
+        return await record(host, log, step.branch, action)
+    if not log.tree.events:
+        return s.Outcome()  # the session has been deleted
+    session = host.session(log)
+    if isinstance(action, s.RunErrand):
+        return await run_errand(session, action.errand)
+    turn = session.state.turn
+    if turn is None or log.tree.current != step.branch:
+        return s.Outcome(behind=True)
+    if isinstance(action, s.RunTool):
+        return await run_tool(session, turn, action.operation)
+    if isinstance(action, s.EndTurn):
+        return await end_turn(session, turn, action)
+    try:
+        match action:
+            case s.CallModel():
+                await call_model(session, action.fallback)
+            case s.Summarize():
+                await summarize(session, action.fallback)
+            case s.RunCheck():
+                await run_check(session)
+            case _:
+                assert_never(action)
+    except ModelError as error:
+        return s.Outcome(failure=error.failure)
+    except VampError as error:
+        return s.Outcome(failure=Failure(kind="rejected", reason=str(error)))
+    except Exception as error:  # a retry would only meet the same bug, unseen
+        logging.getLogger(__name__).exception("%s failed", action.activity)
+        reason = f"vamp failed with {type(error).__name__}. `vamp service logs` has the details."
+        return s.Outcome(failure=Failure(kind="rejected", reason=reason))
+    return s.Outcome()

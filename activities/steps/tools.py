@@ -1,0 +1,145 @@
+"""One tool call, from its arguments to its result: the gate, hooks, the checkpoint and the journal."""
+
+import logging
+from typing import Any
+
+from pydantic import ValidationError
+
+from vamp.activities.checkpoints.turns import before_change
+from vamp.activities.family import ancestors, await_turn_to_write
+from vamp.activities.gate.gate import judge, save_rules
+from vamp.activities.hooks.run import run_hooks
+from vamp.activities.lsp.edits import introduced_errors
+from vamp.activities.session import Session
+from vamp.activities.tools.registry import find_tool
+from vamp.activities.tools.tool import MOST_OUTPUT, Call, Handoff, Output, Tool, ToolError
+from vamp.protocol import events as e
+from vamp.protocol.errors import VampError
+from vamp.protocol.parts import Question, ToolCall
+from vamp.protocol.state import PendingCall, Turn
+from vamp.protocol.live import ToolStarted
+from vamp.protocol.steps import Outcome
+
+UNKNOWN_OUTCOME = (
+    "vamp was interrupted during this call, so its outcome is unknown: it may or may not have taken effect. "
+    "It was not run again. Check before you repeat it."
+)
+
+
+class Denied(Exception):
+    pass
+
+
+async def run_tool(session: Session, turn: Turn, operation: str) -> Outcome:
+    pending = next((call for call in turn.calls if call.operation == operation), None)
+    if pending is None:
+        return Outcome(behind=operation not in session.log.tree.by_uuid)
+    call = Call(pending.id, session, session.operation(operation), pending.approved)
+    denied = False
+    try:
+        output = await _attempt(_asked_for(session, pending), call)
+        if isinstance(output, Question):
+            return Outcome(question=output)
+    except Handoff as handoff:
+        return Outcome(child=handoff.child)
+    except Denied as denial:
+        output, denied = Output(content=str(denial)), True
+    except (ToolError, VampError, OSError) as error:
+        output = Output(content=str(error), failed=True)
+    except Exception as error:  # a retry would only meet the same bug, unseen
+        logging.getLogger(__name__).exception("%s failed", pending.name)
+        output = Output(content=f"{pending.name} failed: {type(error).__name__}: {error}", failed=True)
+    await settle(session, pending, output, denied=denied)
+    return Outcome()
+
+
+async def settle(session: Session, call: PendingCall, output: Output, *, denied: bool = False) -> None:
+    content, slack = output.content, MOST_OUTPUT // 5  # tools cap themselves; hooks and notes may add a little
+    if cut := len(content) > MOST_OUTPUT + slack:
+        half = MOST_OUTPUT // 2
+        content = f"{content[:half]}\n[{len(content) - 2 * half} characters left out]\n{content[-half:]}"
+    result = e.ToolResult(
+        tool_call_id=call.id,
+        tool_name=call.name,
+        status="denied" if denied else "error" if output.failed else "success",
+        content=content.encode(errors="replace").decode(),  # a file's name may not be Unicode
+        truncated=output.truncated or cut,
+        details=output.details,
+    )
+    await session.log.append(session.log.tree.current, e.Draft.of(call.operation, result))
+
+
+def _asked_for(session: Session, pending: PendingCall) -> ToolCall:
+    message = next(event.data for event in reversed(session.events) if isinstance(event.data, e.AssistantMessage))
+    return next(call for call in message.tool_calls if call.id == pending.id)
+
+
+async def _attempt(asked: ToolCall, call: Call) -> Output | Question:
+    if asked.error:
+        raise ToolError(asked.error)
+    tool = await find_tool(call.session, asked.name, approved=call.approved)
+    args = _parse(tool, asked.args)
+    payload = {"args": asked.args}
+    written: list[str] | None = call.operation.recall("begun")
+    if written is None:
+        intent = await tool.intent(args, call)
+        verdict = await judge(call.session, tool, intent)
+        if verdict.decision == "deny":
+            raise Denied(f"Denied: {verdict.why}")
+        if verdict.decision == "ask" and not call.approved:
+            about = {"summary": asked.summary, "why": verdict.why, "diff": intent.diff, "rules": verdict.rules}
+            return Question.model_validate(about | {"call_id": call.id, "tool": tool.name, "args": asked.args})
+        if call.approved:
+            _save_always(call)
+        if (hook := await run_hooks(call.session, call.operation, "before_tool", payload, tool.name)).blocked:
+            raise Denied(f"A before_tool hook blocked this call: {hook.output}")
+        if tool.effect in ("write", "command") and not tool.parallel(args):
+            await _before_change(call.session)
+        written = [str(path) for path in intent.writes]
+        if tool.effect != "read":
+            call.operation.note("begun", written)
+    elif recorded := call.operation.recall("output"):
+        return await _after(tool, call, payload, written, Output.model_validate_json(recorded))
+    elif not tool.repeatable:
+        raise ToolError(UNKNOWN_OUTCOME)
+    call.session.show(ToolStarted(call_id=call.id))
+    output = await tool.run(args, call)
+    if tool.effect != "read" and not tool.repeatable:
+        call.operation.note("output", output.model_dump_json(), sync=False)
+    return await _after(tool, call, payload, written, output)
+
+
+def _parse(tool: Tool[Any], args: dict[str, Any]) -> Any:
+    try:
+        return tool.parse(args)
+    except ValidationError as error:
+        faults = "; ".join(f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors()[:10])
+        takes = ", ".join(tool.schema().get("properties", {})) or "no arguments"
+        raise ToolError(f"Bad arguments for {tool.name}. {faults}. It takes: {takes}.") from None
+
+
+def _save_always(call: Call) -> None:
+    always = False
+    for event in reversed(call.session.events):
+        match event.data:
+            case e.InterruptResponse() as response:
+                always = response.always
+            case e.InterruptRequest(payload=question) if question.call_id == call.id:
+                return save_rules(call.session, question.rules) if always else None
+
+
+async def _before_change(session: Session) -> None:
+    await await_turn_to_write(session)
+    root = [session, *await ancestors(session)][-1]  # a sub-agent's changes are undone with the turn that it is in
+    if root.state.turn:
+        await before_change(root, root.state.turn.id)
+
+
+async def _after(tool: Tool[Any], call: Call, payload: dict[str, Any], written: list[str], output: Output) -> Output:
+    session, payload = call.session, payload | {"result": output.content, "failed": output.failed}
+    remarks = []
+    if written and not output.failed:
+        on_write = await run_hooks(session, call.operation, "on_write", payload | {"paths": written}, tool.name)
+        remarks += [on_write.output, await introduced_errors(session, [session.workspace / path for path in written])]
+    remarks.append((await run_hooks(session, call.operation, "after_tool", payload, tool.name)).output)
+    return output.model_copy(update={"content": "\n\n".join([output.content, *filter(None, remarks)])})

@@ -1,0 +1,77 @@
+"""How a turn ends: its check, and what a stop has to bring to a halt."""
+
+import asyncio
+import logging
+
+from vamp.activities.checkpoints import turns as checkpoints
+from vamp.activities.family import child_of, live_children, spent_by
+from vamp.activities.host import Host
+from vamp.activities.sandbox.commands import Command, run_command, stop_commands
+from vamp.activities.session import Session
+from vamp.activities.steps.tools import settle
+from vamp.activities.tools.tool import Output
+from vamp.protocol.base import stable_id
+from vamp.protocol.errors import VampError
+from vamp.protocol.events import Check, Draft
+from vamp.protocol.parts import Details
+from vamp.protocol.state import Turn
+from vamp.protocol.steps import EndTurn, Outcome
+
+CHECK_TIMEOUT = 3600
+CANNOT_RUN = (126, 127)  # the shell's: not executable, not found
+GRACE_SECONDS = 0.5  # for a killed command to report its output, or an edit to finish
+
+
+async def run_check(session: Session) -> None:
+    script = session.options.until or ""
+    operation = session.operation(stable_id(session.log.tree.spent.steps, "check"))
+    result = await run_command(session, operation, Command(script, timeout=CHECK_TIMEOUT, writable=not session.planning))
+    if result.exit_code in CANNOT_RUN:
+        raise VampError(f"The check `{script}` cannot run: {result.output.strip()[-300:]}")
+    await session.record(Check(command=script, passed=result.exit_code == 0, output=result.output))
+
+
+async def end_turn(session: Session, turn: Turn, action: EndTurn) -> Outcome:
+    running, is_child = session.warm[Host].running, session.log.tree.start.parent is not None
+    running.halting.add(session.id)
+    try:
+        if action.end.outcome == "stopped":
+            await halt(session)
+            await _settle_the_rest(session, turn)
+        try:
+            await (stop_commands(session) if is_child else checkpoints.end_turn(session, turn.id))
+        except Exception:  # the turn must end all the same
+            logging.getLogger(__name__).exception("Could not tidy up after a turn")
+        end = Draft.of(stable_id(turn.id, "end"), action.end)
+        await session.log.append(session.log.tree.current, *action.drafts, end)
+    finally:
+        running.halting.discard(session.id)
+    return Outcome()
+
+
+async def halt(session: Session) -> None:
+    """Cancels inside the worker, since Temporal's own cancellation would wait for a heartbeat."""
+    host, turn = session.warm[Host], session.state.turn
+    tasks = {key: task for key, task in host.running.of(session.id).items() if task is not asyncio.current_task()}
+    calls = {call.operation for call in turn.calls} if turn else set()
+    for key in tasks.keys() - calls:
+        tasks[key].cancel()
+    await asyncio.gather(stop_commands(session), *(host.engine.stop(child.id) for child in await live_children(session)))
+    if tasks:
+        await asyncio.wait(tasks.values(), timeout=GRACE_SECONDS)
+        for task in tasks.values():
+            task.cancel()
+        await asyncio.wait(tasks.values())
+        # For what was only just starting.
+        await asyncio.gather(stop_commands(session), *(host.engine.stop(each.id) for each in await live_children(session)))
+
+
+async def _settle_the_rest(session: Session, turn: Turn) -> None:
+    """Every call needs a result, or the provider would refuse the next request."""
+    children = {child.id: child for child in await live_children(session)}
+    for call in list(turn.calls):
+        begun = session.operation(call.operation).recall("begun") is not None
+        child = children.get(child_of(session, call.operation) or "")
+        details = Details(child=child.id, spent=await spent_by(child)) if child else Details()
+        fate = "while this call ran. It may have had some effect" if begun else "before this call ran"
+        await settle(session, call, Output(content=f"The user stopped the turn {fate}.", failed=True, details=details))

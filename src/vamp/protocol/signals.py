@@ -1,0 +1,89 @@
+"""What the service tells a branch's workflow. Each may arrive twice, or late, and then does nothing."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from vamp.protocol.base import Model
+from vamp.protocol.events import Draft
+
+
+class Addressed(Model):
+    id: str
+    session: str
+
+
+class Message(Addressed):
+    """Events for the next gap between steps: a user's message, after the settings that come with it."""
+
+    kind: Literal["message"] = "message"
+    drafts: list[Draft]
+
+
+class Configure(Addressed):
+    """Events that are no part of the conversation, and so needn't wait for a gap."""
+
+    kind: Literal["configure"] = "configure"
+    drafts: list[Draft]
+
+
+class Answer(Addressed):
+    kind: Literal["answer"] = "answer"
+    approval: str
+    approved: bool
+    reason: str | None = None
+    always: bool = False
+
+
+class Stop(Addressed):
+    kind: Literal["stop"] = "stop"
+    turn: str
+
+
+class Wake(Addressed):
+    """The service has been given keys."""
+
+    kind: Literal["wake"] = "wake"
+    seq: int
+
+
+class BetweenTurns(Addressed):
+    """An errand. It counts only while the log ends at `seq`, and the event that it makes has its id."""
+
+    seq: int
+
+
+class Compact(BetweenTurns):
+    kind: Literal["compact"] = "compact"
+    keep: int | None
+    focus: str
+
+
+class Fork(BetweenTurns):
+    kind: Literal["fork"] = "fork"
+    message: str  # the uuid of the user message to branch off before
+    files: bool
+    worktree: bool  # then `id` is the new session's
+
+
+class Switch(BetweenTurns):
+    kind: Literal["switch"] = "switch"
+    branch: int
+    files: bool
+
+
+class Rewind(BetweenTurns):
+    kind: Literal["undo", "redo"]
+
+
+class Shell(BetweenTurns):
+    kind: Literal["shell"] = "shell"
+    command: str
+
+
+Errand = Compact | Fork | Switch | Rewind | Shell
+Signal = Message | Configure | Answer | Stop | Wake | Errand
+
+
+class Envelope(Model):
+    signal: Annotated[Signal, Field(discriminator="kind")]

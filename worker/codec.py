@@ -1,0 +1,101 @@
+"""Seals every payload, because Temporal's dev server lets anyone read and write."""
+
+import hashlib
+import os
+from collections.abc import Sequence
+from copy import copy
+from typing import Any, Self
+
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+from pydantic import BaseModel, ValidationError
+from temporalio.api.common.v1 import Payload
+from temporalio.converter import (
+    BinaryNullPayloadConverter,
+    CompositePayloadConverter,
+    DataConverter,
+    DefaultFailureConverterWithEncodedAttributes,
+    JSONPlainPayloadConverter,
+    PayloadCodec,
+    SerializationContext,
+    WithSerializationContext,
+)
+
+from vamp.store.blobs import Blobs
+from vamp.store.home import Home
+
+SEALED = b"binary/vamp-sealed"
+STORED = b"binary/vamp-stored"
+LARGEST_INLINE = 128 * 1024
+NONCE_BYTES = 12
+
+
+def nothing() -> Payload:
+    """What a bad payload decodes to. A codec that raised would wedge the workflow."""
+    return Payload(metadata={"encoding": b"binary/null"})
+
+
+class Seal(PayloadCodec, WithSerializationContext):
+    """AES-GCM under the first key. The others only open what was sealed before a rotation."""
+
+    def __init__(self, home: Home, keys: Sequence[bytes]) -> None:
+        self._home = home
+        self._ciphers = {hashlib.sha256(key).hexdigest()[:8].encode(): AESGCM(key) for key in keys}
+        self._session = ""
+
+    def with_context(self, context: SerializationContext) -> Self:
+        seal = copy(self)
+        seal._session = (getattr(context, "workflow_id", None) or "").partition("/")[0]
+        return seal
+
+    async def encode(self, payloads: Sequence[Payload]) -> list[Payload]:
+        return [self._seal(payload) for payload in payloads]
+
+    async def decode(self, payloads: Sequence[Payload]) -> list[Payload]:
+        return [self._open(payload) for payload in payloads]
+
+    def _seal(self, payload: Payload) -> Payload:
+        plain = payload.SerializeToString()
+        # A large value of a session that lives here stays here, and history holds its hash.
+        if len(plain) > LARGEST_INLINE and self._session and self._home.session_data(self._session).is_dir():
+            reference = f"{self._session}/{Blobs(self._home, self._session).put(plain)}"
+            plain = Payload(metadata={"encoding": STORED}, data=reference.encode()).SerializeToString()
+        key, cipher = next(iter(self._ciphers.items()))
+        nonce = os.urandom(NONCE_BYTES)
+        return Payload(metadata={"encoding": SEALED, "key": key}, data=nonce + cipher.encrypt(nonce, plain, None))
+
+    def _open(self, payload: Payload) -> Payload:
+        try:
+            cipher = self._ciphers[payload.metadata.get("key", b"")]
+            opened = Payload.FromString(cipher.decrypt(payload.data[:NONCE_BYTES], payload.data[NONCE_BYTES:], None))
+            if opened.metadata.get("encoding") == STORED:
+                session, digest = opened.data.decode().split("/")
+                return Payload.FromString(Blobs(self._home, session).get(digest))
+            return opened
+        except (KeyError, ValueError, InvalidTag, OSError):
+            return nothing()
+
+
+class _Models(JSONPlainPayloadConverter):
+    def to_payload(self, value: Any) -> Payload | None:
+        if isinstance(value, BaseModel):
+            return Payload(metadata={"encoding": self.encoding.encode()}, data=value.model_dump_json().encode())
+        return super().to_payload(value)
+
+    def from_payload(self, payload: Payload, type_hint: type | None = None) -> Any:
+        hint = next(iter(getattr(type_hint, "__args__", ())), type_hint)  # of `Model | None`
+        if not (isinstance(hint, type) and issubclass(hint, BaseModel)):
+            return super().from_payload(payload)
+        try:
+            return hint.model_validate_json(payload.data)
+        except ValidationError:  # sealed, but copied from somewhere else
+            return None
+
+
+class _Payloads(CompositePayloadConverter):
+    def __init__(self) -> None:
+        super().__init__(BinaryNullPayloadConverter(), _Models())
+
+
+def data_converter(seal: Seal) -> DataConverter:
+    return DataConverter(_Payloads, seal, DefaultFailureConverterWithEncodedAttributes)

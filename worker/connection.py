@@ -1,0 +1,38 @@
+"""Connects to Temporal."""
+
+import asyncio
+from datetime import timedelta
+
+from google.protobuf.duration_pb2 import Duration
+from temporalio.api.namespace.v1 import NamespaceConfig
+from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest, UpdateNamespaceRequest
+from temporalio.client import Client
+from temporalio.service import RetryConfig, RPCError
+
+from vamp.store.home import Home
+from vamp.store.keys import payload_keys
+from vamp.worker.codec import Seal, data_converter
+
+RETENTION = timedelta(days=3650)  # the dev server's is one day, and history is what mends a session's file
+RETRY_SECONDS = 0.05
+
+
+async def connect(home: Home, address: str, namespace: str) -> Client:
+    """Waits for the dev server, which the supervisor has just started."""
+    converter = data_converter(Seal(home, payload_keys(home)))
+    retries = RetryConfig(max_interval_millis=500)
+    while True:
+        try:
+            client = await Client.connect(address, namespace=namespace, data_converter=converter, retry_config=retries)
+            await keep_history(client)
+            return client
+        except (RuntimeError, RPCError):
+            await asyncio.sleep(RETRY_SECONDS)
+
+
+async def keep_history(client: Client) -> None:
+    service, ttl = client.workflow_service, Duration(seconds=int(RETENTION.total_seconds()))
+    found = await service.describe_namespace(DescribeNamespaceRequest(namespace=client.namespace))
+    if found.config.workflow_execution_retention_ttl != ttl:
+        config = NamespaceConfig(workflow_execution_retention_ttl=ttl)
+        await service.update_namespace(UpdateNamespaceRequest(namespace=client.namespace, config=config))

@@ -1,0 +1,46 @@
+"""Temporal's dev server, tuned for one user who is waiting."""
+
+import socket
+import time
+from contextlib import ExitStack
+from pathlib import Path
+
+from vamp.store.home import private_dir
+
+# The defaults poll slowly and spread work over partitions, which makes a step six times as slow.
+SETTINGS = {
+    "history.transferProcessorMaxPollRPS": "2000",
+    "history.timerProcessorMaxPollRPS": "2000",
+    "history.timerProcessorMaxTimeShift": '"10ms"',
+    "matching.numTaskqueueReadPartitions": "1",
+    "matching.numTaskqueueWritePartitions": "1",
+}
+SIGNS_OF_DAMAGE = (b"disk image is malformed", b"file is not a database", b"no such table")
+
+
+def free_ports(count: int) -> list[int]:
+    with ExitStack() as stack:
+        return [stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)]
+
+
+def command(binary: Path, database: Path, port: int, ui_port: int) -> list[str]:
+    private_dir(database.parent)
+    if not (database.exists() and database.stat().st_size):
+        _remove(database)  # a journal left from a deleted database would corrupt the new one
+    return [
+        *(str(binary), "server", "start-dev", "--db-filename", str(database), "--sqlite-pragma", "journal_mode=WAL"),
+        *("--ip", "127.0.0.1", "--port", str(port), "--ui-port", str(ui_port), "--log-level", "error"),
+        *(word for key, value in SETTINGS.items() for word in ("--dynamic-config-value", f"{key}={value}")),
+    ]
+
+
+def set_aside(database: Path) -> None:
+    """Sessions resume from their files. The database is kept, in case one of those is lost as well."""
+    if database.exists():
+        database.rename(database.with_name(f"damaged-{time.strftime('%Y%m%d-%H%M%S')}.db"))
+    _remove(database)
+
+
+def _remove(database: Path) -> None:
+    for suffix in ("", "-wal", "-shm", "-journal"):
+        Path(f"{database}{suffix}").unlink(missing_ok=True)

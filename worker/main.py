@@ -1,0 +1,30 @@
+"""The worker's process. The supervisor starts it with the home, the listening socket and a line to itself."""
+
+import gc
+import logging
+import os
+import socket
+import sys
+from pathlib import Path
+
+
+def main() -> None:
+    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(name)s: %(message)s")
+    listener, supervisor = (socket.socket(fileno=int(descriptor)) for descriptor in sys.argv[2:4])
+    listener.set_inheritable(False)
+    supervisor.set_inheritable(False)
+
+    gc.disable()  # imports make no garbage, and looking for it is a quarter of their time
+    import asyncio
+
+    from vamp.store.home import Home
+    from vamp.worker.service import serve
+
+    gc.freeze()
+    gc.enable()
+    asyncio.new_event_loop().run_until_complete(serve(Home(Path(sys.argv[1])), listener, supervisor))
+    os._exit(0)  # what is still in flight is the next worker's to pick up, exactly as after a crash
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,75 @@
+"""Turns a request's flags into a session's options, and into the events that put them in force."""
+
+from pathlib import Path
+
+from vamp.activities.log.session_log import SessionLog
+from vamp.activities.models.choice import check_key, model_chain
+from vamp.activities.session import Session
+from vamp.protocol import events as e
+from vamp.protocol.base import stable_id
+from vamp.protocol.errors import UsageError
+from vamp.protocol.options import Flags, Options
+from vamp.protocol.parts import Progress
+from vamp.protocol.requests import Request
+from vamp.protocol.state import State
+from vamp.store.extensions import persona
+from vamp.store.trust import trust_notices
+from vamp.worker.sessions import Sessions
+
+ONE_TURN = {"max_steps": None, "until": None}
+
+
+def foresee(sessions: Sessions, log: SessionLog, request: Request, flags: Flags, *, starts_turn: bool = False) -> Session:
+    """The session as it would be under these flags. Raises for what only the user can mend."""
+    state = log.tree.state if log.tree.events else State(options=Options(cwd=str(Path(request.cwd).resolve())))
+    # `vamp` and `vamp run` always name a policy, and speak for the session's shell. Other commands only add to it.
+    takes_over = flags.policy is not None or not log.tree.events
+    changes = (ONE_TURN if starts_turn else {}) | flags.model_dump(exclude_none=True, exclude={"mode"})
+    options = state.options.model_copy(update=changes)
+    if not Path(options.cwd).is_dir():
+        if not takes_over:
+            raise folder_is_gone(log)
+        options.cwd = str(Path(request.cwd).resolve())
+    progress = Progress(mode=flags.mode or state.progress.mode, plan=state.progress.plan, todos=state.progress.todos)
+    env = request.env if takes_over else sessions.environment(log.session) | request.env
+    session = Session(sessions.home, log, State(options=options, progress=progress), sessions.host.warm, env)
+
+    options.max_turn_steps = session.config.limits.max_steps
+    if options.budget is None:
+        options.budget = session.config.limits.budget_usd
+    options.add_dirs = [str(Path(folder).resolve()) for folder in options.add_dirs]
+    if missing := [folder for folder in flags.add_dirs or [] if not Path(folder).is_dir()]:
+        raise UsageError(f"--add-dir: {missing[0]} is not a folder.")
+    if options.persona:
+        persona(sessions.home, session.project, options.persona)
+    return session
+
+
+def check_models(session: Session) -> None:
+    chain = model_chain(session)
+    check_key(session, chain[0])
+    if session.options.budget is not None and (unpriced := [model.name for model in chain if not model.priced]):
+        raise UsageError(f"A budget needs prices, and {unpriced[0]} has none. Give it a `price` in config.yaml.")
+
+
+def settings_for(session: Session, request: Request) -> list[e.Draft]:
+    """What to record so that the log agrees with `foresee`."""
+    log, mode = session.log, session.state.progress.mode
+    datas: list[e.Data] = []
+    if not log.tree.events:
+        start = e.SessionStart(model=model_chain(session)[0].name, mode=mode, options=session.options)
+        return [e.Draft.of(stable_id(log.session, start.type), start)]
+    if session.options != log.tree.state.options:
+        datas.append(e.Settings(options=session.options))
+    if mode != log.tree.state.progress.mode:
+        datas.append(e.ModeSwitch(mode=mode))
+    return [e.Draft.of(stable_id(request.id, data.type), data) for data in datas]
+
+
+def notices_for(session: Session) -> list[str]:
+    return [*filter(None, [model_chain(session)[0].notice]), *trust_notices(session.home, session.project)]
+
+
+def folder_is_gone(log: SessionLog) -> UsageError:
+    folder = log.tree.state.options.cwd
+    return UsageError(f"{folder} is gone. If it has moved, run `vamp --resume {log.session}` in its new place.")

@@ -1,0 +1,63 @@
+"""Requests that only look."""
+
+from typing import Any
+
+from vamp.activities.family import spent_by
+from vamp.activities.log.session_log import SessionLog
+from vamp.activities.models.choice import model_chain
+from vamp.activities.sandbox.commands import sandbox_choice
+from vamp.activities.session import Session
+from vamp.activities.tools.registry import offered_tools
+from vamp.protocol import requests as r
+from vamp.worker.opening import check_models, foresee, notices_for
+from vamp.worker.server import Connection, route
+from vamp.worker.workflows import patiently
+
+
+@route
+async def describe(request: r.Describe, connection: Connection) -> r.Description:
+    session = await foreseen(request, connection)
+    check_models(session)
+    model, sandbox, log = model_chain(session)[0], await sandbox_choice(session), session.log
+    return r.Description(
+        options=session.options,
+        model=model.name,
+        models=list(session.config.models),
+        sandbox=sandbox.name,
+        context_window=model.context_window,
+        spent=await spent_by(connection.sessions.host.session(log)) if log.tree.events else log.tree.spent,
+        notices=[*notices_for(session), *([] if sandbox.confined or sandbox.requested else [sandbox.why])],
+    )
+
+
+@route
+async def tools(request: r.ListTools, connection: Connection) -> list[dict[str, str]]:
+    offered = await offered_tools(await foreseen(request, connection))
+    return [{"name": tool.name, "description": tool.description} for tool in offered]
+
+
+@route
+async def config(request: r.ShowConfig, connection: Connection) -> dict[str, Any]:
+    return (await foreseen(request, connection)).config.model_dump(exclude_none=True)
+
+
+@route
+async def check_sandbox(request: r.CheckSandbox, connection: Connection) -> dict[str, object]:
+    choice = await sandbox_choice(await foreseen(request, connection))
+    return {"name": choice.name, "why": choice.why, "confined": choice.confined}
+
+
+@route
+async def ping(request: r.Ping, connection: Connection) -> bool:
+    return await patiently(connection.sessions.workflows.client.service_client.check_health)
+
+
+@route
+async def handover(request: r.Handover, connection: Connection) -> dict[str, dict[str, str]]:
+    return connection.sessions.environments.known
+
+
+async def foreseen(request: r.Describe, connection: Connection) -> Session:
+    sessions = connection.sessions
+    log = await sessions.find(request.session) if request.session else SessionLog(sessions.home, request.id)
+    return foresee(sessions, log, request, request.flags)

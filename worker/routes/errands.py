@@ -1,0 +1,121 @@
+"""What is asked of a session between turns: forks, switches, compaction, undo, `!command`."""
+
+import asyncio
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from vamp.activities.checkpoints.turns import session_diff
+from vamp.activities.log.session_log import SessionLog
+from vamp.protocol import events as e
+from vamp.protocol import requests as r
+from vamp.protocol import signals as s
+from vamp.protocol.errors import UsageError, VampError
+from vamp.protocol.options import Flags
+from vamp.protocol.views import turn_starts, user_messages
+from vamp.worker.routes.turns import apply_flags, log_for
+from vamp.worker.server import Connection, route
+from vamp.worker.sessions import Sessions, current
+
+LINK_TRIES = 100
+D = TypeVar("D", bound=e.Data)
+
+
+@route
+async def fork(request: r.Fork, connection: Connection) -> r.Forked:
+    sessions = connection.sessions
+    log = await sessions.find(request.session)
+    done = log.tree.by_uuid.get(request.id)
+    path = log.tree.path_to(done.data.from_head) if done and isinstance(done.data, e.Fork) else log.tree.path()
+    messages = user_messages(path)
+    if not 1 <= request.at <= len(messages):
+        raise UsageError(f"There is no message {request.at}: this branch has {len(messages)} from the user.")
+    event, message = messages[request.at - 1]
+    fields = {"message": event.uuid, "files": request.files, "worktree": request.worktree}
+    await run(sessions, log, request, s.Fork, **fields)
+    made = await sessions.host.logs.open(request.id) if request.worktree else log
+    # The parent's workflow starts the new one, and so links them. A message sent before that would start it unlinked.
+    for _ in range(LINK_TRIES):
+        if await sessions.workflows.activities_in_flight(current(made).workflow_id) is not None:
+            break
+        await asyncio.sleep(0.01)
+    report = "" if request.worktree else _data(log, request, e.Fork).report
+    cwd = made.tree.state.options.cwd
+    return r.Forked(session=made.session, branch=made.tree.current, cwd=cwd, text=message.content, report=report)
+
+
+@route
+async def switch(request: r.Switch, connection: Connection) -> r.Accepted:
+    log = await connection.sessions.find(request.session)
+    if request.branch not in log.tree.states:
+        raise UsageError(f"There is no branch {request.branch}: the session has {len(log.tree.states)}.")
+    seq = log.tree.seq
+    await run(connection.sessions, log, request, s.Switch, branch=request.branch, files=request.files)
+    return r.Accepted(session=log.session, seq=seq, notices=_data(log, request, e.BranchSwitch).report.splitlines())
+
+
+@route
+async def compact(request: r.Compact, connection: Connection) -> e.Compaction:
+    log = await connection.sessions.find(request.session)
+    await run(connection.sessions, log, request, s.Compact, keep=request.keep, focus=request.focus)
+    return _data(log, request, e.Compaction)
+
+
+@route
+async def undo(request: r.Undo, connection: Connection) -> str:
+    log = await connection.sessions.find(request.session)
+    await run(connection.sessions, log, request, s.Rewind, kind="undo")
+    return _data(log, request, e.Undo).report
+
+
+@route
+async def redo(request: r.Redo, connection: Connection) -> str:
+    log = await connection.sessions.find(request.session)
+    await run(connection.sessions, log, request, s.Rewind, kind="redo")
+    return _data(log, request, e.Redo).report
+
+
+@route
+async def shell(request: r.Shell, connection: Connection) -> str:
+    log = await log_for(connection.sessions, request.session, new=request.new)
+    if not connection.sessions.is_busy(log):
+        await apply_flags(connection.sessions, log, request, request.flags)
+    await run(connection.sessions, log, request, s.Shell, command=request.command)
+    return _data(log, request, e.Reminder).shown
+
+
+@route
+async def diff(request: r.Diff, connection: Connection) -> str:
+    session = connection.sessions.host.session(await connection.sessions.find(request.session))
+    return await session_diff(session, [event.uuid for event in turn_starts(session.events)])
+
+
+async def run(
+    sessions: Sessions,
+    log: SessionLog,
+    request: r.Request,
+    kind: Callable[..., s.Errand],
+    **fields: Any,
+) -> None:
+    """Returns when the errand has made its event, or the session that it forks into a worktree."""
+    made, tried = await sessions.host.logs.open(request.id) if fields.get("worktree") else None, sessions.host.errands
+
+    def is_done() -> bool:
+        return bool(made.tree.events) if made else request.id in log.tree.by_uuid
+
+    async with sessions.lock(log.session):
+        if is_done():
+            return
+        if sessions.is_busy(log):
+            raise VampError(f"A turn is running. Wait for it to end, or stop it with `vamp stop {log.session}`.")
+        await apply_flags(sessions, log, request, Flags())
+        errand = kind(id=request.id, session=log.session, seq=log.tree.seq, **fields)
+        await sessions.send(log, errand)
+        await log.until(lambda: log.tree.seq != errand.seq or errand.id in tried)
+        if not is_done():
+            raise tried.get(errand.id) or VampError("The session changed meanwhile. Try again.")
+
+
+def _data(log: SessionLog, request: r.Request, kind: type[D]) -> D:
+    data = log.tree.by_uuid[request.id].data
+    assert isinstance(data, kind)
+    return data

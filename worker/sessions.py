@@ -1,0 +1,100 @@
+"""Delivers signals to the current branch of a session, and sees to it that they take effect."""
+
+import asyncio
+import re
+from collections.abc import Mapping
+from weakref import WeakValueDictionary
+
+from vamp.activities.host import Host
+from vamp.activities.log.session_log import SessionLog
+from vamp.protocol import events as e
+from vamp.protocol.base import stable_id
+from vamp.protocol.errors import UsageError
+from vamp.protocol.signals import Message, Signal, Stop
+from vamp.protocol.steps import Start
+from vamp.store.home import Home
+from vamp.store.sessions import find_session
+from vamp.worker.environments import Environments
+from vamp.worker.outbox import Outbox, has_settled
+from vamp.worker.workflows import Workflows
+
+
+
+class Sessions:
+    def __init__(self, home: Home, workflows: Workflows, environments: Environments) -> None:
+        self.home, self.workflows, self.environments = home, workflows, environments
+        self.host = Host(home, self)
+        self.outbox = Outbox(home)
+        self.active: set[str] = set()  # those that should be moving without anybody's help
+        self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+
+    async def find(self, prefix: str) -> SessionLog:
+        known = self.host.logs.peek(prefix)
+        id = prefix if known and known.tree.events else self._resolve(prefix)
+        log = await self.host.logs.open(id)
+        if not log.tree.events:
+            log = await self.host.logs.open(id, reaching=1)
+        if not log.tree.events:
+            raise UsageError(f"No session has the id {prefix!r}. `vamp sessions` lists them.")
+        log.exporter.mend(log.tree)
+        return log
+
+    def _resolve(self, prefix: str) -> str:
+        return prefix.lower() if is_session_id(prefix) else find_session(self.home, prefix)
+
+    def lock(self, session: str) -> asyncio.Lock:
+        """Held by a request that looks at the state and then sends a signal that depends on it."""
+        return self._locks.setdefault(session, asyncio.Lock())
+
+    def is_busy(self, log: SessionLog) -> bool:
+        return bool(log.tree.events and log.tree.state.turn) or any(
+            isinstance(signal, Message) for signal in self.outbox.of(log.session)
+        )
+
+    async def send(self, log: SessionLog, signal: Signal) -> None:
+        if not has_settled(signal, log.tree):
+            self.outbox.add(signal)
+            await self.workflows.start(current(log), signal)
+
+    async def deliver(self, log: SessionLog, signal: Signal) -> None:
+        await self.send(log, signal)
+        await log.until(lambda: has_settled(signal, log.tree))
+
+    async def revive(self, log: SessionLog) -> None:
+        """Starts the workflow if need be, and sends again what it may have lost."""
+        for signal in self.outbox.of(log.session) or [None]:
+            await self.workflows.start(current(log), signal)
+
+    # What follows is `vamp.activities.engine.Engine`.
+
+    async def history(self, session: str) -> list[e.Event]:
+        return await self.workflows.events(session)
+
+    async def stop(self, session: str) -> bool:
+        log = await self.host.logs.open(session)
+        await log.until(lambda: (log.tree.events and log.tree.state.turn) or not self.is_busy(log))
+        if not (log.tree.events and (turn := log.tree.state.turn)):
+            return False
+        await self.deliver(log, Stop(id=stable_id(turn.id, "stop"), session=session, turn=turn.id))
+        return True
+
+    def review(self, log: SessionLog) -> None:
+        for signal in self.outbox.of(log.session):
+            if has_settled(signal, log.tree) or signal.id in self.host.errands:
+                self.outbox.remove(signal)
+        turn = log.tree.state.turn if log.tree.events else None
+        (self.active.add if turn and not turn.approval else self.active.discard)(log.session)
+
+    def environment(self, session: str) -> dict[str, str]:
+        return self.environments.of(session)
+
+    def set_environment(self, session: str, env: Mapping[str, str]) -> None:
+        self.environments.set(session, env)
+
+
+def current(log: SessionLog) -> Start:
+    return Start(session=log.session, branch=log.tree.current if log.tree.events else 1)
+
+
+def is_session_id(text: str) -> bool:
+    return re.fullmatch(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", text, re.IGNORECASE) is not None

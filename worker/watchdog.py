@@ -1,0 +1,73 @@
+"""Gets a stalled session moving again, whatever stalled it: a dead worker, a restarted server, a lost workflow.
+
+It looks only at sessions that should be moving and have nothing in flight here. One that waits for a person costs nothing.
+"""
+
+import asyncio
+import logging
+import shutil
+
+from vamp.activities.log.session_log import SessionLog
+from vamp.protocol.base import stable_id
+from vamp.protocol.signals import Wake
+from vamp.store.sessions import list_sessions
+from vamp.worker.sessions import Sessions, current
+
+TICK_SECONDS = 0.5
+RESEND_TICKS = 6
+FULL_DISK_BYTES = 1_000_000
+
+
+class Watchdog:
+    def __init__(self, sessions: Sessions) -> None:
+        self._sessions = sessions
+        self._still: dict[str, tuple[int, int]] = {}  # where each session's log ended, and for how many ticks
+        self._keys_tried: dict[str, int] = {}
+
+    async def run(self) -> None:
+        sessions = self._sessions
+        summaries = await asyncio.to_thread(list_sessions, sessions.home)
+        unfinished = {each["id"] for each in summaries if each["status"] not in ("idle", "failed") and not each["approval"]}
+        await asyncio.gather(*(self._rescue(id, resend=True) for id in unfinished | sessions.outbox.pending.keys()))
+        while True:
+            await asyncio.sleep(TICK_SECONDS)
+            watched = sessions.active | sessions.outbox.pending.keys()
+            self._still = {id: self._stillness(id) for id in watched}
+            stalled = {id: ticks for id, (_, ticks) in self._still.items() if ticks and self._is_due(ticks)}
+            await asyncio.gather(*(self._rescue(id, resend=ticks == RESEND_TICKS) for id, ticks in stalled.items()))
+
+    def _stillness(self, id: str) -> tuple[int, int]:
+        log = self._sessions.host.logs.peek(id)
+        seq, (last, ticks) = log.tree.seq if log else 0, self._still.get(id, (-1, 0))
+        return seq, ticks + 1 if seq == last and not self._sessions.host.running.of(id) else 0
+
+    @staticmethod
+    def _is_due(ticks: int) -> bool:
+        return ticks < RESEND_TICKS or ticks % RESEND_TICKS == 0
+
+    async def _rescue(self, id: str, *, resend: bool) -> None:
+        sessions = self._sessions
+        try:
+            log = await sessions.host.logs.open(id)
+            sessions.review(log)
+            if id not in sessions.active and id not in sessions.outbox.pending:
+                return
+            if shutil.disk_usage(sessions.home.root).free < FULL_DISK_BYTES:
+                log.feed.notice_once("The disk is full. Work goes on as soon as there is room.")
+            workflow, seq = current(log).workflow_id, log.tree.seq
+            in_flight = await sessions.workflows.activities_in_flight(workflow)
+            if log.tree.seq == seq and not sessions.host.running.of(id):
+                for activity in in_flight or []:
+                    await sessions.workflows.retry_now(workflow, activity)
+            if in_flight is None or (resend and sessions.outbox.of(id)):
+                await sessions.revive(log)
+            await self._offer_keys(log)
+        except Exception:
+            logging.getLogger(__name__).exception("Could not check on session %s", id)
+
+    async def _offer_keys(self, log: SessionLog) -> None:
+        turn, changes = log.tree.state.turn if log.tree.events else None, self._sessions.environments.changes
+        if turn and turn.retry and turn.retry.at is None and self._keys_tried.get(log.session) != changes:
+            self._keys_tried[log.session] = changes
+            wake = Wake(id=stable_id(log.session, log.tree.seq, "wake"), session=log.session, seq=log.tree.seq)
+            await self._sessions.send(log, wake)

@@ -1,0 +1,117 @@
+"""A workflow's state, and the few ways in which it touches the world."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import timedelta
+from typing import Any
+
+from temporalio import workflow
+from temporalio.common import RetryPolicy
+from temporalio.exceptions import WorkflowAlreadyStartedError
+
+from vamp.protocol.base import stable_id
+from vamp.protocol.events import Data, Draft, Ending, Event, TurnEnd
+from vamp.protocol.options import Options
+from vamp.protocol.parts import Spent
+from vamp.protocol.signals import Configure, Envelope, Message, Stop
+from vamp.protocol.state import State
+from vamp.protocol.steps import WORKFLOW, WORKFLOW_TASK_SECONDS, AnyAction, EndTurn, Outcome, Record, Start, Step
+from vamp.workflows.inbox import Inbox
+
+# Runs are kept short, because a new worker must replay one before the task moves again.
+MOST_HISTORY_EVENTS = 1_000
+MOST_HISTORY_BYTES = 4_000_000
+
+# An activity fails only when its worker dies, and the next worker says so at once: no timeout has to notice.
+RETRY = RetryPolicy(initial_interval=timedelta(milliseconds=50), maximum_interval=timedelta(seconds=2))
+LOCAL_TIMEOUT = timedelta(minutes=1)
+REGULAR_TIMEOUT = timedelta(days=1)
+
+
+class Branch:
+    def __init__(self, start: Start) -> None:
+        self.session, self.number = start.session, start.branch
+        self.state = start.state or State(options=Options(cwd=""))
+        self.inbox = Inbox(envelope.signal for envelope in start.inbox)
+        self.spent: Spent | None = None  # by the session's family, as of the last step
+
+    async def do(self, action: AnyAction, summary: str, *, slow: bool = False) -> Outcome:
+        outcome = await self.perform(action, summary, slow=slow)
+        self.absorb(outcome.events)
+        return outcome
+
+    async def perform(self, action: AnyAction, summary: str, *, slow: bool = False) -> Outcome:
+        """Starts as a local activity, which is quick but holds back signals, and goes on as a regular one."""
+        step = Step(session=self.session, branch=self.number, seq=self.state.seq, action=action)
+        common: dict[str, Any] = {"result_type": Outcome, "retry_policy": RETRY, "summary": summary}
+        outcome: Outcome | None = None
+        if not slow:
+            outcome = await workflow.execute_local_activity(
+                action.activity, step, start_to_close_timeout=LOCAL_TIMEOUT, **common
+            )
+        if outcome is None or outcome.unfinished:
+            running = workflow.start_activity(action.activity, step, start_to_close_timeout=REGULAR_TIMEOUT, **common)
+            # On a stop it is left behind: ending the turn cancels it inside the worker.
+            await workflow.wait_condition(lambda: running.done() or (self.stopping and not isinstance(action, EndTurn)))
+            outcome = running.result() if running.done() else None
+        outcome = outcome or Outcome(behind=True)  # or it was forged; either way, think again
+        self.spent = outcome.spent or self.spent
+        if outcome.child:
+            await self.start_child(outcome.child)
+        return outcome
+
+    def absorb(self, events: list[Event]) -> None:
+        for event in events:
+            if (event.session, event.branch) == (self.session, self.number) and event.seq > self.state.seq:
+                self.state.apply(event)
+
+    async def record(self, *datas: Data) -> None:
+        """Does nothing if the log turns out to be ahead: the caller's next look at the state decides anew."""
+        drafts = [Draft.of(stable_id(self.state.head, data.type), data) for data in datas]
+        await self.do(Record(drafts=drafts), ", ".join(data.type for data in datas))
+
+    async def accept(self, signal: Message | Configure) -> None:
+        if not (await self.do(Record(drafts=signal.drafts), signal.drafts[-1].type)).behind:
+            self.inbox.remove(signal)
+
+    async def end_turn(self, outcome: Ending, reason: str = "") -> None:
+        # Messages that a stop overtook are kept, but start no turn: the log drops them when they come round again.
+        overtaken = self.inbox.all(Message) if outcome == "stopped" else []
+        drafts = [draft for message in overtaken for draft in message.drafts]
+        await self.do(EndTurn(end=TurnEnd(outcome=outcome, reason=reason), drafts=drafts), f"turn_end: {outcome}")
+
+    async def wait(self, condition: Callable[[], object], timeout: timedelta | None = None, why: str = "") -> None:
+        """Also returns early for whatever must not wait: a stop, new settings, a history full of junk."""
+        with suppress(asyncio.TimeoutError):
+            await workflow.wait_condition(
+                lambda: bool(condition() or self.stopping or self.inbox.first(Configure) or self.history_is_long()),
+                timeout=timeout,
+                timeout_summary=why,
+            )
+
+    async def start_child(self, start: Start) -> None:
+        with suppress(WorkflowAlreadyStartedError):
+            await workflow.start_child_workflow(
+                WORKFLOW,
+                start,
+                id=start.workflow_id,
+                parent_close_policy=workflow.ParentClosePolicy.ABANDON,
+                task_timeout=timedelta(seconds=WORKFLOW_TASK_SECONDS),
+            )
+
+    @property
+    def stopping(self) -> bool:
+        turn = self.state.turn
+        return bool(turn and self.inbox.first(Stop, lambda stop: stop.turn == turn.id))
+
+    def history_is_long(self) -> bool:
+        info = workflow.info()
+        return (
+            info.get_current_history_length() > MOST_HISTORY_EVENTS
+            or info.get_current_history_size() > MOST_HISTORY_BYTES
+        )
+
+    def carry_over(self) -> Start:
+        inbox = [Envelope(signal=signal) for signal in self.inbox.signals.values()]
+        return Start(session=self.session, branch=self.number, state=self.state, inbox=inbox)
