@@ -60,12 +60,13 @@ class Asker:
         if self.asking:
             if select.select([sys.stdin], [], [], 0)[0]:
                 self._answer(self.asking, os.read(sys.stdin.fileno(), 65536).decode(errors="replace"))
-            return None
+            return
         for approval in self._pending:
             if approval in self._announced:
                 continue
             if _at_keyboard():
-                return self._ask(approval)
+                self._ask(approval)
+                return
             self._announce(approval)
 
     def _ask(self, approval: str) -> None:
@@ -76,9 +77,7 @@ class Asker:
 
     def _announce(self, approval: str) -> None:
         self._announced.add(approval)
-        tell(
-            f"Waiting for an answer from another shell:\n  vamp approve {approval}\n  vamp deny {approval} --reason TEXT"
-        )
+        tell(f"Waiting. Answer from any shell:\n  vamp approve {approval}\n  vamp deny {approval} --reason TEXT")
 
     def _answer(self, approval: str, typed: str) -> None:
         self.asking = None

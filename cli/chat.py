@@ -39,24 +39,28 @@ class Chat:
         self._follower: Follower | None = None
 
     @classmethod
-    def resume(cls, prefix: str, flags: dict[str, Any] | None = None, service: Service | None = None) -> "Chat":
+    def resume(
+        cls, prefix: str, flags: dict[str, Any] | None = None, service: Service | None = None, *, move: bool = True
+    ) -> "Chat":
+        """With `move`, a session whose folder is gone goes on in the current one."""
         chat = cls(flags, service)
         chat.session, chat.started = resolve(chat.service, prefix), True
-        chat.notices = chat.call("open")["notices"]
+        chat.notices = chat.call("open", move=move)["notices"]
         return chat
 
     def fresh(self) -> "Chat":
         """An empty session with this one's settings."""
-        flags = self.describe().options.model_dump(include={"model", "config", "persona", "sandbox", "add_dirs"})
-        return Chat(flags | {"policy": self.describe().options.policy} | self.flags, self.service)
+        kept = {"model", "config", "persona", "sandbox", "add_dirs", "policy", "budget"}
+        chat = Chat(self.describe().options.model_dump(include=kept, exclude_none=True) | self.flags, self.service)
+        chat.cwd = self.cwd
+        return chat
 
     def call(self, op: str, **fields: Any) -> Any:
-        return self.service.call(op, session=self.session, **fields)
+        return self.service.call(op, session=self.session, **self._where(), **fields)
 
     def send(self, text: str, piped: str = "") -> Sent:
-        sent = self._begin("send", text=text, piped=piped, images=self.images)
-        self.images = []
-        return sent
+        images, self.images = self.images, []  # one that is refused must not hold up every later message
+        return self._begin("send", text=text, piped=piped, images=images)
 
     def spawn(self, task: str) -> Sent:
         return self._begin("spawn", task=task)
@@ -70,12 +74,12 @@ class Chat:
             self.call("configure", flags=self.flags | flags)
             self._flags_arrived()
         else:
-            self.service.call("describe", flags=self.flags | flags)
+            self.service.call("describe", flags=self.flags | flags, **self._where())
             self.flags |= flags
 
     def inspect(self, op: str) -> Any:
         """`describe`, `tools` or `config`, as they will be for the next message."""
-        return self.service.call(op, session=self.session if self.started else None, flags=self.flags)
+        return self.service.call(op, session=self.session if self.started else None, flags=self.flags, **self._where())
 
     def describe(self) -> "Description":
         described = self.inspect("describe")
@@ -128,6 +132,9 @@ class Chat:
         if self._follower:
             self._follower.close()
         self._follower = None
+
+    def _where(self) -> dict[str, str]:
+        return {} if self.started else {"cwd": self.cwd}
 
     def _begin(self, op: str, **fields: Any) -> Sent:
         request = new_id()

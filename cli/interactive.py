@@ -1,5 +1,6 @@
 """Chooses the session that `vamp` opens, and the interface to open it in."""
 
+import os
 import sys
 from importlib import import_module
 from importlib.util import find_spec
@@ -48,8 +49,6 @@ def on_terminal() -> bool:
 
 def interact(chat: Chat, prompt: str | None, *, plain: bool) -> int:
     """Gives the exit status."""
-    import os
-
     if not on_terminal() or os.environ.get("TERM") == "dumb":
         interface = "vamp.cli.plain.lines"
     elif plain or not find_spec("vamp.cli.tui"):

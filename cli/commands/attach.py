@@ -14,7 +14,7 @@ app = typer.Typer()
 @app.command()
 def attach(session: SessionId, json: JsonEvents = False, plain: Plain = False) -> None:
     """Follow a session. When piped, print its latest turn, wait for the end, and exit as `run` does."""
-    chat = Chat.resume(session)
+    chat = Chat.resume(session, move=False)
     if not json and sys.stdin.isatty() and sys.stdout.isatty():
         from vamp.cli.interactive import interact
 

@@ -10,7 +10,7 @@ from rich.syntax import Syntax
 
 from vamp.cli.render.text import clean
 
-_FENCE = re.compile(r"^ {0,3}(?:```|~~~).*$", re.MULTILINE)
+_FENCE = re.compile(r"^ {0,3}(`{3,}|~{3,})([^`\n]*)$", re.MULTILINE)
 
 
 def parser() -> MarkdownIt:
@@ -49,5 +49,16 @@ class Prose(Markdown):
 def last_lines(text: str, lines: int) -> str:
     """The end of a reply that is still arriving. A code block that the cut falls in is opened again."""
     tail = "\n".join(text[-lines * 400 :].split("\n")[-lines:])
-    fences = _FENCE.findall(text, 0, len(text) - len(tail))
-    return f"{fences[-1]}\n{tail}" if len(fences) % 2 else tail
+    fence = open_fence(text[: len(text) - len(tail)])
+    return f"{''.join(fence)}\n{tail}" if fence else tail
+
+
+def open_fence(text: str) -> tuple[str, str] | None:
+    """The fence and the language of the code block in which `text` ends."""
+    opened = None
+    for fence, language in _FENCE.findall(text):
+        if not opened:
+            opened = fence, language
+        elif fence.startswith(opened[0]) and not language.strip():
+            opened = None
+    return opened

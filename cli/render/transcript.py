@@ -25,16 +25,26 @@ class Transcript:
         self._calls: dict[str, ToolCall] = {}
         self._in_turn = False
 
+    def note(self, event: e.Event) -> None:
+        """For an event that is not shown."""
+        match event.data:
+            case e.UserMessage() if not self._in_turn:
+                self.turn, self._in_turn = Spent(), True
+            case e.AssistantMessage(usage=used, tool_calls=calls):
+                self.turn, self._calls = self.turn.plus(used, steps=1), {call.id: call for call in calls}
+            case e.Compaction(usage=used):
+                self.turn = self.turn.plus(used)
+            case e.TurnEnd():
+                self._in_turn = False
+
     def render(self, event: e.Event) -> list[RenderableType]:
         if event.session != self.session:
             return self._of_sub_agent(event)
+        self.note(event)
         match event.data:
             case e.UserMessage() as message:
-                self.turn, self._in_turn = self.turn if self._in_turn else Spent(), True
                 return [user_message(message, None if self._whole else MOST_MESSAGE_LINES)]
             case e.AssistantMessage() as message:
-                self.turn = self.turn.plus(message.usage, steps=1)
-                self._calls = {call.id: call for call in message.tool_calls}
                 return [self.prose(message.content)] if message.content.strip() else []
             case e.ToolResult() as result:
                 call = self._calls.get(result.tool_call_id) or ToolCall(id="", name=result.tool_name, args={})
@@ -42,10 +52,8 @@ class Transcript:
                 return [tools.tool_line(call, result), *([tools.indented(body)] if body else [])]
             case e.InterruptRequest() as request:
                 return [tools.approval(request)]
-            case e.Compaction(usage=used):
-                self.turn = self.turn.plus(used)
-            case e.TurnEnd():
-                self._in_turn = False
+            case e.Reminder(source="shell", content=content) if self._whole:
+                return [Text(clean(content).strip(), "dim")]
         return [text] if (text := remark(event.data)) else []
 
     def prose(self, text: str) -> RenderableType:

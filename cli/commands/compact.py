@@ -1,0 +1,25 @@
+from typing import Annotated
+
+import typer
+
+from vamp.cli.arguments import SessionId
+from vamp.cli.output import say
+from vamp.cli.service import Service
+
+app = typer.Typer()
+
+
+@app.command()
+def compact(
+    session: SessionId,
+    keep: Annotated[
+        int | None, typer.Option(metavar="N", min=0, help="Turns that stay word for word. Default: compaction.keep, 4.")
+    ] = None,
+    focus: Annotated[str, typer.Option(metavar="TEXT", help="What the summary must keep.", show_default=False)] = "",
+) -> None:
+    """Summarize all but the last turns, to make room in the context."""
+    done = Service().call("compact", session=session, keep=keep, focus=focus)
+    from vamp.cli.render.transcript import compaction_text
+    from vamp.protocol.events import Compaction
+
+    say(compaction_text(Compaction.model_validate(done)))

@@ -1,0 +1,24 @@
+import sys
+
+import typer
+
+from vamp.cli.arguments import SessionId
+from vamp.cli.output import tell
+from vamp.cli.service import Service
+
+app = typer.Typer()
+
+
+@app.command()
+def diff(session: SessionId) -> None:
+    """Show all that a session has changed. When piped, it is an exact patch."""
+    if not (patch := Service().call("diff", session=session)):
+        tell("This session has changed no file.")
+    elif sys.stdout.isatty():
+        from vamp.cli.render import tools
+        from vamp.cli.render.console import new_console
+
+        new_console(sys.stdout).print(tools.diff(patch), soft_wrap=True)
+    else:
+        sys.stdout.buffer.write(patch.encode(errors="surrogateescape"))
+        sys.stdout.flush()

@@ -1,0 +1,36 @@
+import sys
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from vamp.cli.arguments import SessionId
+from vamp.cli.output import tell
+from vamp.store.home import Home
+from vamp.store.sessions import find_session
+
+app = typer.Typer()
+
+
+@app.command()
+def export(
+    session: SessionId,
+    format: Annotated[
+        Literal["md", "html", "jsonl"] | None,
+        typer.Option("--format", "-f", case_sensitive=False, help="Default: as the file's name ends, or md."),
+    ] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="PATH", dir_okay=False, help="Default: stdout.")
+    ] = None,
+) -> None:
+    """Write a session as markdown, as one HTML page, or as JSONL with all its branches and images."""
+    from vamp.cli.exports import WRITERS
+
+    write = WRITERS.get(format or (output.suffix[1:].lower() if output else ""), WRITERS["md"])
+    content = write(home := Home(), find_session(home, session)).encode()
+    if output:
+        output.write_bytes(content)
+        tell(f"Wrote {output}.")
+    else:
+        sys.stdout.buffer.write(content)
+        sys.stdout.flush()

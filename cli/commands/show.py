@@ -1,0 +1,36 @@
+import sys
+
+import typer
+
+from vamp.cli.arguments import JsonEvents, SessionId
+from vamp.cli.output import say_json
+from vamp.store.home import Home
+from vamp.store.sessions import find_session, read_tree
+
+app = typer.Typer()
+
+
+@app.command()
+def show(session: SessionId, json: JsonEvents = False) -> None:
+    """Print the transcript of a session's current branch."""
+    session = find_session(home := Home(), session)
+    tree = read_tree(home, session)
+    if json:
+        for event in tree.path():
+            say_json(event.model_dump(mode="json"))
+        return
+    from rich.text import Text
+
+    from vamp.cli.render.console import new_console
+    from vamp.cli.render.text import line
+    from vamp.cli.render.transcript import Transcript
+    from vamp.cli.render.usage import usage
+
+    console, transcript = new_console(sys.stdout), Transcript(session, markdown=sys.stdout.isatty(), whole=True)
+    console.print(Text(f"Session {session} in {line(tree.state.options.cwd)}", "dim"))
+    for event in tree.path():
+        if event.type == "user_message":
+            console.print()
+        for part in transcript.render(event):
+            console.print(part)
+    console.print(Text(f"\n{tree.state.status} · {usage(tree.spent)}", "dim"))

@@ -1,0 +1,40 @@
+"""A whole session in one file: its events, then a `blob` line for each image that they refer to."""
+
+import base64
+import json
+from collections.abc import Iterator
+
+from vamp.cli.output import tell
+from vamp.protocol import events as e
+from vamp.protocol.base import stable_id
+from vamp.protocol.parts import Image
+from vamp.store.blobs import Blobs
+from vamp.store.home import Home
+from vamp.store.sessions import read_tree
+
+BLOB = "blob"
+
+
+def as_jsonl(home: Home, session: str) -> str:
+    events = read_tree(home, session).events
+    lines = [event.model_dump(mode="json") for event in events]
+    # With no `seq` or `branch`, a blob's line has no place in the tree, and readers of events pass over it.
+    envelope = events[0].model_dump(mode="json", exclude={"seq", "branch", "data"}) | {"type": BLOB}
+    images = {image.blob: image for event in events for image in images_of(event.data)}
+    for image, content in encoded(Blobs(home, session), list(images.values())):
+        lines.append(envelope | {"uuid": stable_id(BLOB, image.blob), "data": {"hash": image.blob, "base64": content}})
+    return "".join(json.dumps(each, separators=(",", ":")) + "\n" for each in lines)
+
+
+def images_of(data: e.Data) -> list[Image]:
+    if isinstance(data, e.ToolResult):
+        return data.details.images
+    return data.images if isinstance(data, e.UserMessage) else []
+
+
+def encoded(blobs: Blobs, images: list[Image]) -> Iterator[tuple[Image, str]]:
+    for image in images:
+        try:
+            yield image, base64.b64encode(blobs.get(image.blob)).decode()
+        except FileNotFoundError:
+            tell(f"The image {image.name} is no longer stored, and is left out.")

@@ -1,0 +1,83 @@
+"""`vamp` with input or output piped: each line is a message or a command, and waits for the one before."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from itertools import chain
+
+from rich.console import RenderableType
+from rich.text import Text
+
+from vamp.cli.chat import Chat
+from vamp.cli.output import tell
+from vamp.cli.piped import piped_lines
+from vamp.cli.plain.greeting import numbered
+from vamp.cli.render.console import new_console
+from vamp.cli.render.transcript import remark
+from vamp.cli.slash.dispatch import submit
+from vamp.cli.turn import follow_latest_turn, follow_turn, stopping_on_interrupt
+from vamp.protocol.errors import Exit, VampError
+
+
+def run(chat: Chat, prompt: str | None) -> int:
+    return Lines(chat, chain([prompt] if prompt else [], piped_lines())).run()
+
+
+class Lines:
+    def __init__(self, chat: Chat, lines: Iterator[str]) -> None:
+        self._chat, self._lines = chat, lines
+        self._console = new_console(sys.stdout)
+        self._put_back: list[str] = []
+        self._left = False
+
+    def run(self) -> Exit:
+        """The status is that of the last turn, or of a later line that failed."""
+        for notice in self._chat.notices:
+            tell(notice)
+        status = follow_latest_turn(self._chat) if self._chat.started and self._chat.tree().state.turn else Exit.DONE
+        while status != Exit.STOPPED and not self._left and (line := self._next()) is not None:
+            try:
+                status = ended if (ended := self._submit(line)) is not None else status
+            except VampError as error:
+                tell(f"vamp: {error}")
+                status = error.status
+        if self._chat.started:
+            tell(f"Resume with: vamp -r {self._chat.session}")
+        return status
+
+    def _next(self) -> str | None:
+        return self._put_back.pop() if self._put_back else next(self._lines, None)
+
+    def _submit(self, line: str) -> Exit | None:
+        chat = self._chat
+        before = chat.tree().seq if line.lstrip().startswith("/") else None
+        with stopping_on_interrupt(chat):
+            sent = submit(chat, self, line)
+        if sent:
+            return follow_turn(chat, sent.seq, sent.id)
+        for event in chat.tree().after(before) if before is not None else []:
+            if text := remark(event.data):
+                self.print(text)
+        return None
+
+    def print(self, content: RenderableType) -> None:
+        self._console.print(content)
+
+    def pick(self, title: str, choices: Sequence[str]) -> int | None:
+        """The next line answers if it is one of the numbers."""
+        listing, numbers = numbered(choices)
+        self.print(Text.assemble(f"{title}\n", listing))
+        if (reply := self._next()) is not None and reply.strip() not in numbers:
+            self._put_back.append(reply)
+        return numbers.get((reply or "").strip())
+
+    def confirm(self, question: str) -> bool:
+        return False
+
+    def set_draft(self, text: str) -> None:
+        self.print(Text(f"Its message was: {text}"))
+
+    def switch(self, chat: Chat) -> None:
+        self._chat = chat
+
+    def exit(self) -> None:
+        self._left = True

@@ -1,0 +1,1 @@
+"""Slash commands, for every interface. `dispatch.submit` takes whatever the user has typed."""
