@@ -11,7 +11,7 @@ from datetime import timedelta
 
 from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 
-import vamp.activities.models.library  # noqa: F401  # slow, so it is done before the first request
+from vamp.activities.models.library import warm_up
 from vamp.activities.steps.dispatch import activities
 from vamp.activities.tools.registry import builtin_tools
 from vamp.protocol.errors import VampError
@@ -35,6 +35,7 @@ TASK_QUEUE = "vamp"
 async def serve(home: Home, listener: socket.socket, supervisor: socket.socket) -> None:
     files, leave = ServiceFiles(home), asyncio.Event()
     builtin_tools()
+    warm_up()
     settings = json.loads(supervisor.makefile("rb").readline())
     try:
         client = await connect(home, settings["address"], settings["namespace"])

@@ -9,7 +9,7 @@ from vamp.activities.checkpoints.turns import before_change
 from vamp.activities.family import ancestors, await_turn_to_write
 from vamp.activities.gate.gate import judge, save_rules
 from vamp.activities.hooks.run import run_hooks
-from vamp.activities.lsp.edits import introduced_errors
+from vamp.activities.lsp.edits import before_edit, introduced_errors
 from vamp.activities.session import Session
 from vamp.activities.tools.registry import find_tool
 from vamp.activities.tools.tool import MOST_OUTPUT, Call, Handoff, Output, Tool, ToolError
@@ -95,6 +95,8 @@ async def _attempt(asked: ToolCall, call: Call) -> Output | Question:
             raise Denied(f"A before_tool hook blocked this call: {hook.output}")
         if tool.effect in ("write", "command") and not tool.parallel(args):
             await _before_change(call.session)
+        if intent.writes:
+            await before_edit(call.session, intent.writes)
         written = [str(path) for path in intent.writes]
         if tool.effect != "read":
             call.operation.note("begun", written)

@@ -52,16 +52,16 @@ def logs(
     """Print the service's log."""
     from collections import deque
 
-    from vamp.cli.render.text import sanitize
+    from vamp.cli.render.text import clean
 
     file = Service().files.log
     if not file.exists():
         return print("The service has logged nothing yet.", file=sys.stderr)
     with open(file, errors="replace") as log:
-        print(sanitize("".join(deque(log, lines))), end="", flush=True)
+        print(clean("".join(deque(log, lines))), end="", flush=True)
         while follow:
             time.sleep(0.2)
-            print(sanitize(log.read()), end="", flush=True)
+            print(clean(log.read()), end="", flush=True)
 
 
 @app.command()
