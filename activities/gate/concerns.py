@@ -1,0 +1,117 @@
+"""The reasons to ask about a call, each with the allow rules that would settle it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+from vamp.activities.gate.commands import Command, classify
+from vamp.activities.gate.credentials import is_credential_file
+from vamp.activities.gate.permissions import NAME, Rule
+from vamp.activities.session import Session
+from vamp.activities.tools.tool import Intent
+from vamp.store.trust import FOLDER
+
+NEEDS_NETWORK = ("network", "install", "remote")
+GUARDS = (f"/{FOLDER}/{NAME}", f"/{FOLDER}/config.yaml")  # they narrow without trust, so an edit could widen
+SHOWN = 60  # characters of a command in a reason
+
+# What asks under --ask; by default too; with a default of allow too; under --yes too.
+Level = Literal["routine", "risk", "rule", "boundary"]
+
+
+@dataclass(frozen=True)
+class Concern:
+    why: str
+    tools: tuple[str, ...] = ()  # the names of the rules that can settle it. "Always" saves the first
+    subject: str | None = None
+    level: Level = "risk"
+    names: str | None = None  # a rule with a wildcard must also name this credential file
+    exact: bool = False  # no rule with a wildcard will do
+    lasting: bool = True  # the same text will mean the same next time, so "always" can save it
+
+    def settled_by(self, rule: Rule) -> bool:
+        if not any(map(rule.names, self.tools)):
+            return False
+        if rule.is_exactly(self.subject):
+            return True
+        if self.exact or (self.names and not _names_credentials(rule.pattern or "", self.names)):
+            return False
+        return rule.matches(self.subject)
+
+    @property
+    def rule(self) -> Rule | None:
+        return Rule.allowing(self.tools[0], self.subject) if self.tools and self.lasting else None
+
+
+def subject_of(session: Session, path: Path | str) -> str:
+    """A path as rules name it: from the workspace if it is inside."""
+    return str(path).removeprefix(f"{session.options.cwd}/")
+
+
+def concerns(session: Session, tool: str, intent: Intent, *, sandboxed: bool) -> Iterator[Concern]:
+    if intent.risk and intent.insists:
+        yield Concern(intent.risk, level="boundary")
+    elif intent.risk:
+        paths = [subject_of(session, path) for path in intent.writes]
+        for subject in paths if paths and not intent.subject else [intent.subject]:
+            yield Concern(intent.risk, (tool,), subject)
+    for path in intent.reads:
+        if is_credential_file(path):
+            name = subject_of(session, path)
+            yield Concern(f"{name} may hold credentials", ("read_file", tool), name, names=name)
+    for path in intent.writes:
+        name = subject_of(session, path)
+        if str(path).lower().endswith(GUARDS):
+            yield Concern(f"{name} limits what the agent may do", ("write_file", tool), name, exact=True)
+        elif is_credential_file(path) and path.exists():
+            yield Concern(f"{name} may hold credentials", ("write_file", tool), name, names=name)
+        elif not intent.risk:
+            yield Concern(f"it changes {name}", ("write_file", tool), name, "routine")
+    if intent.command is not None:
+        yield from _of_line(session, tool, intent, intent.command.strip(), sandboxed)
+
+
+def _of_line(session: Session, tool: str, intent: Intent, line: str, sandboxed: bool) -> Iterator[Concern]:
+    online = session.config.sandbox.network_enabled
+    reading = classify(line)
+    if intent.unsandboxed and sandboxed:
+        whole = Concern("it runs outside the sandbox", ("unsandboxed",), line, "boundary")
+    elif intent.network and not online:
+        whole = Concern("it asks for the network", ("network", "unsandboxed"), line)
+    else:
+        whole = Concern("it runs a command", (tool, "network", "unsandboxed"), line, "routine")
+    yield from _for_each_part(whole, tool)
+    if reading.unclear:
+        yield Concern(f"the command {reading.unclear}", (tool,), line, exact=True, lasting=False)
+    for command in reading.commands:
+        yield from _of_command(command, (tool, "network", "unsandboxed"), online)
+
+
+def _for_each_part(whole: Concern, tool: str) -> Iterator[Concern]:
+    """A rule for one part of a line grants nothing to the others."""
+    reading = classify(whole.subject or "")
+    if reading.unclear or not reading.commands:
+        yield replace(whole, exact=bool(reading.unclear), lasting=False)
+        return
+    for command in reading.commands:
+        if not command.nested:
+            # Allowing `npm install` would be of no use if it were then refused the network.
+            implied = whole.tools[0] == "network" and any(risk.kind in NEEDS_NETWORK for risk in command.risks)
+            yield replace(whole, subject=command.text, tools=(*whole.tools, tool) if implied else whole.tools)
+
+
+def _of_command(command: Command, tools: tuple[str, ...], online: bool) -> Iterator[Concern]:
+    shown = command.text if len(command.text) <= SHOWN else f"{command.text[:SHOWN]}…"
+    for risk in command.risks:
+        if not (online and risk.kind == "network"):
+            yield Concern(f"`{shown}` {risk.why}", tools, command.text, lasting=command.known)
+    for name in command.credentials:
+        yield Concern(f"{name} may hold credentials", tools, command.text, names=name)
+    for name in command.files:
+        if not command.only_reads and f"/{name}".lower().endswith(GUARDS):
+            yield Concern(f"{name} limits what the agent may do", tools, command.text, exact=True)
+
+
+def _names_credentials(pattern: str, file: str) -> bool:
+    return file in pattern or any(is_credential_file(word.strip("*")) for word in pattern.split())

@@ -1,0 +1,137 @@
+"""permissions.json, and the rules that "always" saves."""
+
+import os
+import re
+from dataclasses import dataclass
+from difflib import get_close_matches
+from fnmatch import fnmatchcase
+from functools import lru_cache
+from pathlib import Path
+from pkgutil import iter_modules
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, Field
+
+from vamp.activities.tools import builtin
+from vamp.protocol.config import Section
+from vamp.store.home import Home, write_private
+from vamp.store.trust import is_trusted, project_file, project_records
+from vamp.store.userfiles import Stamp, mistake, read_json, stamp
+
+NAME = "permissions.json"
+STRICTEST_FIRST = ("deny", "ask", "allow")
+GRANTS = ("network", "unsandboxed")  # rule names for what a command may have, beside the tools' own
+OTHER_AGENTS = {"bash": "execute_command", "read": "read_file", "edit": "write_file", "write": "write_file"}
+
+Decision = Literal["allow", "ask", "deny"]
+Written = Annotated[Decision, BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)]
+
+
+class PermissionsFile(Section):
+    schema_url: str | None = Field(None, alias="$schema")
+    default: Written | None = None
+    rules: dict[str, Written] = {}
+
+
+@dataclass(frozen=True)
+class Rule:
+    """`tool` or `tool(pattern)`. In both, `*` is any text and `[*]` is a star; nothing else is special."""
+
+    text: str
+    decision: Decision
+    tool: str
+    pattern: str | None
+
+    @classmethod
+    def allowing(cls, tool: str, subject: str | None) -> "Rule":
+        """The narrowest rule that does."""
+        pattern = _escape(subject) if subject else None
+        return cls(f"{tool}({pattern})" if pattern else tool, "allow", tool, pattern)
+
+    def names(self, tool: str) -> bool:
+        return self.tool == tool or ("*" in self.tool and tool not in GRANTS and fnmatchcase(tool, self.tool))
+
+    def matches(self, subject: str | None) -> bool:
+        if self.pattern is None or self.pattern == "*":
+            return True
+        return subject is not None and any(fnmatchcase(subject, glob) for glob in _globs(self.pattern))
+
+    def is_exactly(self, subject: str | None) -> bool:
+        return subject is not None and self.pattern == _escape(subject)
+
+
+@dataclass(frozen=True)
+class Permissions:
+    default: Decision | None
+    rules: list[Rule]
+
+    def of(self, decision: Decision) -> list[Rule]:
+        return [rule for rule in self.rules if rule.decision == decision]
+
+
+def load_permissions(home: Home, project: Path) -> Permissions:
+    """The user's rules, the saved ones and the project's, of which only deny and ask count without trust."""
+    files = [_load(path, version) for path in (home.root / NAME, _saved(home, project)) if (version := _version(path))]
+    if path := project_file(home, project, NAME):
+        theirs = _load(path, stamp(path))
+        if (theirs.default == "allow" or theirs.of("allow")) and not is_trusted(home, project):
+            theirs = Permissions(None if theirs.default == "allow" else theirs.default, theirs.of("deny") + theirs.of("ask"))
+        files.append(theirs)
+    default = min((file.default for file in files if file.default), key=STRICTEST_FIRST.index, default=None)
+    return Permissions(default, [rule for file in files for rule in file.rules])
+
+
+def save_allowed(home: Home, project: Path, rules: list[str]) -> None:
+    path = _saved(home, project)
+    before = read_json(path, PermissionsFile) if path.exists() else PermissionsFile()
+    if added := {rule: "allow" for rule in rules if rule not in before.rules}:
+        after = before.model_copy(update={"rules": before.rules | added})
+        write_private(path, after.model_dump_json(indent=2, exclude_none=True, by_alias=True).encode(), sync=True)
+
+
+@lru_cache(64)
+def _saved(home: Home, project: Path) -> Path:
+    return project_records(home, project) / NAME
+
+
+def _version(path: Path) -> Stamp:
+    """A link that leads nowhere is a file that cannot be read, not a lack of rules."""
+    return stamp(path) or ((0,) if os.path.islink(path) else None)
+
+
+@lru_cache(64)
+def _load(path: Path, _: Stamp) -> Permissions:
+    file = read_json(path, PermissionsFile)
+    return Permissions(file.default, [_rule(path, text, decision) for text, decision in file.rules.items()])
+
+
+def _rule(path: Path, text: str, decision: Decision) -> Rule:
+    if not (found := re.fullmatch(r"(?s)\s*(?:mcp__(?=.+__))?([\w*.-]+)\s*(?:\((.+)\))?\s*", text)):
+        raise mistake(path, ("rules", text), "should be `tool` or `tool(pattern)`.")
+    check_tool_name(path, ("rules", text), found[1], GRANTS)
+    return Rule(text, decision, found[1], found[2] and found[2].strip())
+
+
+def check_tool_name(path: Path, keys: tuple[str | int, ...], name: str, others: tuple[str, ...] = ()) -> None:
+    """A slip in a built-in tool's name would turn a guard off in silence. Any other name may be a plugin's."""
+    known = [*_builtin_names(), *others]
+    if name not in known and "*" not in name and "__" not in name:
+        near = get_close_matches(OTHER_AGENTS.get(name.lower(), name.lower()), known, n=1, cutoff=0.85)
+        if near:
+            raise mistake(path, keys, f"names no tool. Did you mean `{near[0]}`?")
+
+
+@lru_cache(1)
+def _builtin_names() -> list[str]:
+    return [module.name for module in iter_modules(builtin.__path__)]
+
+
+def _escape(subject: str) -> str:
+    return subject.replace("*", "[*]")
+
+
+@lru_cache(4096)
+def _globs(pattern: str) -> set[str]:
+    glob = re.sub(r"\[\*\]|[?\[]", lambda found: found[0] if len(found[0]) > 1 else f"[{found[0]}]", pattern)
+    # `git push *` covers `git push`, and `**/x` covers `x`.
+    return {glob, glob.removesuffix(" *"), glob.replace("**/", "")}
