@@ -1,5 +1,6 @@
 """The reasons to ask about a call, each with the allow rules that would settle it."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -7,13 +8,14 @@ from typing import Literal
 
 from vamp.activities.gate.commands import Command, classify
 from vamp.activities.gate.credentials import is_credential_file
-from vamp.activities.gate.permissions import NAME, Rule
+from vamp.activities.gate.permissions import Rule
 from vamp.activities.session import Session
 from vamp.activities.tools.tool import Intent
-from vamp.store.trust import FOLDER
+from vamp.store.trust import FOLDER, PROSE
 
 NEEDS_NETWORK = ("network", "install", "remote")
-GUARDS = (f"/{FOLDER}/{NAME}", f"/{FOLDER}/config.yaml")  # they narrow without trust, so an edit could widen
+# A change here could drop a deny rule, or end the trust that a guarding hook needs.
+SETTINGS = re.compile(rf"(?i)(^|/){re.escape(FOLDER)}(/(?!({'|'.join(PROSE)})(/|$))|$)")
 SHOWN = 60  # characters of a command in a reason
 
 # What asks under --ask; by default too; with a default of allow too; under --yes too.
@@ -62,8 +64,8 @@ def concerns(session: Session, tool: str, intent: Intent, *, sandboxed: bool) ->
             yield Concern(f"{name} may hold credentials", ("read_file", tool), name, names=name)
     for path in intent.writes:
         name = subject_of(session, path)
-        if str(path).lower().endswith(GUARDS):
-            yield Concern(f"{name} limits what the agent may do", ("write_file", tool), name, exact=True)
+        if SETTINGS.search(name):
+            yield Concern(f"{name} holds vamp's own settings", ("write_file", tool), name, exact=True)
         elif is_credential_file(path) and path.exists():
             yield Concern(f"{name} may hold credentials", ("write_file", tool), name, names=name)
         elif not intent.risk:
@@ -85,7 +87,7 @@ def _of_line(session: Session, tool: str, intent: Intent, line: str, sandboxed: 
     if reading.unclear:
         yield Concern(f"the command {reading.unclear}", (tool,), line, exact=True, lasting=False)
     for command in reading.commands:
-        yield from _of_command(command, (tool, "network", "unsandboxed"), online)
+        yield from _of_command(session, command, (tool, "network", "unsandboxed"), online)
 
 
 def _for_each_part(whole: Concern, tool: str) -> Iterator[Concern]:
@@ -101,7 +103,7 @@ def _for_each_part(whole: Concern, tool: str) -> Iterator[Concern]:
             yield replace(whole, subject=command.text, tools=(*whole.tools, tool) if implied else whole.tools)
 
 
-def _of_command(command: Command, tools: tuple[str, ...], online: bool) -> Iterator[Concern]:
+def _of_command(session: Session, command: Command, tools: tuple[str, ...], online: bool) -> Iterator[Concern]:
     shown = command.text if len(command.text) <= SHOWN else f"{command.text[:SHOWN]}…"
     for risk in command.risks:
         if not (online and risk.kind == "network"):
@@ -109,8 +111,8 @@ def _of_command(command: Command, tools: tuple[str, ...], online: bool) -> Itera
     for name in command.credentials:
         yield Concern(f"{name} may hold credentials", tools, command.text, names=name)
     for name in command.files:
-        if not command.only_reads and f"/{name}".lower().endswith(GUARDS):
-            yield Concern(f"{name} limits what the agent may do", tools, command.text, exact=True)
+        if not command.only_reads and SETTINGS.search(subject_of(session, name)):
+            yield Concern(f"{name} holds vamp's own settings", tools, command.text, exact=True)
 
 
 def _names_credentials(pattern: str, file: str) -> bool:

@@ -28,7 +28,9 @@ async def judge(session: Session, tool: Tool[Any], intent: Intent) -> Verdict:
     permissions = load_permissions(session.home, session.project)
     if rule := _first_match(permissions.of("deny"), session, tool.name, intent):
         return Verdict("deny", f"the rule `{rule.text}` in permissions.json denies it")
-    if session.planning and (tool.effect == "write" or intent.writes or intent.unsandboxed or tool.name == "git_commit"):
+    if session.planning and (
+        tool.effect == "write" or intent.writes or intent.unsandboxed or tool.name == "git_commit"
+    ):
         return Verdict("deny", "plan mode changes nothing: submit a plan first")
 
     found = await _all_concerns(session, tool, intent, permissions)
@@ -75,9 +77,9 @@ async def _all_concerns(session: Session, tool: Tool[Any], intent: Intent, permi
     found, sandboxed = [], True
     if intent.command is not None:
         choice = await sandbox_choice(session)
-        sandboxed = choice.backend != "none"
-        if choice.problem:
-            found.append(Concern(f"it would run with no sandbox: {choice.problem}", level="boundary"))
+        sandboxed = choice.confined
+        if not (sandboxed or choice.requested):
+            found.append(Concern(f"it would run with no sandbox: {choice.why}", level="boundary"))
         elif session.planning and not sandboxed:
             found.append(Concern("no sandbox keeps it from changing files in plan mode", level="boundary"))
         guarded = any(rule.names(tool.name) for rule in permissions.of("deny"))

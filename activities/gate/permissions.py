@@ -75,7 +75,9 @@ def load_permissions(home: Home, project: Path) -> Permissions:
     if path := project_file(home, project, NAME):
         theirs = _load(path, stamp(path))
         if (theirs.default == "allow" or theirs.of("allow")) and not is_trusted(home, project):
-            theirs = Permissions(None if theirs.default == "allow" else theirs.default, theirs.of("deny") + theirs.of("ask"))
+            theirs = Permissions(
+                None if theirs.default == "allow" else theirs.default, theirs.of("deny") + theirs.of("ask")
+            )
         files.append(theirs)
     default = min((file.default for file in files if file.default), key=STRICTEST_FIRST.index, default=None)
     return Permissions(default, [rule for file in files for rule in file.rules])
@@ -114,7 +116,7 @@ def _rule(path: Path, text: str, decision: Decision) -> Rule:
 
 def check_tool_name(path: Path, keys: tuple[str | int, ...], name: str, others: tuple[str, ...] = ()) -> None:
     """A slip in a built-in tool's name would turn a guard off in silence. Any other name may be a plugin's."""
-    known = [*_builtin_names(), *others]
+    known = [*builtin_names(), *others]
     if name not in known and "*" not in name and "__" not in name:
         near = get_close_matches(OTHER_AGENTS.get(name.lower(), name.lower()), known, n=1, cutoff=0.85)
         if near:
@@ -122,7 +124,7 @@ def check_tool_name(path: Path, keys: tuple[str | int, ...], name: str, others: 
 
 
 @lru_cache(1)
-def _builtin_names() -> list[str]:
+def builtin_names() -> list[str]:
     return [module.name for module in iter_modules(builtin.__path__)]
 
 

@@ -1,0 +1,1 @@
+"""Tools that users write as programs."""
