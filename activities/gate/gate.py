@@ -9,9 +9,11 @@ from typing import Any
 from vamp.activities.gate.commands import classify
 from vamp.activities.gate.concerns import Concern, concerns, subject_of
 from vamp.activities.gate.permissions import Decision, Permissions, Rule, load_permissions, save_allowed
+from vamp.activities.hooks.run import load_hooks
 from vamp.activities.sandbox.commands import sandbox_choice
 from vamp.activities.session import Session
 from vamp.activities.tools.tool import Intent, Tool
+from vamp.store.trust import trust_notices
 
 MOST_REASONS = 3
 
@@ -50,6 +52,14 @@ async def judge(session: Session, tool: Tool[Any], intent: Intent) -> Verdict:
     if session.options.policy == "unattended":
         return Verdict("deny", f"it needs approval ({why}), and this session is unattended")
     return Verdict("ask", why, _rules_to_save(asking))
+
+
+def check_settings(session: Session) -> None:
+    """Before a turn: says what is ignored for want of trust, and raises `UsageError` for a broken guard."""
+    for notice in trust_notices(session.home, session.project):
+        session.notice(notice)
+    load_permissions(session.home, session.project)
+    load_hooks(session)
 
 
 def save_rules(session: Session, rules: list[str]) -> None:

@@ -23,7 +23,9 @@ POWERS = {
 
 @app.command()
 def trust(
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Don't ask to confirm, as when there is no terminal.")] = False,
+    yes: Annotated[
+        bool, typer.Option("--yes", "-y", help="Don't ask to confirm, as when there is no terminal.")
+    ] = False,
     show: Annotated[bool, typer.Option("--show", help="Only show what would be trusted.")] = False,
     revoke: Annotated[bool, typer.Option("--revoke", help="Stop trusting this project.")] = False,
 ) -> None:
