@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from vamp.cli.service import Service, new_id, new_request
-from vamp.store.sessions import find_session, list_sessions, read_tree
+from vamp.store.sessions import find_session, read_tree
 
 if TYPE_CHECKING:
     from vamp.cli.follower import Follower
-    from vamp.protocol.events import Event
     from vamp.protocol.requests import Description
     from vamp.protocol.tree import Tree
 
@@ -105,19 +104,6 @@ class Chat:
 
     def mode(self) -> str:
         return self.flags.get("mode") or (self.tree().state.progress.mode if self.started else "normal")
-
-    def children_waiting(self) -> "list[Event]":
-        """The open `interrupt_request` events of this session's sub-agents."""
-        rows = list_sessions(self.service.home)
-        parents = {row["id"]: row["parent"] for row in rows}
-
-        def descends(session: str | None) -> bool:
-            return session is not None and (session == self.session or descends(parents.get(session)))
-
-        waiting = (
-            read_tree(self.service.home, row["id"]) for row in rows if row["approval"] and descends(row["parent"])
-        )
-        return [next(each for each in reversed(tree.events) if each.type == "interrupt_request") for tree in waiting]
 
     def watch(self, receive: Callable[[Line], None], after: int = 0) -> None:
         """Has a thread hand `receive` each line of `Follower`, from the moment that the session exists."""

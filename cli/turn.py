@@ -106,7 +106,7 @@ def follow_latest_turn(chat: Chat, *, json: bool = False) -> Exit:
         tell("This session has no turn yet.")
         return Exit.DONE
     turn = Turn(chat, None, json=json)
-    turn.replay(events + (chat.children_waiting() if tree.state.turn else []))
+    turn.replay(events)
     return turn.follow(tree.seq)
 
 

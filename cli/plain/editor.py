@@ -86,6 +86,15 @@ class Editor:
         else:
             self.buffer.document = Document(text)
 
+    def give_back(self, text: str) -> None:
+        """A message that could not be sent. If the user has typed on, it is still in the history."""
+        if not self.buffer.text:
+            self.set_draft(text)
+
+    def close(self) -> None:
+        if self.app.is_running and not self.app.is_done:
+            self.app.exit(result="")
+
     def _close_question(self) -> None:
         self.question = None
         self.buffer.reset(self._draft)

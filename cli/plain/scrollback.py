@@ -7,7 +7,7 @@ from rich.console import RenderableType
 from rich.text import Text
 
 from vamp.cli.render.console import new_console
-from vamp.cli.render.text import clean, count
+from vamp.cli.render.text import clean, count, line
 from vamp.cli.render.transcript import Transcript
 from vamp.cli.render.underway import Underway
 from vamp.cli.render.usage import turn_usage
@@ -27,18 +27,23 @@ class Scrollback:
         self._unprinted: list[RenderableType] = []
         self.start("", [])
 
-    def start(self, session: str, path: list[e.Event], waiting: list[e.Event] | None = None) -> None:
+    def start(self, session: str, path: list[e.Event]) -> None:
         """Goes to a branch, and prints its latest part."""
         self.underway, self._transcript = Underway(session), Transcript(session)
         self.mode = "normal"
+        self._queued: dict[str, str | None] = {}  # by id: what was sent, or None once it is in the session
         messages = [index for index, event in enumerate(path) if event.type == "user_message"]
         first = messages[-MESSAGES_REPLAYED] if len(messages) > MESSAGES_REPLAYED else 0
         first = max(first, len(path) - MOST_EVENTS_REPLAYED)
         if first:
             self.print(Text(f"… {count(first, 'earlier event')}: `vamp show {session}`", "dim"))
-        for index, event in enumerate(path + (waiting or [])):
+        for index, event in enumerate(path):
             self.underway.record(event)
             self._record(event, shown=index >= first)
+
+    def expect(self, message: str, text: str) -> None:
+        """Shows a steering message until the turn's next step takes it."""
+        self._queued.setdefault(message, text)
 
     def take(self, update: live.Live | live.Recorded, spent: Spent | None) -> None:
         cut_short = self.underway.text
@@ -60,6 +65,7 @@ class Scrollback:
             case e.Jump(progress=progress):
                 self.mode = progress.mode
             case e.UserMessage() if shown:
+                self._queued[event.uuid] = None
                 self.print(Text())
         if not shown:
             self._transcript.note(event)
@@ -80,6 +86,7 @@ class Scrollback:
 
     def frame(self, *extra: RenderableType) -> str:
         """What is under way, for the lines over the prompt."""
+        queued = [Text(f"queued: {line(text, 70)}", "dim") for text in self._queued.values() if text]
         with self.console.capture() as captured:
-            self.console.print(self.underway, *extra, width=max(self.console.width - 1, 1))
+            self.console.print(self.underway, *queued, *extra, width=max(self.console.width - 1, 1))
         return captured.get()

@@ -138,10 +138,11 @@ class Terminal:
         if text.startswith("/") and text not in ("/detach", "/mode"):
             self.print(Text(f"\n{clean(text)}", "bold cyan"))
         try:
-            submit(self.chat, self, text)
+            if sent := submit(self.chat, self, text):
+                self._post(partial(self.screen.expect, sent.id, text))
         except VampError:
             if not text.startswith(("/", "!")):
-                self._post(lambda: self._editor.buffer.text or self._editor.set_draft(text))  # type: ignore[func-returns-value]
+                self._post(partial(self._editor.give_back, text))
             raise
 
     def _answer(self, approval: str, answer: asker.Answer) -> None:
@@ -199,9 +200,8 @@ class Terminal:
         self.chat.unwatch()
         self.chat, self._opened, tree = chat, self._opened + 1, chat.tree()
         path = tree.path() if tree.events else []
-        waiting = chat.children_waiting() if tree.events and tree.state.turn else []
-        self._post(partial(self.screen.start, chat.session, path, waiting))
+        self._post(partial(self.screen.start, chat.session, path))
         chat.watch(partial(self._receive, self._opened), tree.seq)
 
     def exit(self) -> None:
-        self._post(lambda: self._editor.app.is_done or self._editor.app.exit(result=""))  # type: ignore[func-returns-value]
+        self._post(self._editor.close)
