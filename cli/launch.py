@@ -9,7 +9,7 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import Any, NoReturn
 
 from vamp.cli.service import Service, encode, new_request
 from vamp.protocol.errors import VampError
@@ -41,13 +41,28 @@ def launch(service: Service) -> socket.socket:
             )
         assert supervisor.stdin
         with suppress(BrokenPipeError), supervisor.stdin:
-            supervisor.stdin.write(encode(environments | {"": environments.get("", {}) | dict(os.environ)}))
+            supervisor.stdin.write(encode(environments))
         while not (connection := service.dial_current()):
             if supervisor.poll() is not None and not service.files.supervised():
                 service.raise_if_given_up()
                 raise ConnectionError  # it was killed as it started
             time.sleep(0.005)
         return connection
+
+
+def become_service(service: Service) -> NoReturn:
+    """Replaces this process with a supervisor that stays in the foreground."""
+    with _alone(service):
+        install_temporal(service)
+        environments = _take_over(service)
+        service.files.error.unlink(missing_ok=True)
+        reading, writing = os.pipe()
+        if os.fork() == 0:  # a pipe may not hold it all, so someone has to write while the supervisor reads
+            with open(writing, "wb") as pipe:
+                pipe.write(encode(environments))
+            os._exit(0)
+        os.dup2(reading, sys.stdin.fileno())
+        os.execve(sys.executable, [*supervisor_command(service), "--foreground"], without_secrets(os.environ))
 
 
 def stop(service: Service) -> bool:
@@ -104,4 +119,4 @@ def _take_over(service: Service) -> dict[str, Any]:
         from vamp.store.processes import end_processes, service_processes
 
         end_processes([each for each, part in service_processes(service.home).items() if part == "supervisor"], STOP_SECONDS)
-    return environments
+    return environments | {"": environments.get("", {}) | dict(os.environ)}

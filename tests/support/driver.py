@@ -9,6 +9,7 @@ from pathlib import Path
 import yaml
 
 from tests.support.waiting import PATIENCE, wait_for
+from vamp.scripted import call
 from vamp.store.home import Home
 from vamp.store.service import ServiceFiles, without_secrets
 
@@ -96,3 +97,19 @@ class Vamp:
 
 def data_of(events, type):
     return [event["data"] for event in events if event["type"] == type]
+
+
+def run(command, **args):
+    """A scripted reply that runs a command."""
+    return call("execute_command", command=command, **args)
+
+
+def said(request):
+    """What a request tells the model after the system prompt, as one text."""
+    return json.dumps(request.body["messages"][1:], ensure_ascii=False)
+
+
+def assert_whole(events):
+    """No event is lost or doubled."""
+    assert [event["seq"] for event in events] == list(range(1, len(events) + 1))
+    assert len({event["uuid"] for event in events}) == len(events)

@@ -203,3 +203,10 @@ class Handover(Request):
     """Gives the sessions' environments, for the service that replaces this one."""
 
     op = "handover"
+
+
+class WebUi(Request):
+    """Gives a link to Temporal's web UI that makes payloads readable. It is a secret."""
+
+    op = "ui"
+    session: str | None = None

@@ -1,0 +1,76 @@
+import shutil
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import typer
+
+from vamp import __version__
+from vamp.cli.output import say
+from vamp.cli.service import Service
+from vamp.protocol.errors import Exit, VampError
+from vamp.store.programs import find_program
+
+app = typer.Typer()
+
+LEAST_FREE_BYTES = 500_000_000
+
+
+@app.command()
+def doctor() -> None:
+    """Check the set-up, and say how to mend what is wrong."""
+    service = Service()
+    say(f"vamp {__version__}, Python {sys.version.split()[0]}, {sys.platform}")
+    healthy = _report("home", _home, service) & _report("git", _git, service)
+    if ready := _report("config", _config, service) and _report("service", _service, service):
+        healthy &= _report("model", _model, service) & _report("sandbox", _sandbox, service)
+    raise typer.Exit(Exit.DONE if healthy and ready else Exit.FAILED)
+
+
+def _report(name: str, check: Callable[[Service], str], service: Service) -> bool:
+    try:
+        say(f"ok    {name:8} {check(service)}")
+    except (VampError, OSError) as error:
+        say(f"FAIL  {name:8} {error}")
+        return False
+    return True
+
+
+def _home(service: Service) -> str:
+    service.home.create()
+    free = shutil.disk_usage(service.home.root).free
+    if free < LEAST_FREE_BYTES:
+        raise VampError(f"Only {free / 1e6:.0f} MB are free at {service.home.root}. Make room.")
+    return f"{service.home.root}, {free / 1e9:.0f} GB free"
+
+
+def _git(_: Service) -> str:
+    if not (git := find_program("git")):
+        raise VampError("git is not on PATH. Undo, worktrees and the git tools need it.")
+    return str(git)
+
+
+def _config(service: Service) -> str:
+    from pathlib import Path
+
+    from vamp.store.config import load_config
+
+    load_config(service.home, Path.cwd())
+    return str(service.home.config) if service.home.config.exists() else "no config.yaml: the defaults hold"
+
+
+def _service(service: Service) -> str:
+    service.call("ping")
+    return f"running, with Temporal at {service.files.read()['address']}"
+
+
+def _model(service: Service) -> str:
+    described: dict[str, Any] = service.call("describe")
+    return " ".join([described["model"], *described["notices"]])
+
+
+def _sandbox(service: Service) -> str:
+    choice: dict[str, Any] = service.call("sandbox")
+    if not (choice["confined"] or choice["requested"]):
+        raise VampError(choice["why"])
+    return f"{choice['name']}: {choice['why']}"
