@@ -1,0 +1,1 @@
+"""The workspace's files, as the tools read, search and change them."""

@@ -1,0 +1,1 @@
+"""Git, as vamp itself runs it."""

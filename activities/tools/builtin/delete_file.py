@@ -1,0 +1,18 @@
+from vamp.activities.files.editing import Edit, EditTool, FileArguments
+from vamp.activities.tools.tool import ToolError
+
+
+class DeleteFile(EditTool[FileArguments]):
+    name = "delete_file"
+    description = "Delete one file."
+    arguments = FileArguments
+    follows_links = False
+    risk = "deletes a file"
+
+    def edit(self, args: FileArguments, name: str, before: bytes | None) -> Edit:
+        if before is None:
+            raise ToolError(f"{name} does not exist.")
+        return Edit(None, f"Deleted {name}.")
+
+
+TOOL = DeleteFile()

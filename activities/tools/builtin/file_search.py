@@ -1,0 +1,55 @@
+import asyncio
+import os
+
+from pydantic import Field
+
+from vamp.activities.files.paths import readable, shown
+from vamp.activities.files.ripgrep import list_files, narrowed
+from vamp.activities.tools.tool import Arguments, Call, Intent, Output, Tool, ToolError
+
+MOST_RESULTS = 200
+MOST_GUESSES = 10
+
+
+class Args(Arguments):
+    query: str = Field(min_length=1, max_length=1000)
+    """Part of a path, or a glob such as src/**/*.py"""
+    path: str = "."
+
+
+class FileSearch(Tool[Args]):
+    name = "file_search"
+    description = "Find files by name."
+    arguments = Args
+    effect = "read"
+
+    async def intent(self, args: Args, call: Call) -> Intent:
+        return Intent(reads=[readable(call.session, args.path)])
+
+    async def run(self, args: Args, call: Call) -> Output:
+        session, folder = call.session, readable(call.session, args.path)
+        if not folder.is_dir():
+            raise ToolError(f"{args.path} is not a folder.")
+        if set(args.query) & set("*?{"):
+            options, wanted = await narrowed(session, folder, args.query)
+            heading, found = [], sorted(filter(wanted, await list_files(session, folder, *options)))
+        else:
+            heading, found = await asyncio.to_thread(_by_name, args.query, await list_files(session, folder))
+        lines = [*heading, *(shown(session, folder / name) for name in found[:MOST_RESULTS])]
+        if truncated := len(found) > MOST_RESULTS:
+            lines.append(f"[{len(found) - MOST_RESULTS:,} more: narrow the query or the path]")
+        return Output(content="\n".join(lines) if found else "No file matches.", truncated=truncated)
+
+
+def _by_name(query: str, files: list[str]) -> tuple[list[str], list[str]]:
+    from rapidfuzz import fuzz, process
+
+    query = query.lower().removeprefix("./")
+    if found := [name for name in files if query in name.lower()]:
+        return [], sorted(found, key=lambda name: (query not in os.path.basename(name).lower(), len(name), name))
+    names = [os.path.basename(name).lower() for name in files]
+    guesses = process.extract(os.path.basename(query), names, scorer=fuzz.ratio, limit=MOST_GUESSES, score_cutoff=65)
+    return ["No path contains that. Similar names:"], [files[index] for _, _, index in guesses]
+
+
+TOOL = FileSearch()

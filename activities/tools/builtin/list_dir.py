@@ -1,0 +1,29 @@
+from pydantic import Field
+
+from vamp.activities.files.listing import list_folder
+from vamp.activities.files.paths import readable
+from vamp.activities.tools.tool import Arguments, Call, Intent, Output, Tool
+
+
+class Args(Arguments):
+    path: str = "."
+    max_depth: int = Field(2, ge=1)
+
+
+class ListDir(Tool[Args]):
+    name = "list_dir"
+    description = "List a folder as a tree, 2 levels deep by default, without ignored files."
+    arguments = Args
+    effect = "read"
+
+    def summary(self, args: Args) -> str:
+        return args.path
+
+    async def intent(self, args: Args, call: Call) -> Intent:
+        return Intent(reads=[readable(call.session, args.path)])
+
+    async def run(self, args: Args, call: Call) -> Output:
+        return await list_folder(call.session, readable(call.session, args.path), args.max_depth)
+
+
+TOOL = ListDir()

@@ -1,0 +1,34 @@
+import asyncio
+
+from pydantic import Field
+
+from vamp.activities.files.paths import readable
+from vamp.activities.files.reading import read_page
+from vamp.activities.tools.tool import Arguments, Call, Intent, Output, Tool, ToolError
+
+
+class Args(Arguments):
+    path: str
+    start: int = Field(1, ge=0)
+    """First line, from 1"""
+    end: int | None = Field(None, ge=1)
+    """Last line"""
+
+
+class ReadFile(Tool[Args]):
+    name = "read_file"
+    description = "Read a text file or an image. Each line is shown after its number and a tab."
+    arguments = Args
+    effect = "read"
+
+    async def intent(self, args: Args, call: Call) -> Intent:
+        if args.end is not None and args.end < args.start:
+            raise ToolError("`end` is a line number, and must not be less than `start`.")
+        return Intent(reads=[readable(call.session, args.path)])
+
+    async def run(self, args: Args, call: Call) -> Output:
+        path = readable(call.session, args.path)
+        return await asyncio.to_thread(read_page, call.session, path, max(args.start, 1), args.end)
+
+
+TOOL = ReadFile()

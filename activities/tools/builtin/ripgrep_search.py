@@ -1,0 +1,77 @@
+import os
+from contextlib import aclosing
+from functools import cache
+from pathlib import Path
+
+from pydantic import Field
+
+from vamp.activities.files.paths import readable, shown
+from vamp.activities.files.ripgrep import narrowed, ripgrep
+from vamp.activities.gate.credentials import is_credential_file
+from vamp.activities.sandbox.paths import is_secret
+from vamp.activities.session import Session
+from vamp.activities.tools.tool import Arguments, Call, Intent, Output, Tool
+
+MOST_MATCHES = 1000
+MOST_WIDTH = 300
+
+
+class Args(Arguments):
+    query: str = Field(min_length=1, max_length=10_000)
+    """Ignores case if all lower case"""
+    is_regex: bool = False
+    path: str = "."
+    file_pattern: str | None = None
+    """A glob, such as *.py"""
+    max_matches: int = Field(100, ge=1)
+
+
+class RipgrepSearch(Tool[Args]):
+    name = "ripgrep_search"
+    description = "Search the text of files. Skips ignored, binary and credential files."
+    arguments = Args
+    effect = "read"
+
+    async def intent(self, args: Args, call: Call) -> Intent:
+        return Intent(reads=[readable(call.session, args.path)])
+
+    async def run(self, args: Args, call: Call) -> Output:
+        most = min(args.max_matches, MOST_MATCHES)
+        matches = await _matches(call.session, readable(call.session, args.path), args, most + 1)
+        lines = [f"{shown(call.session, path)}:{number}:{line}" for path, number, line in sorted(matches[:most])]
+        if truncated := len(matches) > most:
+            lines.append(f"[There are more than {most} matches: narrow the query, path or file_pattern]")
+        hint = " The query was taken literally: is_regex is off." * (
+            not args.is_regex and bool(set(args.query) & set("|*\\^$"))
+        )
+        return Output(content="\n".join(lines) or f"No matches.{hint}", truncated=truncated)
+
+
+async def _matches(session: Session, target: Path, args: Args, most: int) -> list[tuple[Path, int, str]]:
+    folder = target if target.is_dir() else target.parent
+    options, wanted = await narrowed(session, folder, args.file_pattern)
+    options += ["--line-number", "--with-filename", "--smart-case", "--crlf", f"--max-count={most}"]
+    options += [f"--max-columns={MOST_WIDTH}", "--max-columns-preview"]
+    options += ["--multiline"] * ("\n" in args.query) + ["--fixed-strings"] * (not args.is_regex)
+
+    @cache
+    def allowed(name: bytes) -> Path | None:
+        """A credential file is searched only as the target itself, about which the gate has asked."""
+        path = folder / os.fsdecode(name)
+        private = is_secret(session, path) or is_credential_file(path)
+        return path if path == target or (wanted(os.fsdecode(name)) and not private) else None
+
+    matches = []
+    async with aclosing(ripgrep(session, target, *options, "--regexp", args.query)) as batches:
+        async for batch in batches:
+            for record in batch:
+                name, _, rest = record.partition(b"\0")
+                number, _, line = rest.partition(b":")
+                if name.startswith(b"./") and number.isdigit() and (path := allowed(name[2:])):
+                    matches.append((path, int(number), line.decode(errors="replace").rstrip("\r")))
+                if len(matches) == most:
+                    return matches
+    return matches
+
+
+TOOL = RipgrepSearch()

@@ -1,0 +1,221 @@
+import asyncio
+import os
+import subprocess
+import time
+from contextlib import asynccontextmanager
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.files.support import contents, git, put, repository
+from tests.support.calls import record
+from vamp.activities.checkpoints import pruning, recorder, restoring, turns
+from vamp.activities.checkpoints.changes import is_under
+from vamp.activities.checkpoints.limits import Limits, _heaviest
+from vamp.activities.checkpoints.records import Record, record_file
+from vamp.activities.checkpoints.resource import Checkpoints
+from vamp.activities.log.session_log import SessionLog
+from vamp.activities.warm import Warm
+from vamp.cli.service import new_id
+from vamp.protocol.events import Reminder
+
+TEN = "".join(f"line {number}\n" for number in range(10))
+
+
+@asynccontextmanager
+async def turn(session, id="t"):
+    await turns.before_change(session, id)
+    yield
+    await turns.end_turn(session, id)
+
+
+def undo(session, *ids):
+    return turns.undo_turns(session, session.operation(new_id()), ids or ["t"])
+
+
+def redo(session, *ids):
+    return turns.redo_turns(session, session.operation(new_id()), ids or ["t"])
+
+
+def shell(folder, script):
+    subprocess.run(script, shell=True, cwd=folder, check=True)
+
+
+def state(folder):
+    return {
+        str(path.relative_to(folder)): (path.lstat().st_mode, os.readlink(path) if path.is_symlink() else None)
+        for path in folder.rglob("*")
+    }, contents(folder)
+
+
+async def test_all_kinds_of_change_go_back_and_forth(session, workspace):
+    odd = os.fsdecode(b'odd "\xff\n*')
+    put(workspace, {"a": "1\r\n", "d/b": "2", "f": "3", "run": "4", odd: b"\0\1", ".gitattributes": "* text eol=lf"})
+    (workspace / "link").symlink_to("a")
+    before = state(workspace)
+    async with turn(session):
+        shell(workspace, "echo x >> a; mv d e; ln -s e d; rm f link odd*; mkdir -p f/g; echo > f/g/h; chmod +x run")
+    after = state(workspace)
+    assert "Removed d, e/b, f/g/h." in await undo(session)
+    assert state(workspace) == before
+    await redo(session)
+    assert state(workspace) == after
+
+
+async def test_no_repository_is_touched_and_none_runs_a_program(session, workspace):
+    repository(workspace, {"a": "1", ".gitattributes": "* filter=x diff=x"})
+    repository(workspace / "nested", {"b": "2"})
+    put(workspace, {"a": "staged"})
+    git(workspace, "add", "a")
+    for folder in (workspace, workspace / "nested"):
+        for key in ("core.fsmonitor", "filter.x.clean", "filter.x.smudge", "diff.x.textconv"):
+            git(folder, "config", key, f"touch {workspace}/ran; cat")
+    before = contents(workspace), contents(workspace / ".git"), contents(workspace / "nested/.git")
+    async with turn(session):
+        put(workspace, {"a": "agent", "nested/b": "agent", "nested/c": "new"})
+    await undo(session)
+    assert (contents(workspace), contents(workspace / ".git"), contents(workspace / "nested/.git")) == before
+
+
+async def test_what_the_user_did_since_is_kept(session, workspace):
+    put(workspace, {"apart": TEN, "same": TEN, "theirs": "1"})
+    async with turn(session):
+        put(workspace, dict.fromkeys(["apart", "same", "new"], TEN.replace("line 1", "agent")))
+    clash = TEN.replace("line 1", "user")
+    put(workspace, {"apart": TEN.replace("line 1", "agent") + "user\n", "same": clash, "new": clash, "theirs": "2"})
+    report = await undo(session)
+    assert contents(workspace) == {"apart": TEN + "user\n", "same": clash, "new": clash, "theirs": "2"}
+    assert "other changes too: new, same." in report
+    assert contents(Path(report.rpartition(" are in ")[2])) == {"same": TEN}
+
+
+async def test_a_save_during_a_pause_is_the_user_s(session, workspace):
+    put(workspace, {"shared": TEN, "theirs": "1"})
+    await turns.begin_turn(session, "t")
+    await asyncio.gather(*session.warm[Checkpoints].tasks)
+    put(workspace, {"early": "saved during the first model call"})
+    async with turn(session):
+        put(workspace, {"shared": "agent\n" + TEN})
+        await record(session, Reminder(content="The step is over", source="test"))
+        while Record.load(record_file(session, "t")).span:
+            await asyncio.sleep(0.02)
+        put(workspace, {"shared": "agent\n" + TEN + "user\n", "theirs": "2"})
+        await turns.before_change(session, "t")
+        put(workspace, {"shared": "again\n" + TEN + "user\n"})
+    diff = await turns.session_diff(session, ["t"])
+    assert "+again" in diff and "+user" not in diff and "theirs" not in diff
+    await undo(session)
+    assert contents(workspace) == {
+        "shared": TEN + "user\n",
+        "theirs": "2",
+        "early": "saved during the first model call",
+    }
+
+
+async def test_edits_of_ignored_files_and_added_folders_are_undone(tool, session, workspace):
+    put(workspace, files := {".gitignore": "*.local\n", "a.local": "1", "kept": "same"})
+    put(other := workspace.parent / "other", {"b": "2"})
+    session.options.add_dirs = [str(other)]
+    async with turn(session):
+        (workspace / "kept").unlink()
+        for path in ("a.local", "new.local", "../other/b", "kept"):
+            await tool("write_file", path=path, content="same", overwrite=True)
+    await undo(session)
+    assert (contents(workspace), contents(other)) == (files, {"b": "2"})
+
+
+async def test_a_file_that_stops_being_ignored_is_not_deleted(session, workspace):
+    put(workspace, files := {".gitignore": ".env\ndata/\n", ".env": "key", "data/x": "rows"})
+    async with turn(session):
+        put(workspace, {".gitignore": ""})
+    await undo(session)
+    assert contents(workspace) == files
+
+
+async def test_a_subfolder_follows_its_repository_s_ignore_rules(session, workspace):
+    repository(workspace, {".gitignore": "/app/out\n*.gen\n", "app/a": "1", "top": "1"})
+    put(workspace, {"app/forced.gen": "1", ".git/info/exclude": "scratch\n"})
+    git(workspace, "add", "-f", "app/forced.gen")
+    session.options.cwd = str(workspace / "app")
+    async with turn(session):
+        put(workspace, dict.fromkeys(["app/a", "app/forced.gen", "app/out/x", "app/scratch", "top"], "2"))
+    assert await undo(session) == "Restored a, forced.gen."
+
+
+async def test_a_checkpoint_is_bounded_and_says_what_it_left_out(session, workspace, monkeypatch):
+    monkeypatch.setattr(recorder, "LIMITS", Limits(file_bytes=100, files=300))
+    put(workspace, {f"data/dump/{number}": "x" for number in range(400)} | {f"src/{n}": str(n) for n in range(250)})
+    put(workspace, {"data/notes": "1", "big": "x" * 101})
+    async with turn(session):
+        put(workspace, {"data/notes": "2", "big": "small", "data/dump/0": "2", "src/0": "2"})
+    report = await undo(session)
+    assert "Restored data/notes, src/0." in report and "left out big, data/dump" in report
+    assert contents(workspace)["big"] == "small"
+
+
+@given(st.dictionaries(st.from_regex(r"([abc]/){0,3}[xyz]", fullmatch=True), st.integers(1, 9)), st.integers(0, 40))
+def test_what_is_kept_fits(weights, room):
+    places = _heaviest(weights, room)
+    assert sum(weight for name, weight in weights.items() if not is_under(name, places)) <= room
+    assert bool(places) == (sum(weights.values()) > room)
+
+
+async def test_a_new_worker_carries_on_with_a_turn(session, workspace):
+    put(workspace, {"a": "1"})
+    await turns.before_change(session, "t")
+    put(workspace, {"a": "2"})
+    (session.warm[Checkpoints].store_of(session).folder / "index.lock").touch()
+    restarted = replace(session, warm=Warm(session.home))
+    async with turn(restarted):
+        put(workspace, {"b": "new"})
+        assert "+new" in await turns.session_diff(restarted, ["t"])
+    await undo(restarted)
+    await restarted.warm.close()
+    assert contents(workspace) == {"a": "1"}
+
+
+async def test_an_interrupted_undo_is_finished(session, workspace, monkeypatch):
+    put(workspace, files := dict.fromkeys("abc", "1"))
+    for id in "tu":
+        async with turn(session, id):
+            put(workspace, dict.fromkeys("abc", id))
+    write, operation = restoring._write, session.operation("undo")
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(restoring, "_write", lambda path, *rest: 1 / (path.name != "b") and write(path, *rest))
+        await turns.undo_turns(session, operation, ["t", "u"])
+    assert await turns.undo_turns(session, operation, ["t", "u"]) == "Restored a, b, c."
+    assert contents(workspace) == files
+
+
+async def test_old_checkpoints_are_pruned(session, workspace, monkeypatch):
+    store = session.warm[Checkpoints].store_of(session)
+    for id in "tuv":
+        async with turn(session, id):
+            put(workspace, {id: os.urandom(50_000), "last": id})
+    old = time.time() - 31 * pruning.DAY
+    os.utime(record_file(session, "t"), (old, old))
+    await pruning.prune(session.home, store)
+    assert [Record.load(record_file(session, id)).pruned for id in "tuv"] == [True, False, False]
+    monkeypatch.setattr(pruning, "MOST_BYTES", 1)
+    await pruning.prune(session.home, store)
+    assert "checkpoint is gone" in await undo(session, *"tuv")
+    assert (sorted(contents(workspace)), contents(workspace)["last"]) == (["last", "t", "u"], "u")
+
+
+async def test_forgetting_a_session_spares_the_others(session, workspace):
+    other = replace(session, log=SessionLog(session.home, new_id()))
+    store = session.warm[Checkpoints].store_of(session).folder
+    put(workspace, {"a": "private"})
+    blob = git(workspace, "hash-object", "a").strip()
+    for each, content in [(session, "1"), (other, "2")]:
+        async with turn(each):
+            put(workspace, {"a": content})
+    await turns.forget(session)
+    assert blob not in git(store, "cat-file", "--batch-check", "--batch-all-objects")
+    await undo(other)
+    assert contents(workspace) == {"a": "1"}
+    await turns.forget(other)
+    assert not store.exists()
