@@ -4,9 +4,10 @@ import re
 
 from markdown_it import MarkdownIt
 from rich.console import Console, ConsoleOptions, RenderResult
-from rich.markdown import CodeBlock, Heading, Markdown
+from rich.markdown import CodeBlock, Heading, Markdown, TableElement
 from rich.segment import Segment
 from rich.syntax import Syntax
+from rich.table import Table
 
 from vamp.cli.render.text import clean
 
@@ -25,6 +26,16 @@ class _Code(CodeBlock):
         yield Syntax(str(self.text).rstrip(), self.lexer_name, theme="ansi_dark", word_wrap=True)
 
 
+class _Table(TableElement):
+    """A narrow terminal folds cells. It must not cut them."""
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        for table in super().__rich_console__(console, options):
+            for column in table.columns if isinstance(table, Table) else []:
+                column.overflow = "fold"
+            yield table
+
+
 class _Heading(Heading):
     LEVEL_ALIGN = {}
 
@@ -32,10 +43,10 @@ class _Heading(Heading):
 class Prose(Markdown):
     """Links show their address, and none is clickable under other words."""
 
-    elements = Markdown.elements | {"fence": _Code, "code_block": _Code, "heading_open": _Heading}
+    elements = Markdown.elements | {"fence": _Code, "code_block": _Code, "heading_open": _Heading, "table_open": _Table}
 
     def __init__(self, text: str) -> None:
-        super().__init__("", hyperlinks=False)
+        super().__init__("", hyperlinks=False, justify="default")
         self.markup = clean(text)
         self.parsed = parser().parse(self.markup)
 

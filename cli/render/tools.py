@@ -1,8 +1,9 @@
 """Tool calls, diffs, todo lists and approvals."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
-from rich.console import Group, RenderableType
+from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
 from rich.padding import Padding
 from rich.text import Text
 
@@ -18,8 +19,15 @@ _TODOS = {"pending": ("☐", ""), "in_progress": ("▸", "bold"), "completed": (
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 
 
-def indented(text: Text, indent: str = "  ") -> Text:
-    return Text("\n").join(Text(indent) + each for each in text.split())
+@dataclass
+class Indented:
+    """Lines that wrap stay indented too."""
+
+    text: Text
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        lines = self.text.split() if options.no_wrap else self.text.wrap(console, max(options.max_width - 2, 1))
+        yield Text("\n").join(Text("  ") + each for each in lines)
 
 
 def call_summary(call: ToolCall) -> str:
@@ -104,14 +112,14 @@ def todos(items: Sequence[Todo]) -> Text:
     )
 
 
-def approval(request: InterruptRequest, *, sub_agent: bool = False) -> RenderableType:
+def approval(request: InterruptRequest, *, sub_agent: bool = False, markdown: bool = True) -> RenderableType:
     """All that is about to happen, uncut, and why vamp asks."""
     asked = request.payload
     heading = Text.assemble(
         ("? ", "bold yellow"), "A sub-agent asks: " if sub_agent else "", (line(asked.tool), "bold"), "  ",
         (line(asked.why, 400), "yellow"),
     )  # fmt: skip
-    if request.kind == "plan_approval":
+    if request.kind == "plan_approval" and markdown:
         from vamp.cli.render.markdown import Prose
 
         return Group(heading, Padding(Prose(str(asked.args.get("plan", asked.summary))), (0, 0, 0, 2)))
@@ -120,4 +128,4 @@ def approval(request: InterruptRequest, *, sub_agent: bool = False) -> Renderabl
         parts.insert(0, Text(subject(asked.tool, asked.args, asked.summary)))
     if asked.rules:
         parts.append(Text(f"always would allow: {exact(', '.join(asked.rules))}", "dim"))
-    return Group(heading, *map(indented, parts))
+    return Group(heading, *map(Indented, parts))

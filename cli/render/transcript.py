@@ -49,9 +49,9 @@ class Transcript:
             case e.ToolResult() as result:
                 call = self._calls.get(result.tool_call_id) or ToolCall(id="", name=result.tool_name, args={})
                 body = tools.tool_body(result)
-                return [tools.tool_line(call, result), *([tools.indented(body)] if body else [])]
+                return [tools.tool_line(call, result), *([tools.Indented(body)] if body else [])]
             case e.InterruptRequest() as request:
-                return [tools.approval(request)]
+                return [tools.approval(request, markdown=self._markdown)]
             case e.Reminder(source="shell", content=content) if self._whole:
                 return [Text(clean(content).strip(), "dim")]
         return [text] if (text := remark(event.data)) else []
@@ -66,7 +66,7 @@ class Transcript:
     def _of_sub_agent(self, event: e.Event) -> list[RenderableType]:
         match event.data:
             case e.InterruptRequest() as request:
-                return [tools.approval(request, sub_agent=True)]
+                return [tools.approval(request, sub_agent=True, markdown=self._markdown)]
             case e.InterruptResponse() if text := remark(event.data):
                 return [text]
         return []
@@ -96,7 +96,7 @@ def remark(data: e.Data) -> Text | None:
             return Text.assemble(("✓ ", "green"), f"The check passed: {line(command)}")
         case e.Check(command=command, output=output):
             failed = Text.assemble(("✗ ", "red"), f"The check failed: {line(command)}")
-            return Text("\n").join([failed, tools.indented(tools.output_tail(output))]) if output.strip() else failed
+            return Text("\n").join([failed, tools.output_tail(output)]) if output.strip() else failed
         case e.ModeSwitch(mode=mode):
             return Text(f"Mode: {mode}.", "cyan")
         case e.Compaction() as done:

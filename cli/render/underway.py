@@ -107,7 +107,7 @@ class Underway:
         for call in self.calls.values():
             parts.append(tools.tool_line(call))
             if output := self.output.get(call.id, "").strip():
-                parts.append(tools.indented(tools.output_tail(output)))
+                parts.append(tools.Indented(tools.output_tail(output)))
         doing = retry_text(self.retry) if self.retry else "Thinking" if self.reasoning and not text else "Working"
         return [
             *parts,
