@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from vamp.activities.memory import local
 from vamp.activities.session import Session
 from vamp.activities.warm import Resource
-from vamp.protocol.errors import VampError
 from vamp.store.home import Home
 from vamp.store.memories import Memories
 
@@ -20,7 +19,6 @@ if TYPE_CHECKING:
 
 BATCH = 64
 RETRY_SECONDS = 60  # how long a model that failed is left alone
-EMBEDDING_SECONDS = 120
 _UNRELATED = [
     "The heron stood in the shallows until dusk.",
     "Simmer the lentils for twenty minutes, then add salt.",
@@ -48,8 +46,6 @@ class Embedder:
         model = session.config.memory.embedding_model
         try:
             vectors = await (_embed_remotely(session, model, texts) if model else local.embed_locally(texts))
-            if len(vectors) != len(texts):
-                raise VampError(f"it gave {len(vectors)} vectors for {len(texts)} texts")
             ranking = await asyncio.to_thread(import_module, "vamp.activities.memory.ranking")
             units: Floats = ranking.unit(vectors)
         except Exception as error:
@@ -128,4 +124,4 @@ class Index(Resource):
 async def _embed_remotely(session: Session, model: str, texts: list[str]) -> Sequence[Sequence[float]]:
     from vamp.activities.models.embedding import embed
 
-    return await asyncio.wait_for(embed(session, model, texts), EMBEDDING_SECONDS)
+    return await embed(session, model, texts)

@@ -12,7 +12,7 @@ from vamp.store.memories import Memories, Memory
 
 MOST_RECALLED = 5
 RECALL_SECONDS = 1.5
-RECALL_CLOSENESS = 0.27
+RECALL_CLOSENESS = 0.22
 MOST_SESSIONS = 256
 _HEADING = "Notes saved in earlier sessions of this project. They may be out of date, and the user's words come first."
 

@@ -25,7 +25,7 @@ async def step(session, text=None):
 @pytest.mark.parametrize(
     ("text", "names"),
     [
-        ("Add a column to the users table in the database", ["database"]),
+        ("Write a migration adding an email field", ["database"]),
         ("Please publish a new release", ["deploy"]),
         ("Why do the tests fail?", ["tests"]),
         ("What is the capital of Mongolia?", []),

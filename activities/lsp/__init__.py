@@ -1,0 +1,1 @@
+"""Code intelligence: language servers, and a symbol index where there is none."""

@@ -1,0 +1,65 @@
+"""How a server is run. It can run the project's code, so that is in the sandbox, or in a trusted project."""
+
+import asyncio
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from vamp.activities.lsp.source import Unavailable
+from vamp.activities.sandbox.commands import sandboxed_argv
+from vamp.activities.sandbox.environment import open_environment
+from vamp.activities.session import Session
+from vamp.protocol.errors import VampError
+from vamp.store.language_servers import find_server, how_to_get, search_path
+from vamp.store.languages import Language
+from vamp.store.trust import is_trusted
+
+
+@dataclass(frozen=True)
+class Launch:
+    language: Language
+    root: Path
+    name: str
+    command: list[str]
+    env: dict[str, str] = field(repr=False)
+    settings: dict[str, Any]
+    confined: bool
+
+
+def sandbox_is_off(session: Session) -> bool:
+    return (session.options.sandbox or session.config.sandbox.backend) == "none"
+
+
+async def trusted(session: Session) -> bool:
+    return await asyncio.to_thread(is_trusted, session.home, session.project)
+
+
+def installed(session: Session, language: Language) -> list[str]:
+    if not (command := find_server(language, session.env.get("PATH"))):
+        raise Unavailable(f"no server for {language.name} is installed (the user can get one: {how_to_get(language)})")
+    return command
+
+
+async def plan_launch(session: Session, language: Language, root: Path) -> Launch:
+    """Turning the sandbox off for commands is not enough: a server starts with no question asked."""
+    plain = installed(session, language)
+    command, env, confined, name = plain, open_environment(session), False, Path(plain[0]).name
+    if not (sandbox_is_off(session) and await trusted(session)):
+        try:
+            (command, env), confined = await sandboxed_argv(session, plain), True
+        except VampError as error:
+            if not await trusted(session):
+                raise Unavailable(
+                    f"{name} can run the project's code, and has no sandbox here ({str(error).rstrip('.')}). "
+                    "The user can allow it with `vamp trust`"
+                ) from None
+    env = env | {"PATH": search_path(plain[0], env.get("PATH", os.defpath))}
+    return Launch(language, root, name, command, env, language.settings | _interpreter(session, root), confined)
+
+
+def _interpreter(session: Session, root: Path) -> dict[str, Any]:
+    """A virtual environment counts even if it was not activated. A worktree may have only its checkout's."""
+    folders = [folder / name for folder in (root, session.project) for name in (".venv", "venv")]
+    found = next((python for folder in folders if os.path.exists(python := folder / "bin/python")), None)
+    return {"python": {"pythonPath": str(found)}} if found else {}

@@ -1,0 +1,48 @@
+import asyncio
+from typing import TYPE_CHECKING
+
+from vamp.activities.files.paths import readable, shown
+from vamp.activities.lsp.diagnosis import diagnose, listed
+from vamp.activities.lsp.navigation import with_notes
+from vamp.activities.lsp.pool import Pool
+from vamp.activities.lsp.queries import settle
+from vamp.activities.lsp.source import Unavailable, read_source
+from vamp.activities.tools.tool import Arguments, Call, Intent, Output, Tool, ToolError
+
+if TYPE_CHECKING:
+    from vamp.activities.lsp.server import Server
+
+
+class Args(Arguments):
+    path: str
+
+
+class Diagnostics(Tool[Args]):
+    name = "diagnostics"
+    description = "A file's errors and warnings, from its language server."
+    arguments = Args
+    effect = "read"
+
+    async def intent(self, args: Args, call: Call) -> Intent:
+        return Intent(reads=[readable(call.session, args.path)])
+
+    async def run(self, args: Args, call: Call) -> Output:
+        session = call.session
+        path = readable(session, args.path)
+        text = await asyncio.to_thread(read_source, path)
+
+        async def report(server: "Server") -> Output:
+            problems, caveats = await diagnose(server, path, text), []
+            if server.busy:
+                caveats = await settle(server)
+                problems = await diagnose(server, path, text)
+            lines = listed(shown(session, path), problems) or ["No errors or warnings."]
+            return Output(content=with_notes(lines, caveats))
+
+        try:
+            return await session.warm[Pool].call(session, path, report)
+        except Unavailable as error:
+            raise ToolError(f"No diagnostics, because {error}. Run the project's compiler or linter.") from None
+
+
+TOOL = Diagnostics()

@@ -1,0 +1,21 @@
+from vamp.activities.lsp.navigation import SymbolArgs, SymbolTool, ask_server, target_of, with_notes
+from vamp.activities.lsp.queries import hover_text
+from vamp.activities.lsp.source import Unavailable
+from vamp.activities.tools.tool import Call, Output, ToolError
+
+
+class Hover(SymbolTool):
+    name = "hover"
+    description = "The type and docs of the symbol named on that line."
+
+    async def run(self, args: SymbolArgs, call: Call) -> Output:
+        target = await target_of(call.session, args)
+        try:
+            answer = await ask_server(call.session, "hover", target)
+        except Unavailable as error:
+            raise ToolError(f"No answer, because {error}. go_to_definition works without a server.") from None
+        text = hover_text(answer.value) or f"The language server has nothing on `{target.name}`."
+        return Output(content=with_notes([text], answer.caveats))
+
+
+TOOL = Hover()
