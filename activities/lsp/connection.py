@@ -3,10 +3,11 @@
 import asyncio
 import logging
 import os
+import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from signal import SIGKILL
+from signal import SIGTERM
 from typing import Any
 
 from lsprotocol.converters import get_converter
@@ -14,13 +15,13 @@ from pygls.client import JsonRPCClient
 from pygls.exceptions import JsonRpcException
 from pygls.protocol import JsonRPCProtocol
 
-from vamp.activities.lsp.source import Crashed, Refused, Unavailable
+from vamp.activities import mcp
+from vamp.activities.lsp.source import Crashed, Refused
 
 MOST_COMPLAINT = 4_000  # bytes
 _ASK_AGAIN = (-32801, -32802)  # the content changed; the server gave the request up
 _RETRY_SECONDS = 0.1
-# Its input closes when the worker is gone, however that comes about.
-_GUARD = 'read -r _; kill -s KILL -- "-$0"'
+_GUARD = Path(mcp.__file__).with_name("guard.py")
 
 logging.getLogger("pygls").setLevel(logging.ERROR)  # below this, it logs whole files
 
@@ -37,23 +38,12 @@ class Connection(JsonRPCClient):
         self.name = name
         self.ended = asyncio.Event()
         self._complaint = b""
-        self._guard: asyncio.subprocess.Process | None = None
 
     async def start(self, command: Sequence[str], cwd: Path, env: Mapping[str, str]) -> None:
-        try:
-            await self.start_io(*command, cwd=cwd, env=env, start_new_session=True)
-        except OSError as error:
-            raise Unavailable(f"{self.name} could not be started: {error.strerror}") from None
-        assert self._server
+        """Under a guard, which ends all that the server started once the server or the worker is gone."""
+        guarded = (sys.executable, "-I", str(_GUARD), str(os.getpid()), *command)
+        await self.start_io(*guarded, cwd=cwd, env=env, start_new_session=True)
         self._async_tasks.append(asyncio.create_task(self._drain()))
-        self._guard = await asyncio.create_subprocess_exec(
-            *("/bin/sh", "-c", _GUARD, str(self._server.pid)),
-            stdin=asyncio.subprocess.PIPE,
-            stdout=asyncio.subprocess.DEVNULL,
-            stderr=asyncio.subprocess.DEVNULL,
-            cwd="/",
-            start_new_session=True,
-        )
 
     async def request(self, method: str, params: Any) -> Any:
         while not self.ended.is_set():
@@ -72,29 +62,19 @@ class Connection(JsonRPCClient):
             self.protocol.notify(method, params)
 
     def crash(self) -> Crashed:
-        assert self._server
         lines = [line.strip() for line in self._complaint.decode(errors="replace").splitlines() if line.strip()]
         telling = next((line for line in lines if "error" in line.lower()), lines[-1] if lines else "")
-        return Crashed(f"{self.name} exited with status {self._server.returncode} {telling[:300]}".rstrip(". "))
+        return Crashed(f"{self.name} exited: {telling[:300]}".rstrip(".: "))
 
     async def close(self) -> None:
         """Servers keep nothing that a polite shutdown would save."""
-        self._kill_group()
+        if self._server and self._server.returncode is None:
+            with suppress(ProcessLookupError):
+                os.kill(self._server.pid, SIGTERM)
         await asyncio.gather(*self._async_tasks, return_exceptions=True)
-        if self._guard:
-            await self._guard.wait()
 
     async def server_exit(self, server: asyncio.subprocess.Process) -> None:
-        self._kill_group()
         self.ended.set()
-
-    def _kill_group(self) -> None:
-        if self._server and not self.ended.is_set():
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(self._server.pid, SIGKILL)
-        if self._guard:
-            with suppress(ProcessLookupError):
-                self._guard.kill()
 
     async def _drain(self) -> None:
         """A server whose stderr nobody reads comes to a halt."""

@@ -52,7 +52,9 @@ async def _report(session: Session, slot: Slot, path: Path) -> list[str]:
         finally:
             server.documents.put(path, new)
         errors = new_errors(before, old or "", await diagnose(server, path, new), new)
-    heading = "Errors in the file, which may be older than this edit:" if old is None else "This edit introduced errors:"
+    heading = (
+        "Errors in the file, which may be older than this edit:" if old is None else "This edit introduced errors:"
+    )
     return [heading, *listed(shown(session, path), errors)] if errors else []
 
 

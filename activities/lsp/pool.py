@@ -103,11 +103,11 @@ class Pool(Resource):
         except Crashed:
             return await self._call(session, await self.ready(session, language, root), work)
 
-    async def ready(self, session: Session, language: Language, root: Path) -> Slot:
+    async def ready(self, session: Session, language: Language, root: Path, *, afresh: bool = False) -> Slot:
         key = _key(session, language, root)
         async with self._changing:
             slot = self.slots.get(key)
-            if slot is None or slot.spent or not (slot.launch.confined or await trusted(session)):
+            if afresh or slot is None or slot.spent or not (slot.launch.confined or await trusted(session)):
                 await self.drop(key)
                 launch = await plan_launch(session, language, root)
                 await self._make_room()

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from vamp.activities.memory import local
 from vamp.activities.session import Session
 from vamp.activities.warm import Resource
+from vamp.store.embedding_model import MODEL
 from vamp.store.home import Home
 from vamp.store.memories import Memories
 
@@ -50,7 +51,7 @@ class Embedder:
             units: Floats = ranking.unit(vectors)
         except Exception as error:
             cause = str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
-            self.failure = f"the embedding model {model or local.MODEL} failed: {cause}"
+            self.failure = f"the embedding model {model or MODEL} failed: {cause}"
             self.retry_at = time.monotonic() + RETRY_SECONDS
             raise NoEmbeddings(self.failure) from error
         return units
@@ -71,7 +72,7 @@ class Index(Resource):
         self._tasks: set[asyncio.Task[Any]] = set()
 
     def embedder(self, session: Session) -> Embedder:
-        name = session.config.memory.embedding_model or local.MODEL
+        name = session.config.memory.embedding_model or MODEL
         if entry := session.config.models.get(name):
             name = f"{entry.model} {entry.api_base or ''}"
         return self._embedders.setdefault(name, Embedder(name))

@@ -4,19 +4,10 @@ import asyncio
 from collections.abc import Sequence
 from concurrent.futures import Future
 from functools import cache
-from pathlib import Path
 from threading import Thread
 from typing import Any
 
-from vamp.store.home import cache_dir
-
-MODEL = "Xenova/all-MiniLM-L6-v2"
-_WEIGHTS = "onnx/model_quantized.onnx"
-_FILES = [_WEIGHTS, "config.json", "special_tokens_map.json", "tokenizer.json", "tokenizer_config.json"]
-
-
-def is_downloaded() -> bool:
-    return all((_folder() / name).exists() for name in _FILES)
+from vamp.store.embedding_model import MODEL, WEIGHTS, ensure_downloaded, model_folder
 
 
 async def embed_locally(texts: list[str]) -> list[Sequence[float]]:
@@ -26,15 +17,6 @@ async def embed_locally(texts: list[str]) -> list[Sequence[float]]:
         _loading.cache_clear()
         raise
     return await asyncio.to_thread(lambda: list(model.embed(texts)))
-
-
-def download() -> None:
-    from huggingface_hub import hf_hub_download
-    from huggingface_hub.utils import disable_progress_bars
-
-    disable_progress_bars()
-    for name in _FILES:
-        hf_hub_download(MODEL, name, local_dir=_folder(), token=False)
 
 
 @cache
@@ -54,12 +36,12 @@ def _loading() -> Future[Any]:
 
 
 def _load() -> Any:
-    if not is_downloaded():
-        download()
+    ensure_downloaded()
     _register()
     from fastembed import TextEmbedding
 
-    return TextEmbedding(MODEL, str(_folder()), threads=1, cuda=False, specific_model_path=str(_folder()))
+    folder = str(model_folder())
+    return TextEmbedding(MODEL, folder, threads=1, cuda=False, specific_model_path=folder)
 
 
 @cache
@@ -68,9 +50,5 @@ def _register() -> None:
     from fastembed.common.model_description import ModelSource, PoolingType
 
     TextEmbedding.add_custom_model(
-        MODEL, PoolingType.MEAN, normalization=True, sources=ModelSource(hf=MODEL), dim=384, model_file=_WEIGHTS
+        MODEL, PoolingType.MEAN, normalization=True, sources=ModelSource(hf=MODEL), dim=384, model_file=WEIGHTS
     )
-
-
-def _folder() -> Path:
-    return cache_dir() / "models" / MODEL

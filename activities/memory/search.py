@@ -3,11 +3,11 @@
 import asyncio
 from dataclasses import dataclass
 
-from vamp.activities.memory import local
 from vamp.activities.memory.index import Index, NoEmbeddings
 from vamp.activities.session import Session
 from vamp.activities.tools.tool import Output
 from vamp.protocol.parts import Details
+from vamp.store.embedding_model import is_downloaded
 from vamp.store.memories import Memories, Memory
 
 MOST_RESULTS = 10
@@ -65,7 +65,7 @@ class Search:
 
 def patience(session: Session, seconds: float) -> float:
     """No turn waits on a download."""
-    return seconds if session.config.memory.embedding_model or local.is_downloaded() else 0
+    return seconds if session.config.memory.embedding_model or is_downloaded() else 0
 
 
 async def search(session: Session, query: str, seconds: float) -> Found:

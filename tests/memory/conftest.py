@@ -6,6 +6,7 @@ import yaml
 
 from vamp.activities.memory import local
 from vamp.scripted import Raw
+from vamp.store.embedding_model import is_downloaded
 from vamp.store.memories import Memories
 
 NOTES = {
@@ -29,7 +30,7 @@ def saved(memories):
 @pytest.fixture
 async def local_model(monkeypatch):
     """The real one. Tests wait for it to load, however busy the machine."""
-    if not local.is_downloaded():
+    if not is_downloaded():
         pytest.skip("The local embedding model is not downloaded: run `vamp memory install`")
     monkeypatch.setattr("vamp.activities.memory.recall.RECALL_SECONDS", 120)
     await local.embed_locally(["ready"])

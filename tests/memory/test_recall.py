@@ -76,7 +76,7 @@ async def test_a_slow_model_leaves_the_step_keywords_and_joins_later(session, sa
 
 async def test_no_step_waits_on_a_download(session, saved, monkeypatch):
     monkeypatch.setattr("vamp.activities.memory.recall.RECALL_SECONDS", None)
-    monkeypatch.setattr(local, "is_downloaded", lambda: False)
+    monkeypatch.setattr("vamp.activities.memory.search.is_downloaded", lambda: False)
     monkeypatch.setattr(local, "embed_locally", lambda _: asyncio.Event().wait())
     async with asyncio.timeout(PATIENCE):
         assert await step(session, "Is Redis needed?") == [saved["tests"].id]
