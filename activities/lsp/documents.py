@@ -84,9 +84,8 @@ class Documents:
     async def load(self, paths: list[Path]) -> None:
         if not paths:
             return
-        for path, stamp, text in await asyncio.to_thread(
-            lambda: [(path, stamp_of(path), source_or_none(path)) for path in paths]
-        ):
+        files = await asyncio.to_thread(lambda: [(each, stamp_of(each), source_or_none(each)) for each in paths])
+        for path, stamp, text in files:
             if text is not None:
                 self.put(path, text).stamp = stamp
             elif path in self.open:

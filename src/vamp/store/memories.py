@@ -159,7 +159,7 @@ def _save(db: sqlite3.Connection, content: str, tags: list[str]) -> Memory:
     if len(tags) > MOST_TAGS or any(len(tag) > LONGEST_TAG for tag in tags):
         raise UsageError(f"A memory has at most {MOST_TAGS} tags, of at most {LONGEST_TAG} characters each.")
     saved = db.execute(
-        "INSERT INTO memories VALUES (NULL, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE SET tags = excluded.tags RETURNING *",
+        "INSERT INTO memories VALUES (NULL, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE SET tags = ?3 RETURNING *",
         (id, content, json.dumps(tags), datetime.now(UTC).isoformat(timespec="seconds")),
     ).fetchone()
     db.execute("REPLACE INTO words (rowid, text) VALUES (?, ?)", (saved[0], spaced(" ".join([content, *tags]))))
