@@ -102,7 +102,7 @@ async def test_a_server_is_confined_unless_the_project_is_trusted_and_the_sandbo
     session.options.sandbox = "none"
     assert [await hover(session, word) for word in ("write", "key")] == ["read-only", "no key"]
     await session.warm.close()
-    trust(session.home, session.project)
+    trust(session.home, session.project, {})
     assert (await hover(session, "write")).startswith("write")
     assert await hover(session, "key") == "no key"
 
@@ -115,7 +115,7 @@ async def test_with_no_sandbox_a_server_needs_trust(session, program, monkeypatc
     with pytest.raises(ToolError, match="vamp trust"):
         await hover(session, "plain")
     assert odd.processes(program) == []
-    trust(session.home, session.project)
+    trust(session.home, session.project, {})
     assert (await hover(session, "plain")).startswith("plain")
 
 
