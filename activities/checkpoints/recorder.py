@@ -126,7 +126,7 @@ class Recorder:
 
     async def _close_after(self, action: int, seq: int) -> None:
         log = self.session.log
-        await log.until(lambda: action != self._actions or (log.tree.seq > seq and is_paused(log.tree.state.turn)))
+        await log.until(lambda: action != self._actions or (log.tree.seq > seq and _is_paused(log.tree.state.turn)))
         await asyncio.sleep(self._pause)
         async with self._lock:
             if action == self._actions:
@@ -152,6 +152,10 @@ class Recorder:
         self.record = record
 
 
-def is_paused(turn: Turn | None) -> bool:
-    """Sub-agents go on working while their parent waits for an approval."""
-    return not (turn and any(call.name == "spawn_agent" or not turn.approval for call in turn.calls))
+def has_sub_agents(turn: Turn) -> bool:
+    """They go on working while their parent waits for an approval."""
+    return any(call.name == "spawn_agent" for call in turn.calls)
+
+
+def _is_paused(turn: Turn | None) -> bool:
+    return not turn or not turn.calls or bool(turn.approval and not has_sub_agents(turn))

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from vamp.activities.checkpoints.pruning import DAY, prune
-from vamp.activities.checkpoints.recorder import Recorder
+from vamp.activities.checkpoints.recorder import Recorder, has_sub_agents
 from vamp.activities.checkpoints.records import Record, record_file
 from vamp.activities.checkpoints.resource import Checkpoints
 from vamp.activities.checkpoints.undoing import move
@@ -41,6 +41,13 @@ async def before_edit(session: Session, path: Path) -> None:
             await recorder.cover(path)
         except (VampError, OSError) as error:
             raise ToolError(f"The edit was not made, since it could not have been undone: {error}") from None
+
+
+async def before_wait(session: Session) -> None:
+    """A person is about to be asked, and may save a file the moment that they see the question."""
+    turn, recorder = session.state.turn, session.warm[Checkpoints].recorders.get(session.id)
+    if turn and recorder and not has_sub_agents(turn):
+        await recorder.close()
 
 
 async def end_turn(session: Session, turn_id: str) -> None:

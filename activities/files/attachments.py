@@ -8,7 +8,7 @@ from pathlib import Path
 from vamp.activities.files.disk import explained, open_file
 from vamp.activities.files.images import is_image, store_image
 from vamp.activities.files.listing import list_folder
-from vamp.activities.files.paths import readable, shown
+from vamp.activities.files.paths import is_private, readable, shown
 from vamp.activities.files.reading import PAGE, read_page
 from vamp.activities.files.text import printable
 from vamp.activities.gate.credentials import is_credential_file
@@ -72,8 +72,8 @@ async def _text(session: Session, path: Path, room: int) -> Attachment:
     path = readable(session, str(path))
     if path.is_dir():
         output = await list_folder(session, path, depth=2)
-    elif is_credential_file(path):  # the mention may be part of a pasted text
-        raise ToolError("It may hold credentials: read_file asks before it reads one.")
+    elif is_private(session, path):  # the mention may be part of a pasted text
+        raise ToolError("It may hold credentials, or a rule covers it: only read_file can ask to read it.")
     else:
         output = await asyncio.to_thread(read_page, session, path, room=room)
     return Attachment(path=shown(session, path), content=output.content, seen=output.details.seen)

@@ -11,7 +11,7 @@ from typing import TypeVar
 from vamp.activities.checkpoints.turns import before_edit
 from vamp.activities.files.diffs import diff
 from vamp.activities.files.disk import content_of, explained, folder_of, stamp, write_draft
-from vamp.activities.files.paths import last_seen, shown, writable
+from vamp.activities.files.paths import is_private, last_seen, shown, writable
 from vamp.activities.files.text import printable
 from vamp.activities.gate.credentials import is_credential_file
 from vamp.activities.tools.tool import Arguments, Call, Intent, Output, Tool, ToolError
@@ -49,7 +49,7 @@ class EditTool(Tool[A]):
     async def intent(self, args: A, call: Call) -> Intent:
         path = writable(call.session, args.path, follow=self.follows_links)
         # An edit's diff and errors quote the file, so they must wait until the gate has allowed it to be read.
-        reads = [path] if is_credential_file(path) and os.path.exists(path) else []
+        reads = [path] if os.path.exists(path) and is_private(call.session, path) else []
         with suppress(ToolError) if reads else nullcontext(), explained(args.path):
             _, _, output = await asyncio.to_thread(self._plan, args, call, path)
             return Intent(reads=reads, writes=[path], risk=self.risk, diff=output.details.diff)

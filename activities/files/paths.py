@@ -4,6 +4,8 @@ import os
 from pathlib import Path
 
 from vamp.activities.files.text import printable
+from vamp.activities.gate.credentials import is_credential_file
+from vamp.activities.gate.gate import is_withheld
 from vamp.activities.sandbox.paths import host_path, is_protected, is_secret
 from vamp.activities.session import Session
 from vamp.activities.tools.tool import ToolError
@@ -38,6 +40,11 @@ def writable(session: Session, name: str, *, follow: bool = True) -> Path:
     if is_protected(session, path) or ".git" in map(str.lower, path.parts[len(_root_of(session, path).parts) :]):
         raise ToolError(f"{name} is protected: what it holds can run outside the sandbox. Ask the user to change it.")
     return path
+
+
+def is_private(session: Session, path: Path) -> bool:
+    """Whether reading it is forbidden or asks first, so that no search, diff or error may quote it."""
+    return is_secret(session, path) or is_credential_file(path) or is_withheld(session, path)
 
 
 def shown(session: Session, path: Path) -> str:

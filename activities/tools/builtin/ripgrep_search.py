@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pydantic import Field
 
-from vamp.activities.files.paths import readable, shown
+from vamp.activities.files.paths import is_private, readable, shown
 from vamp.activities.files.ripgrep import narrowed, ripgrep
 from vamp.activities.gate.credentials import is_credential_file
 from vamp.activities.sandbox.paths import is_secret
@@ -56,10 +56,9 @@ async def _matches(session: Session, target: Path, args: Args, most: int) -> lis
 
     @cache
     def allowed(name: bytes) -> Path | None:
-        """A credential file is searched only as the target itself, about which the gate has asked."""
+        """A private file is searched only as the target itself, about which the gate has asked."""
         path = folder / os.fsdecode(name)
-        private = is_secret(session, path) or is_credential_file(path)
-        return path if path == target or (wanted(os.fsdecode(name)) and not private) else None
+        return path if path == target or (wanted(os.fsdecode(name)) and not is_private(session, path)) else None
 
     matches = []
     async with aclosing(ripgrep(session, target, *options, "--regexp", args.query)) as batches:
