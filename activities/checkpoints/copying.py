@@ -87,5 +87,5 @@ async def go_back(session: Session, turn_ids: list[str], copy: Path) -> None:
             if change.after or not is_under(change.path, set(first.start.left_out)):
                 path = copy / Path(change.path).relative_to(store.workspace)
                 steps.append(Change(str(path), (await asyncio.to_thread(on_disk, path))[0], change.after))
-        for path, why in (await carry_out(git, steps, [copy])).items():
-            raise VampError(f"Could not write {path}: {why}.")
+        for name, why in (await carry_out(git, steps, [copy])).items():
+            raise VampError(f"Could not write {name}: {why}.")

@@ -11,7 +11,6 @@ from vamp.activities.files.listing import list_folder
 from vamp.activities.files.paths import is_private, readable, shown
 from vamp.activities.files.reading import PAGE, read_page
 from vamp.activities.files.text import printable
-from vamp.activities.gate.credentials import is_credential_file
 from vamp.activities.sandbox.paths import is_secret
 from vamp.activities.session import Session
 from vamp.activities.tools.tool import ToolError

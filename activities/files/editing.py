@@ -13,7 +13,6 @@ from vamp.activities.files.diffs import diff
 from vamp.activities.files.disk import content_of, explained, folder_of, stamp, write_draft
 from vamp.activities.files.paths import is_private, last_seen, shown, writable
 from vamp.activities.files.text import printable
-from vamp.activities.gate.credentials import is_credential_file
 from vamp.activities.tools.tool import Arguments, Call, Intent, Output, Tool, ToolError
 from vamp.protocol.base import stable_id
 from vamp.protocol.parts import Details

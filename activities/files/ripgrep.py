@@ -24,14 +24,14 @@ async def ripgrep(session: Session, target: Path, *options: str, end: bytes = b"
         raise ToolError(f"{shown(session, target)}: No such file or folder.")
     folder, name = (target, "./") if target.is_dir() else (target.parent, f"./{target.name}")
     hidden = [path.relative_to(folder) for path in hidden_paths(session) if path.is_relative_to(folder)]
-    command = [
+    command: list[str | Path] = [
         await host_program("rg", "ripgrep", roots(session)),
         *("--no-config", "--hidden", "--no-messages", "--no-ignore-messages", "--null", *options, "--glob=!.git"),
         *("--glob=!/" + re.sub(r"[][*?{}\\ ]", r"\\\g<0>", str(path)) for path in hidden),
         # In a repository this flag would bring in the ignore files of the folders above it.
         *([] if git_entry(folder) else ["--no-require-git"]),
     ]
-    env = {key: session.env[key] for key in ("HOME", "XDG_CONFIG_HOME") if key in session.env}
+    env: dict[str, str] = {key: session.env[key] for key in ("HOME", "XDG_CONFIG_HOME") if key in session.env}
     deadline, partial = asyncio.get_running_loop().time() + MOST_SECONDS, b""
     try:
         async with running(*command, "--", name, cwd=folder, env=env) as process:

@@ -1,7 +1,7 @@
 """Runs git outside the sandbox, so it must start no program that a repository configures."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -40,7 +40,7 @@ class Git:
     settings: Mapping[str, str] = field(default_factory=dict)
     keep: tuple[int, ...] = ()  # descriptors that it inherits
 
-    async def __call__(self, *args: str | Path, input: bytes = b"", ok: Iterable[int] = (0,)) -> bytes:
+    async def __call__(self, *args: str | Path, input: bytes = b"", ok: Container[int | None] = (0,)) -> bytes:
         settings = {**SETTINGS, **self.settings}
         env = {"PATH": os.defpath, **ENV, **self.env, "GIT_CONFIG_COUNT": str(len(settings))}
         for index, (key, value) in enumerate(settings.items()):
@@ -52,10 +52,10 @@ class Git:
             raise GitError(f"git {args[0]} failed: {cause or f'exit status {process.returncode}'}")
         return output
 
-    async def line(self, *args: str | Path, input: bytes = b"", ok: Iterable[int] = (0,)) -> str:
+    async def line(self, *args: str | Path, input: bytes = b"", ok: Container[int | None] = (0,)) -> str:
         return os.fsdecode(await self(*args, input=input, ok=ok)).removesuffix("\n")
 
-    async def names(self, *args: str | Path, input: bytes = b"", ok: Iterable[int] = (0,)) -> list[str]:
+    async def names(self, *args: str | Path, input: bytes = b"", ok: Container[int | None] = (0,)) -> list[str]:
         """For output under `-z`."""
         return os.fsdecode(await self(*args, input=input, ok=ok)).split("\0")[:-1]
 
@@ -83,7 +83,7 @@ async def user_git(folder: Path, env: Mapping[str, str], git_dir: Path | None = 
         raise UsageError(f"{folder} is not in a git repository. Run `git init` there first.")
     # The work tree is given, since the repository's own settings could name any folder.
     git = Git(await host_program("git", "git", [folder]), folder, own | {"GIT_WORK_TREE": str(folder)})
-    off = {}
+    off: dict[str, str] = {}
     for key in await git.names("config", "-z", "--name-only", "--get-regexp", r"^(filter|hook)\..*\.", ok=(0, 1)):
         section = key.rpartition(".")[0]
         off |= {f"{section}.{name}": "" for name in ("clean", "smudge", "process", "required", "enabled")}

@@ -75,7 +75,9 @@ async def patch(session: Session, git: Git, entries: list[Entry], *options: str,
         inside = session.workspace.resolve().relative_to(git.root)
         relative = f"--relative={inside}/" if inside.parts else "--no-relative"
         options = (*PLAIN_DIFF, NOT_INSIDE_SUBMODULES, "--submodule=short", relative, *options)
-        text += (await git.using({"core.bigFileThreshold": "5m"})("diff", *options, "--", *tracked)).decode(errors="replace")
+        text += (await git.using({"core.bigFileThreshold": "5m"})("diff", *options, "--", *tracked)).decode(
+            errors="replace"
+        )
     for each in visible:
         if each.untracked and len(text) < MOST_DIFF:
             text += await asyncio.to_thread(_new_file, shown(session, each.path), each.path)

@@ -4,7 +4,9 @@ from vamp.scripted import call
 
 
 def test_undo_spares_what_the_user_saved_during_an_approval(vamp, model, workspace):
-    repository(workspace, files := {"app.py": "x = 1\r\ny = 2\r\n", "old.txt": "old", "notes": "1", ".gitignore": "*.log"})
+    repository(
+        workspace, files := {"app.py": "x = 1\r\ny = 2\r\n", "old.txt": "old", "notes": "1", ".gitignore": "*.log"}
+    )
     model.play(
         call("apply_search_replace", path="app.py", search="x = 1\ny", replace="x = 3\nz"),
         call("execute_command", command="echo made > made.txt"),

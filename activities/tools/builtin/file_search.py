@@ -30,9 +30,10 @@ class FileSearch(Tool[Args]):
         session, folder = call.session, readable(call.session, args.path)
         if not folder.is_dir():
             raise ToolError(f"{args.path} is not a folder.")
+        heading: list[str] = []
         if set(args.query) & set("*?{"):
             options, wanted = await narrowed(session, folder, args.query)
-            heading, found = [], sorted(filter(wanted, await list_files(session, folder, *options)))
+            found = sorted(filter(wanted, await list_files(session, folder, *options)))
         else:
             heading, found = await asyncio.to_thread(_by_name, args.query, await list_files(session, folder))
         lines = [*heading, *(shown(session, folder / name) for name in found[:MOST_RESULTS])]

@@ -46,8 +46,12 @@ class GitCommit(Tool[Args]):
             call.operation.note("files", [str(each.path) for each in entries])
         names = list(dict.fromkeys(shown(session, each.path) for each in entries))
         more = f" and {len(names) - MOST_NAMED:,} more" * (len(names) > MOST_NAMED)
-        base = await git.line("rev-parse", "-q", "--verify", "HEAD", ok=(0, 1)) or await git.line("hash-object", "-t", "tree", "--stdin")
-        return Intent(risk=f"commits {', '.join(names[:MOST_NAMED])}{more}", diff=await patch(session, git, entries, base))
+        base = await git.line("rev-parse", "-q", "--verify", "HEAD", ok=(0, 1)) or await git.line(
+            "hash-object", "-t", "tree", "--stdin"
+        )
+        return Intent(
+            risk=f"commits {', '.join(names[:MOST_NAMED])}{more}", diff=await patch(session, git, entries, base)
+        )
 
     async def run(self, args: Args, call: Call) -> Output:
         session, git = call.session, await repository(call.session)

@@ -11,7 +11,9 @@ class GitStatus(Tool[Arguments]):
 
     async def run(self, args: Arguments, call: Call) -> Output:
         session = call.session
-        branch, entries = await status(session, await repository(session), session.workspace.resolve(), untracked="normal")
+        branch, entries = await status(
+            session, await repository(session), session.workspace.resolve(), untracked="normal"
+        )
         content = f"{printable(branch)}\n{listing(session, entries) or 'No changes.'}"
         return Output(content=content, truncated=len(entries) > MOST_ENTRIES)
 

@@ -7,8 +7,6 @@ from pydantic import Field
 
 from vamp.activities.files.paths import is_private, readable, shown
 from vamp.activities.files.ripgrep import narrowed, ripgrep
-from vamp.activities.gate.credentials import is_credential_file
-from vamp.activities.sandbox.paths import is_secret
 from vamp.activities.session import Session
 from vamp.activities.tools.tool import Arguments, Call, Intent, Output, Tool
 
