@@ -10,6 +10,7 @@ from vamp.store.sessions import find_session, read_tree
 
 if TYPE_CHECKING:
     from vamp.cli.follower import Follower
+    from vamp.protocol.events import Event
     from vamp.protocol.requests import Description
     from vamp.protocol.tree import Tree
 
@@ -101,6 +102,10 @@ class Chat:
         if tree.events:
             self.cwd = tree.state.options.cwd
         return tree
+
+    def path(self) -> "list[Event]":
+        """The current branch's events."""
+        return self.tree().path() if self.started else []
 
     def mode(self) -> str:
         return self.flags.get("mode") or (self.tree().state.progress.mode if self.started else "normal")

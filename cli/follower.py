@@ -6,8 +6,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+from vamp.cli.output import describe_error
 from vamp.cli.service import Service
-from vamp.protocol.errors import VampError
+from vamp.protocol.errors import Exit, VampError
 from vamp.store.home import Home
 
 
@@ -44,7 +45,8 @@ class Follower(Service):
                 if line["kind"] == "event" and line["event"]["sessionId"] == self._session:
                     self._after = line["event"]["seq"]
                 self._receive(line)
-        except VampError as error:
+        except Exception as error:  # whoever waits for the next line must hear that none will come
             self._following = False
+            status = error.status if isinstance(error, VampError) else Exit.FAILED
             if not self._closed:
-                self._receive({"kind": "lost", "message": str(error), "status": int(error.status)})
+                self._receive({"kind": "lost", "message": describe_error(error), "status": int(status)})

@@ -8,7 +8,7 @@ import typer
 
 from vamp.cli.discovery import PROMPT_WORDS, Commands
 from vamp.cli.flags import Plain, with_flags
-from vamp.cli.output import tell
+from vamp.cli.output import describe_error, tell
 from vamp.cli.validation import skip_needless_validation
 from vamp.protocol.errors import Exit, UsageError, VampError
 
@@ -75,6 +75,6 @@ def main() -> None:
     except (KeyboardInterrupt, typer.Abort):
         status = Exit.STOPPED
     except OSError as error:
-        tell(f"vamp: {error.filename}: {error.strerror}." if error.filename else f"vamp: {error}")
+        tell(f"vamp: {describe_error(error)}")
         status = Exit.FAILED
     sys.exit(int(status) if isinstance(status, int) else 0)

@@ -4,6 +4,7 @@ import json
 import sys
 
 from vamp.cli.render.text import clean
+from vamp.protocol.errors import VampError
 
 
 def say(text: str) -> None:
@@ -14,6 +15,14 @@ def say(text: str) -> None:
 def tell(text: str) -> None:
     """Progress, a hint or an error, on stderr."""
     print(clean(text), file=sys.stderr)
+
+
+def describe_error(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename:
+        return clean(f"{error.filename}: {error.strerror}.")
+    if isinstance(error, VampError | OSError):
+        return clean(str(error))
+    return clean(f"This is a fault in vamp, which `vamp bug` can report: {error!r}")
 
 
 def say_json(value: object) -> None:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from typer.core import TyperArgument, TyperOption
+from typer.core import TyperArgument, TyperOption, _TyperParameter
 
 
 def skip_needless_validation() -> None:
@@ -19,5 +19,4 @@ class _Lenient:
         constrained = info.parser or info.pattern or info.min_length or info.max_length
         if value is None or (described.validation_annotation in (str, str | None) and not constrained):
             return value
-        kind: Any = TyperOption if isinstance(param, TyperOption) else TyperArgument
-        return super(kind, param).get_runtime_param().coerce(value, param=param, ctx=ctx)
+        return _TyperParameter.get_runtime_param(param).coerce(value, param=param, ctx=ctx)

@@ -12,6 +12,7 @@ from rich.text import Text
 
 from vamp.cli import asker
 from vamp.cli.chat import Chat, Line
+from vamp.cli.output import describe_error
 from vamp.cli.plain.editor import Editor
 from vamp.cli.plain.greeting import farewell, greeting, numbered
 from vamp.cli.plain.reporter import session_spent
@@ -123,7 +124,8 @@ class Terminal:
     # On other threads.
 
     def _work(self) -> None:
-        while job := self._jobs.get():
+        while True:
+            job = self._jobs.get()
             self._busy = True
             self._attempt(job)
             self._busy = False
@@ -131,8 +133,8 @@ class Terminal:
     def _attempt(self, job: Callable[[], object]) -> None:
         try:
             job()
-        except (VampError, OSError) as error:
-            self.print(Text(clean(str(error)), "red"))
+        except Exception as error:  # the prompt outlives any command
+            self.print(Text(describe_error(error), "red"))
 
     def _submit(self, text: str) -> None:
         if text.startswith("/") and text not in ("/detach", "/mode"):

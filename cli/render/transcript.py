@@ -52,6 +52,8 @@ class Transcript:
                 return [tools.tool_line(call, result), *([tools.Indented(body)] if body else [])]
             case e.InterruptRequest() as request:
                 return [tools.approval(request, markdown=self._markdown)]
+            case e.InterruptResponse(approved=False):
+                return []  # the call's result follows, and says so
             case e.Reminder(source="shell", content=content) if self._whole:
                 return [Text(clean(content).strip(), "dim")]
         return [text] if (text := remark(event.data)) else []

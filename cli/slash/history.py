@@ -38,7 +38,7 @@ def fork(chat: Chat, view: View, argument: str) -> None:
     at, flags = _number_and_flags(argument, "/fork [N] [--files] [--worktree]", "--files", "--worktree")
     if "--worktree" not in flags:
         _need_rest(chat)
-    messages = [line(message.content, 100) for _, message in user_messages(chat.tree().path())]
+    messages = [line(message.content, 100) for _, message in user_messages(chat.path())]
     if not messages:
         raise UsageError("This branch has no message to fork before.")
     if at is None:

@@ -1,5 +1,6 @@
 """Commands that start work, or go to another session."""
 
+import io
 import os
 import shlex
 from pathlib import Path
@@ -60,10 +61,10 @@ def image(chat: Chat, view: View, argument: str) -> Sent | None:
     """Attach an image to this message, or to the next."""
     name, message = argument, ""
     if not os.path.isfile(os.path.join(chat.cwd, os.path.expanduser(name))):
-        words = shlex.shlex(argument, posix=True)  # a file dropped on a terminal arrives quoted
+        words = shlex.shlex(rest := io.StringIO(argument), posix=True)  # a file dropped on a terminal arrives quoted
         words.whitespace_split, words.commenters = True, ""
         try:
-            name, message = words.get_token() or "", words.instream.read().strip()
+            name, message = words.get_token() or "", rest.read().strip()
         except ValueError:
             raise UsageError("The image's path has a quote that is not closed.") from None
     path = Path(chat.cwd, os.path.expanduser(name))

@@ -60,7 +60,7 @@ def model(chat: Chat, view: View, argument: str) -> None:
 def cost(chat: Chat, view: View, argument: str) -> None:
     """Show tokens and cost, and how full the context is."""
     described, turn, ended, context = chat.describe(), Spent(), True, 0
-    for event in chat.tree().path():
+    for event in chat.path():
         match event.data:
             case e.UserMessage() if ended:
                 turn, ended = Spent(), False

@@ -1,0 +1,101 @@
+"""`vamp run` and the commands that join a turn from another shell."""
+
+import json
+import signal
+import threading
+
+from tests.support.driver import data_of
+from tests.support.waiting import PATIENCE, wait_for
+from vamp.scripted import Reply, call, error
+
+REMOVE = call("execute_command", command="rm -rf build")
+
+
+def held(release, text="Done."):
+    """A reply that waits for `release`."""
+
+    def pieces():
+        yield "Thinking. "
+        release.wait(PATIENCE)
+        yield text
+
+    return Reply(pieces())
+
+
+def test_the_answer_goes_to_stdout_and_all_else_to_stderr(vamp, model):
+    usage = {"prompt_tokens": 900, "completion_tokens": 7, "prompt_tokens_details": {"cached_tokens": 600}}
+    looking = Reply("Let me look.", calls=[("execute_command", {"command": r"printf '\033[31mseen\033[0m'"})])
+    model.play(looking, Reply("It is **fine**.\x1b]0;title\x07", usage=usage))
+    done = vamp("run", "review this", input="\ufeffline one\r\nline two\r\n")
+    assert done.stdout == "It is **fine**.\n"
+    assert all(part in done.stderr for part in ("Let me look.", "✓ execute_command", "  seen", "2 steps", "600 cached"))
+    assert "\x1b" not in done.stderr
+    assert "review this\n\nline one\nline two" in json.dumps(model.requests[0].body).replace("\\n", "\n")
+
+
+def test_the_request_leaves_before_anything_slow_is_loaded(vamp):
+    vamp("service", "start")
+    vamp.env["PYTHONPROFILEIMPORTTIME"] = "1"
+    done = vamp("run", "hello", "--detach", "--yes", "--model", "main")
+    loaded = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+    assert "typer" in loaded and not loaded & {"pydantic", "rich", "prompt_toolkit", "asyncio"}
+    assert vamp.wait_for(done.stdout.strip(), "turn_end")["outcome"] == "done"
+
+
+def test_the_exit_status_says_how_the_turn_ended(vamp, model):
+    model.play(call("execute_command", command="true"))
+    events = vamp.turn("loop", "--max-steps", 1, status=3)
+    assert (events[0]["type"], events[-1]["type"]) == ("session_start", "turn_end")
+    assert "limit" in vamp("attach", events[0]["sessionId"], status=3).stderr
+    model.play(error(401, "That key is wrong"))
+    assert "That key is wrong" in vamp("run", "again", status=1).stderr
+
+
+def test_a_retry_is_shown_with_its_reason_and_time(vamp, model):
+    model.script = lambda _: Reply("Back.") if len(model.requests) > 1 else error(429, "slow down", retry_after="0")
+    done = vamp("run", "hello")
+    assert done.stdout == "Back.\n" and "slow down. Next try at" in done.stderr
+
+
+def test_with_no_terminal_an_approval_says_how_to_answer(vamp, model):
+    model.play(REMOVE, "Left it.")
+    process = vamp.popen("run", "clean up")
+    approval = next(line for line in process.stderr if "vamp approve" in line).split()[-1]
+    assert "rm -rf build" in vamp("deny", approval, "--reason", "keep the cache").stdout
+    assert "already" in vamp("approve", approval, status=1).stderr
+    assert (process.wait(PATIENCE), process.stdout.read()) == (0, "Left it.\n")
+    assert "keep the cache" in model.requests[-1].body["messages"][-1]["content"]
+
+
+def test_a_resumed_run_does_not_inherit_yes(vamp, model):
+    model.play("Hello.", REMOVE, "Removed.")
+    session = vamp.turn("hello", "--yes")[0]["sessionId"]
+    process = vamp.popen("run", "clean up", "--resume", session)
+    vamp.wait_for(session, "interrupt_request")
+    vamp("approve", session)
+    assert process.communicate(timeout=PATIENCE)[0] == "Removed.\n"
+
+
+def test_ctrl_c_stops_the_turn(vamp, model):
+    model.play(held(release := threading.Event()))
+    process = vamp.popen("run", "think", "--json")
+    session = json.loads(process.stdout.readline())["sessionId"]
+    process.send_signal(signal.SIGINT)
+    assert process.wait(PATIENCE) == 130
+    assert vamp.wait_for(session, "turn_end")["outcome"] == "stopped"
+    release.set()
+
+
+def test_a_hang_up_leaves_the_turn_running_for_send_and_attach(vamp, model):
+    model.play(held(release := threading.Event()), "Steered.")
+    process = vamp.popen("run", "think", "--json")
+    session = json.loads(process.stdout.readline())["sessionId"]
+    wait_for(lambda: model.requests)
+    process.send_signal(signal.SIGHUP)
+    process.wait(PATIENCE)
+    vamp("send", session, "also this")
+    release.set()
+    assert vamp("attach", session).stdout == "Steered.\n"
+    events = [json.loads(line) for line in vamp("attach", session, "--json").stdout.splitlines()]
+    assert [each["content"] for each in data_of(events, "user_message")] == ["think", "also this"]
+    assert vamp("stop", session).stdout == "No turn was running.\n"
