@@ -8,12 +8,12 @@ import time
 from contextlib import suppress
 from typing import Any
 
-from vamp.activities.models.choice import ChosenModel, check_key, key_variable
+from vamp.activities.models.choice import ChosenModel, check_key
 from vamp.activities.session import Session
 from vamp.activities.warm import Resource
 from vamp.protocol.errors import UsageError
 from vamp.store.home import Home
-from vamp.store.providers import provider_settings, signs_in_itself
+from vamp.store.providers import key_variable, provider_settings, signs_in_itself
 
 NO_KEY = "none"  # for a server that takes any: OpenAI's client insists on one
 KEY_COMMAND_SECONDS = 60
@@ -42,7 +42,7 @@ class PrintedKeys(Resource):
 async def access(session: Session, model: ChosenModel) -> dict[str, Any]:
     """The arguments that every LiteLLM call to this model takes. They hold secrets."""
     check_key(session, model)
-    config, source = model.config, key_variable(session, model)
+    config, source = model.config, key_variable(model.name, model.config, session.env)
     key = session.env.get(source, "").strip()
     if config.api_key_command and not (key and config.api_key_env):
         key, source = await session.warm[PrintedKeys].get(session, config.api_key_command), "api_key_command"

@@ -2,22 +2,29 @@
 
 import asyncio
 from collections.abc import Callable, Iterator
-from contextlib import aclosing, contextmanager, suppress
+from contextlib import aclosing, contextmanager
 from typing import Any
 
 from vamp.activities.models.access import NO_KEY, PrintedKeys, access
 from vamp.activities.models.assembly import Assembly, Json, whole_characters
-from vamp.activities.models.choice import ChosenModel, MissingKey, has_key, key_variable, model_chain
+from vamp.activities.models.choice import ChosenModel, MissingKey, model_chain
 from vamp.activities.models.failures import classify, failure
-from vamp.activities.models.library import litellm
+from vamp.activities.models.library import BROKE_OFF, complete
 from vamp.activities.session import Session
 from vamp.protocol.errors import UsageError
-from vamp.protocol.failures import Failure, ModelError
+from vamp.protocol.failures import Failure, FailureKind, ModelError
 from vamp.protocol.live import Live, Reasoning, Text
-from vamp.protocol.parts import Usage
 from vamp.store.catalogue import look_up
+from vamp.store.providers import key_variable, missing_key
 
 WHOLE_REPLY_PATIENCE = 5  # a reply that doesn't stream is silent until it ends, so it gets this many idle timeouts
+
+_UNFINISHED: dict[str | None, tuple[FailureKind, str]] = {
+    None: ("outage", "closed the stream without a reply"),
+    "content_filter": ("unusable", "refused to answer: its content filter stopped the reply"),
+    "malformed_function_call": ("bad_output", "wrote a tool call that its provider could not parse"),
+    BROKE_OFF: ("outage", "failed in the middle of its reply"),
+}
 
 
 @contextmanager
@@ -38,10 +45,13 @@ def model_in_turn(session: Session, fallback: int) -> Iterator[ChosenModel]:
 def _usable_chain(session: Session) -> list[ChosenModel]:
     """A fallback without a key is passed over: waiting for its key would outlast the primary's outage."""
     primary, *fallbacks = model_chain(session)
+    usable = [primary]
     for model in fallbacks:
-        if not has_key(session, model) and has_key(session, primary):
-            session.notice(f"{model.name} cannot be a fallback until {key_variable(session, model)} is set.")
-    return [primary, *(model for model in fallbacks if has_key(session, model))]
+        if not (variable := missing_key(model.name, model.config, session.env)):
+            usable.append(model)
+        elif session.env:
+            session.notice(f"{model.name} cannot be a fallback until {variable} is set.")
+    return usable
 
 
 async def call_model(
@@ -69,19 +79,21 @@ async def call_model(
         async with asyncio.timeout(patience) as idle:
             if capabilities.supports_streaming:
                 streaming = {"stream": True, "stream_options": {"include_usage": True}}
-                async with aclosing(await litellm.acompletion(**streaming | arguments | request)) as stream:
+                async with aclosing(await complete(**streaming | arguments | request)) as stream:
                     async for chunk in stream:
                         idle.reschedule(asyncio.get_running_loop().time() + patience)
                         take(chunk, "delta")
+                    if not (reply.begun or stream.finish_evidence.by_choice or stream.finish_evidence.unindexed):
+                        reply.finish = None
             else:
-                take(await litellm.acompletion(**arguments | request), "message")
+                take(await complete(**arguments | request), "message")
     except Exception as error:
         if idle.expired():
             raise failure("outage", f"{model.name} sent nothing for {patience:g} s") from None
         found = classify(error, model.name, arguments, answering=reply.begun)
         raise ModelError(_with_next_step(found, session, model, arguments)) from None
-    if reply.finish == "content_filter":
-        raise failure("unusable", f"The content filter of {model.name} stopped the reply.")
+    if unfinished := _UNFINISHED.get(reply.finish):
+        raise failure(unfinished[0], f"{model.name} {unfinished[1]}.")
     return reply
 
 
@@ -101,7 +113,7 @@ def _with_next_step(found: Failure, session: Session, model: ChosenModel, argume
     if found.kind != "rejected":
         return found
     session.warm[PrintedKeys].forget(session, model.config.api_key_command)
-    source = "api_key_command" if model.config.api_key_command else key_variable(session, model)
+    source = "api_key_command" if model.config.api_key_command else key_variable(model.name, model.config, session.env)
     if arguments.get("api_key", NO_KEY) != NO_KEY:
         step = f"Check the key from {source} and its account."
     elif session.env:
@@ -109,20 +121,3 @@ def _with_next_step(found: Failure, session: Session, model: ChosenModel, argume
     else:  # as after a reboot
         return Failure(kind="no_key", reason=f"{model.name} needs a key. Export {source}.")
     return Failure(kind="rejected", reason=f"{found.reason.rstrip('.')}. {step}")
-
-
-def usage_of(reply: Assembly, model: ChosenModel) -> Usage:
-    if (given := reply.usage) is None:
-        return Usage()
-    cached = getattr(given.prompt_tokens_details, "cached_tokens", None) or 0
-    usage = Usage(input_tokens=given.prompt_tokens, cached_tokens=cached, output_tokens=given.completion_tokens)
-    if price := model.config.price:
-        cached_price = price.input if price.cached is None else price.cached
-        fresh = usage.input_tokens - cached
-        usage.cost = (fresh * price.input + cached * cached_price + usage.output_tokens * price.output) / 1e6
-    elif model.priced:
-        usage.cost = getattr(given, "cost", None)  # what the provider says that it charged, or LiteLLM's sum
-        if usage.cost is None and (entry := look_up(model.name)):
-            with suppress(Exception):  # a price that LiteLLM cannot work out is unknown, and the reply still counts
-                usage.cost = sum(litellm.cost_per_token(model=entry.name, usage_object=given))
-    return usage

@@ -1,12 +1,13 @@
 """Which model a session talks to."""
 
 from dataclasses import dataclass, replace
+from difflib import get_close_matches
 
 from vamp.activities.session import Session
 from vamp.protocol.config import ModelConfig
 from vamp.protocol.errors import UsageError
-from vamp.store.catalogue import full_name, look_up
-from vamp.store.providers import default_model, key_name_in, key_names, needs_key, provider_of, provider_settings
+from vamp.store.catalogue import full_name, look_up, near_matches, providers
+from vamp.store.providers import default_model, missing_key, provider_of
 
 LOCAL_SERVER = "use a local server: vamp use openai/MODEL --api-base http://127.0.0.1:8080/v1"
 
@@ -54,10 +55,11 @@ def named_model(session: Session, name: str) -> ChosenModel:
     same = (each for each in models.values() if full_name(each.model) == full_name(name))
     config = models.get(name) or next(same, None) or ModelConfig(model=name)
     model = full_name(config.model)
-    if "/" not in model:
+    if "/" not in model or provider_of(model) not in providers():
         if not config.api_base:
-            configured = f"one of {', '.join(models)}, or " if models else ""
-            raise UsageError(f"Unknown model {model!r}. Name {configured}a provider/model from `vamp models`.")
+            near = [*get_close_matches(model, models), *near_matches(model)]
+            hint = f"Did you mean {near[0]}?" if near else "Use a name from config.yaml or from `vamp models`."
+            raise UsageError(f"Unknown model {model!r}. {hint}")
         model = f"openai/{model}"
     entry, sees = look_up(model), config.capabilities.supports_vision
     return ChosenModel(
@@ -69,19 +71,6 @@ def named_model(session: Session, name: str) -> ChosenModel:
     )
 
 
-def key_variable(session: Session, model: ChosenModel) -> str:
-    return model.config.api_key_env or key_name_in(model.provider, session.env) or key_names(model.provider)[0]
-
-
-def has_key(session: Session, model: ChosenModel) -> bool:
-    """Whether the model has a key, or may do without."""
-    config = model.config
-    if config.api_key_command or session.env.get(key_variable(session, model), "").strip():
-        return True
-    own_server = config.api_base or provider_settings(model.provider, session.env).get("api_base")
-    return not config.api_key_env and bool(own_server or not needs_key(model.provider))
-
-
 def check_key(session: Session, chosen: ChosenModel) -> None:
-    if not has_key(session, chosen):
-        raise MissingKey(f"{chosen.name} needs a key. Export {key_variable(session, chosen)}, or {LOCAL_SERVER}")
+    if variable := missing_key(chosen.name, chosen.config, session.env):
+        raise MissingKey(f"{chosen.name} needs a key. Export {variable}, or {LOCAL_SERVER}")

@@ -4,12 +4,13 @@ import math
 
 from vamp.activities.models import wording
 from vamp.activities.models.assembly import whole_characters
-from vamp.activities.models.call import call_model, model_in_turn, usage_of
+from vamp.activities.models.call import call_model, model_in_turn
 from vamp.activities.models.choice import ChosenModel
 from vamp.activities.models.conversation import BYTES_A_TOKEN, Conversation, images_of, tokens_in
 from vamp.activities.models.cut import forced_cut, turn_cut
 from vamp.activities.models.failures import failure
 from vamp.activities.models.history import Folds
+from vamp.activities.models.usage import usage_of
 from vamp.activities.session import Session
 from vamp.protocol import events as e
 from vamp.protocol.base import stable_id
@@ -18,6 +19,7 @@ from vamp.protocol.failures import ModelError
 from vamp.protocol.parts import Spent, Usage
 
 ASSUMED_WINDOW = 128_000
+PIECE_SHARE = 0.7  # of the window: the rest is for the summary so far, the new one, and a poor estimate
 SMALLEST_PIECE = 500  # bytes
 MOST_OF_A_RESULT = 4000  # characters: the agent can read a file again
 MOST_WORDS = 1500
@@ -73,7 +75,7 @@ def _why_not(conversation: Conversation, model: ChosenModel, keep: int, forced: 
 async def _summarize(session: Session, model: ChosenModel, events: list[e.Event], focus: str) -> tuple[str, Usage]:
     """Goes through the transcript in pieces that fit, each with the summary of those before it."""
     rest = "\n\n".join(_passage(event.data) for event in events).encode()
-    size = (model.context_window or ASSUMED_WINDOW) * BYTES_A_TOKEN // 2
+    size = int((model.context_window or ASSUMED_WINDOW) * PIECE_SHARE * BYTES_A_TOKEN)
     summary, spent = "", Spent()
     while rest:
         piece = rest[:size].decode(errors="ignore")  # a character that the end splits goes to the next piece
@@ -113,7 +115,7 @@ async def _ask(session: Session, model: ChosenModel, messages: list[dict[str, st
     if not summary or answer.finish == "length":
         what = "cut off by its output limit" if summary else "empty"
         raise failure("unusable", f"The summary from {model.name} was {what}, so nothing was compacted.")
-    return {"summary": summary, "usage": usage_of(answer, model).model_dump()}
+    return {"summary": summary, "usage": usage_of(answer, model, tokens_in(str(messages))).model_dump()}
 
 
 def _passage(data: e.Data) -> str:

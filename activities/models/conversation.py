@@ -58,7 +58,9 @@ class Conversation(Fold):
             case e.AssistantMessage(usage=usage):
                 self._speak(event)
                 self.call_ids.update(call.id for call in data.tool_calls)
-                self._counted, self.just_compacted = (usage.input_tokens + usage.output_tokens, self._size), False
+                self.just_compacted = False
+                if usage.input_tokens:
+                    self._counted = usage.input_tokens + usage.output_tokens, self._size
             case e.UserMessage() | e.ToolResult() | e.Reminder() | e.Check(passed=False):
                 self._speak(event)
 

@@ -16,9 +16,9 @@ SHORTEST_SECRET = 6
 
 _TOO_LONG = re.compile(
     r"context[ _-]?(length|window|size|limit)|maximum context|too many (input |total )?(text )?(tokens|bytes)"
-    r"|(prompt|input|request|conversation|messages?|payload|context)\b.{0,40}\btoo[ _](long|large|big)"
-    r"|(prompt|input|token count|tokens)\b.{0,60}\b(exceeds?|exceeded|longer than)"
-    r"|exceed(s|ed)?\b.{0,40}\b(token limit|model.{0,3} (max|limit)|context)|maximum (prompt|input|model) length"
+    r"|\b(prompt|input|request|conversation|messages?|payload|context|string)( \w+){0,3} too (long|large|big)"
+    r"|\b(prompt|input|token count|tokens)\b.{0,60}\b(exceeds?|exceeded|longer than|must be <=|must have less)"
+    r"|exceed(s|ed)?\b.{0,40}\b(model.{0,3} (max|limit)|context)|maximum (prompt|input|model) length|token limit"
     r"|range of input length|reduce the (length|size)|request_too_large",
     re.IGNORECASE,
 )
@@ -37,7 +37,7 @@ _BAD_OUTPUT = re.compile(
     r"|error parsing tool call",
     re.IGNORECASE,
 )
-_NOISE = re.compile(r"^(litellm\.\w+: |\w+Error: |\w+Exception ?[-:] |Error code: \d+ - )+")
+_NOISE = re.compile(r"^((litellm\.\w+|\w+Error|\w+Exception|Error code: \d+|Timeout Error)( ?[-:])? )+")
 _SECRET_NAME = re.compile("key|token|secret|password|credential|auth", re.IGNORECASE)
 
 
@@ -48,28 +48,31 @@ def failure(kind: FailureKind, reason: str) -> ModelError:
 def classify(error: Exception, model: str, arguments: Mapping[str, Any], *, answering: bool = False) -> Failure:
     """`answering`: part of the reply had arrived, so the provider took the request."""
     causes = list(_causes(error))
-    said = " ".join(f"{type(each).__name__} {each} {getattr(each, 'body', '')}" for each in causes)
+    said = "\n".join(f"{type(each).__name__} {each} {getattr(each, 'body', '')}" for each in causes)
     status, wait = _status(causes), _retry_after(causes, said)
-    kind: FailureKind
-    if status in (401, 402) or (_EMPTY_ACCOUNT.search(said) and wait is None and "RESOURCE_EXHAUSTED" not in said):
-        kind = "rejected"
-    elif _BAD_OUTPUT.search(said):
-        kind = "bad_output"
-    elif status == 429:  # it speaks of tokens too. No wait helps one request that is over a minute's allowance.
-        kind = "too_long" if "request too large" in said.lower() else "outage"
-    elif status == 413 or (_TOO_LONG.search(said) and not answering):
-        kind = "too_long"
-    elif status == 403 or _BAD_KEY.search(said):
-        kind = "rejected"
-    elif status in (408, 409, 425, 499) or (status or 0) >= 500 or (answering and status is None):
-        kind = "outage"
-    else:
-        kind = "outage" if status is None and _is_network(causes) else "unusable"
+    kind = _kind(status, said, wait, answering) or ("outage" if answering or _is_network(causes) else "unusable")
     words = " ".join(scrub(_words(causes, status), arguments).split())[:LONGEST_REASON]
     if status:
         return Failure(kind=kind, reason=f"{status} from {model}: {words}", retry_after=wait)
     place = f" at {scrub(address, arguments)}" if (address := arguments.get("api_base")) else ""
     return Failure(kind=kind, reason=f"{model}{place}: {words}", retry_after=wait)
+
+
+def _kind(status: int | None, said: str, wait: float | None, answering: bool) -> FailureKind | None:
+    # Gemini words a rate limit as OpenAI words an empty account.
+    if status in (401, 402) or (_EMPTY_ACCOUNT.search(said) and wait is None and "RESOURCE_EXHAUSTED" not in said):
+        return "rejected"
+    if _BAD_OUTPUT.search(said):
+        return "bad_output"
+    if status == 429 and "request too large" in said.lower():  # no wait helps one that is over a minute's allowance
+        return "too_long"
+    if status in (408, 409, 425, 429, 499, 502, 503, 504):  # these speak of tokens and of taking too long, too
+        return "outage"
+    if status == 413 or (_TOO_LONG.search(said) and not answering):
+        return "too_long"
+    if status == 403 or _BAD_KEY.search(said):
+        return "rejected"
+    return None if status is None else "outage" if status >= 500 else "unusable"
 
 
 def scrub(text: str, arguments: Mapping[str, Any]) -> str:
@@ -99,7 +102,8 @@ def _causes(error: BaseException | None) -> Iterator[BaseException]:
 def _is_network(causes: list[BaseException]) -> bool:
     kinds = {kind.__name__ for each in causes for kind in type(each).__mro__}
     lasting = {"UnsupportedProtocol", "InvalidURL", "SSLCertVerificationError", "ClientConnectorCertificateError"}
-    return bool(kinds & {"TransportError", "ClientError", "OSError", "StopAsyncIteration"}) and not kinds & lasting
+    passing = {"TransportError", "ClientError", "OSError", "StopAsyncIteration", "JSONDecodeError"}
+    return bool(kinds & passing or "closed the responses stream" in str(causes[0])) and not kinds & lasting
 
 
 def _status(causes: list[BaseException]) -> int | None:

@@ -7,13 +7,14 @@ from typing import Any
 import orjson
 
 from vamp.activities.models.assembly import Assembly, Json, storable, whole_characters
-from vamp.activities.models.call import call_model, model_in_turn, usage_of
+from vamp.activities.models.call import call_model, model_in_turn
 from vamp.activities.models.choice import ChosenModel
 from vamp.activities.models.conversation import Conversation, tokens_in
 from vamp.activities.models.cut import is_due
 from vamp.activities.models.failures import failure
 from vamp.activities.models.history import Folds
 from vamp.activities.models.messages import Dialect, short_id
+from vamp.activities.models.usage import usage_of
 from vamp.activities.session import Session
 from vamp.activities.tools.tool import Tool
 from vamp.protocol.events import AssistantMessage
@@ -85,7 +86,7 @@ def _message(assembly: Assembly, model: ChosenModel, conversation: Conversation)
         content=text,
         reasoning_content=whole_characters("".join(assembly.reasoning)),
         tool_calls=[call.finished(id, cut_off and id == ids[-1]) for id, call in calls.items()],
-        usage=usage_of(assembly, model),
+        usage=usage_of(assembly, model, conversation.tokens),
         model=model.name,
         context_window=model.context_window,
         cut_off=cut_off,

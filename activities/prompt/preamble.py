@@ -10,6 +10,7 @@ from vamp.activities.prompt.system import system_prompt
 from vamp.activities.session import Session
 from vamp.protocol import events as e
 from vamp.protocol.base import stable_id
+from vamp.store.extensions import persona
 
 SOURCE = "instructions"
 NO_FILE = "none"
@@ -49,11 +50,11 @@ async def preamble(session: Session) -> list[e.Data]:
     worked_in = folders_on_the_way(session, [*told.touched, *map(str, told.versions.keys() - standing.keys())])
     folders = standing | {folder: worked_in[folder] for folder in sorted(worked_in) if folder not in standing}
     texts = {folder: text for folder, root in folders.items() if (text := instructions_in(session, folder, root))}
-    role = session.profile.prompt
-    options = session.options
-    basis = stable_id(session.profile_name, session.planning, role, options.cwd, options.add_dirs)
+    options, prompt = session.options, session.profile.prompt
+    basis = stable_id(session.profile_name, session.planning, prompt, options.persona, options.cwd, options.add_dirs)
     if basis != told.basis:
         keys = (_key(folder, text) for folder, text in texts.items())
+        role = persona(session.home, session.project, options.persona) if options.persona else prompt
         content = system_prompt(session, role, list(texts.values()))
         return [e.SystemPrompt(content=content, basis=" ".join([basis, *keys]))]
     news: list[e.Data] = [

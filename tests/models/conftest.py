@@ -74,5 +74,6 @@ class Talk:
 
 
 @pytest.fixture
-def talk(session, model):
+def talk(session, model, monkeypatch):
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")  # tests reach their own server and no other
     return Talk(session, model)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import orjson
 
 _ROUTES = {"bedrock_converse": "bedrock", "cohere_chat": "cohere", "ollama_chat": "ollama"}
+_UNLISTED = ("vertex_ai_beta", "sagemaker_nova", "aiohttp_openai")
 
 
 class Entry(NamedTuple):
@@ -35,9 +36,13 @@ def catalogue() -> dict[str, Entry]:
 
 
 @cache
-def providers() -> frozenset[str]:
-    listed = litellm_data("provider_endpoints_support_backup.json")["providers"]
-    return frozenset({*listed, *_ROUTES, *(entry.provider for entry in catalogue().values())})
+def providers() -> dict[str, bool]:
+    """Whether each may serve chat models: LiteLLM also knows search engines, speech services and databases."""
+    found = dict.fromkeys((*(entry.provider for entry in catalogue().values()), *_ROUTES, *_UNLISTED), False)
+    for name, about in litellm_data("provider_endpoints_support_backup.json")["providers"].items():
+        serves = {endpoint for endpoint, served in about["endpoints"].items() if served} - {"files"}
+        found[name] = "chat_completions" in serves or not serves  # one without listed models lists no endpoint either
+    return found | dict.fromkeys(litellm_data("llms/openai_like/providers.json"), True)
 
 
 def full_name(model: str) -> str:
@@ -55,6 +60,16 @@ def look_up(model: str) -> Entry | None:
         return entry
     # OpenRouter serves its vendors' models at their sizes and list prices, and writes 4.5 for Anthropic's 4-5.
     return (look_up(rest) or look_up(rest.replace(".", "-"))) if provider == "openrouter" else None
+
+
+def near_matches(model: str) -> list[str]:
+    """Chat models whose names a typo may have turned into this one, the nearest first."""
+    from rapidfuzz import fuzz, process
+
+    names = [entry.name for entry in catalogue().values() if entry.chat]
+    compared = names if "/" in model else [name.partition("/")[2] for name in names]
+    found = process.extract(model[:200], compared, scorer=fuzz.ratio, processor=str.lower, score_cutoff=80, limit=3)
+    return [names[index] for _, _, index in found]
 
 
 def _entry(key: str, info: dict[str, Any]) -> Entry:

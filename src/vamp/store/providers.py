@@ -3,6 +3,8 @@
 import re
 from collections.abc import Mapping
 
+from vamp.protocol.config import ModelConfig
+
 # With no configuration, the first of these whose provider has a key is used.
 DEFAULT_MODELS = (
     "anthropic/claude-sonnet-5-5",
@@ -28,11 +30,14 @@ _OTHER_KEY_NAMES = {
     "gemini": ("GOOGLE_API_KEY",),
     "huggingface": ("HF_TOKEN",),
     "meta_llama": ("LLAMA_API_KEY",),
+    "nano-gpt": ("NANOGPT_API_KEY",),
     "perplexity": ("PERPLEXITYAI_API_KEY",),
     "qwen_ai_platform": ("DASHSCOPE_API_KEY",),
     "qwencloud": ("DASHSCOPE_API_KEY",),
     "replicate": ("REPLICATE_API_TOKEN",),
+    "scaleway": ("SCW_SECRET_KEY",),
     "together_ai": ("TOGETHERAI_API_KEY", "TOGETHER_API_KEY"),
+    "veniceai": ("VENICE_AI_API_KEY",),
 }
 
 # Local servers, and clouds that have a sign-in of their own.
@@ -40,7 +45,7 @@ _LOCAL = ("ollama", "ollama_chat", "lm_studio", "llamafile", "hosted_vllm", "lem
 _SIGNED_IN = ("bedrock", "bedrock_mantle", "sagemaker", "sagemaker_chat", "vertex_ai", "github_copilot", "chatgpt")
 
 # LiteLLM's parameter, and the variables that it may come from.
-_AWS = {
+_AWS: dict[str, tuple[str, ...]] = {
     "aws_access_key_id": ("AWS_ACCESS_KEY_ID",),
     "aws_secret_access_key": ("AWS_SECRET_ACCESS_KEY",),
     "aws_session_token": ("AWS_SESSION_TOKEN",),
@@ -57,7 +62,8 @@ _SETTINGS: dict[str, dict[str, tuple[str, ...]]] = {
         "vertex_credentials": ("VERTEXAI_CREDENTIALS", "GOOGLE_APPLICATION_CREDENTIALS"),
     },
     "watsonx": {"project_id": ("WATSONX_PROJECT_ID",)},
-} | dict.fromkeys(("bedrock", "bedrock_mantle", "sagemaker", "sagemaker_chat"), _AWS)
+    **dict.fromkeys(("bedrock", "bedrock_mantle", "sagemaker", "sagemaker_chat"), _AWS),
+}
 
 
 def provider_of(model: str) -> str:
@@ -81,11 +87,30 @@ def needs_key(provider: str) -> bool:
     return provider not in _LOCAL and not signs_in_itself(provider)
 
 
+def has_open_catalogue(provider: str) -> bool:
+    """Whether its models go by names that LiteLLM's catalogue cannot know."""
+    return provider in (*_LOCAL, "openrouter", "azure", "huggingface", "litellm_proxy", "bedrock", "sagemaker")
+
+
 def provider_settings(provider: str, env: Mapping[str, str]) -> dict[str, str]:
     """What LiteLLM would read from its own environment, as the arguments of a call."""
     prefix = _prefix(provider)
     sources = {"api_base": (f"{prefix}_BASE_URL", f"{prefix}_API_BASE")} | _SETTINGS.get(provider, {})
     return {argument: env[name] for argument, names in sources.items() for name in reversed(names) if env.get(name)}
+
+
+def key_variable(model: str, config: ModelConfig, env: Mapping[str, str]) -> str:
+    provider = provider_of(model)
+    return config.api_key_env or key_name_in(provider, env) or key_names(provider)[0]
+
+
+def missing_key(model: str, config: ModelConfig, env: Mapping[str, str]) -> str | None:
+    """The variable that must be set before the model can be called. A server of the user's own may need none."""
+    variable, provider = key_variable(model, config, env), provider_of(model)
+    if config.api_key_command or env.get(variable, "").strip():
+        return None
+    own_server = config.api_base or "api_base" in provider_settings(provider, env)
+    return variable if config.api_key_env or (needs_key(provider) and not own_server) else None
 
 
 def default_model(env: Mapping[str, str]) -> tuple[str, str] | None:
