@@ -89,7 +89,8 @@ class Chat:
 
     def stop(self) -> bool:
         """Whether a turn was running."""
-        return self.started and bool(self.call("stop"))
+        exists = self.started or self.service.home.session_file(self.session).exists()  # a first `!command` runs
+        return exists and bool(self.call("stop"))
 
     def answer(self, approval: str, approved: bool, reason: str | None = None, always: bool = False) -> None:
         self.service.call("answer", approval=approval, approved=approved, reason=reason, always=always)

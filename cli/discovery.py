@@ -13,6 +13,7 @@ from vamp.protocol.errors import UsageError
 
 PROMPT_WORDS = "vamp.prompt"
 TYPO_LIKENESS = 0.82
+ELSEWHERE = {"list": "--list", "ls": "--list", "resume": "--resume", "exec": "run", "status": "service status"}
 
 
 def command_modules() -> dict[str, str]:
@@ -67,5 +68,6 @@ def _refuse_misplaced_command(words: list[str], names: list[str]) -> None:
 
     if words[0] in names:
         raise UsageError(f"Flags go after the command: `vamp {words[0]} ...`. To send this as a prompt, put -- first.")
-    if len(words) <= 2 and (near := get_close_matches(words[0], names, n=1, cutoff=TYPO_LIKENESS)):
-        raise UsageError(f"Did you mean `vamp {near[0]}`? To send {words[0]!r} as a prompt, put -- before it.")
+    near = ELSEWHERE.get(words[0]) or "".join(get_close_matches(words[0], names, n=1, cutoff=TYPO_LIKENESS))
+    if near and len(words) <= 2:
+        raise UsageError(f"Did you mean `vamp {near}`? To send {words[0]!r} as a prompt, put -- before it.")

@@ -1,6 +1,7 @@
 """Follows one turn to its end, for `vamp run`, `vamp attach` and pipes."""
 
 import queue
+import signal
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
@@ -40,10 +41,12 @@ class Turn:
         self._asker = Asker(chat)
         self._reporter: JsonReporter | Reporter = JsonReporter() if json else _reporter(chat, animate, not message)
 
-    def replay(self, events: "list[Event]") -> None:
+    def replay(self, events: "list[Event]", *, over: bool) -> None:
         """Reports what has happened already. An approval that is settled is not asked again."""
         for event in events:
             self._lines.put({"kind": "event", "event": event.model_dump(mode="json")})
+        if over:  # a branch that was forked mid-turn has no `turn_end` to come
+            self._lines.put({"kind": "over"})
 
     def follow(self, after: int) -> Exit:
         self._chat.watch(self._lines.put, after)
@@ -76,6 +79,8 @@ class Turn:
     def _take(self, line: Line) -> Exit | None:
         if line["kind"] == "lost":
             raise VampError(line["message"], Exit(line["status"]))
+        if line["kind"] == "over":
+            return Exit.DONE
         self._asker.take(line)
         self._reporter.take(line)
         if line["kind"] != "event" or (event := line["event"])["sessionId"] != self._chat.session:
@@ -106,7 +111,7 @@ def follow_latest_turn(chat: Chat, *, json: bool = False) -> Exit:
         tell("This session has no turn yet.")
         return Exit.DONE
     turn = Turn(chat, None, json=json)
-    turn.replay(events)
+    turn.replay(events, over=not tree.state.turn)
     return turn.follow(tree.seq)
 
 
@@ -120,11 +125,31 @@ def latest_turn(path: "list[Event]") -> "list[Event]":
 
 @contextmanager
 def stopping_on_interrupt(chat: Chat) -> Iterator[None]:
-    """Ctrl+C stops the turn, also one whose message is still on its way. A second Ctrl+C doesn't wait for that."""
+    """Ctrl+C stops the turn. A second one doesn't wait for that."""
     try:
         yield
     except KeyboardInterrupt:
         if chat.service.files.supervised():
             with suppress(VampError):
-                chat.call("stop")
+                chat.stop()
         raise
+
+
+@contextmanager
+def interrupt_deferred(chat: Chat) -> Iterator[None]:
+    """A message that is on its way must arrive before Ctrl+C can stop its turn. A second Ctrl+C doesn't wait."""
+    pressed = False
+
+    def note(*_: object) -> None:
+        nonlocal pressed
+        if pressed or not chat.service.files.supervised():
+            raise KeyboardInterrupt
+        pressed = True
+
+    before = signal.signal(signal.SIGINT, note)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, before)
+    if pressed:
+        raise KeyboardInterrupt

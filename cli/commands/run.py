@@ -7,7 +7,7 @@ from vamp.cli.chat import Chat
 from vamp.cli.flags import Plain, with_flags
 from vamp.cli.output import say, tell
 from vamp.cli.piped import read_piped
-from vamp.cli.turn import follow_turn, stopping_on_interrupt
+from vamp.cli.turn import follow_turn, interrupt_deferred, stopping_on_interrupt
 from vamp.protocol.errors import UsageError
 
 app = typer.Typer()
@@ -37,7 +37,7 @@ def run(
         raise UsageError('The prompt is empty. Say what to do: vamp run "fix the failing test".')
     flags |= {"until": until} if until else {}
     chat = Chat(flags) if resume is None else Chat.resume(resume, flags)
-    with stopping_on_interrupt(chat):
+    with stopping_on_interrupt(chat), interrupt_deferred(chat):
         sent = chat.send(prompt, piped)
     for notice in dict.fromkeys([*chat.notices, *sent.notices]):
         tell(notice)

@@ -25,6 +25,7 @@ class Reporter:
         self._transcript = Transcript(chat.session, markdown=sys.stderr.isatty())
         self._underway = Underway(chat.session)
         self._answer = ""  # a reply that calls no tool is the answer, unless the turn goes on
+        self._cut_off = False  # then the next reply is the rest of it
         self._live = None
         if animate and sys.stderr.isatty():
             from rich.live import Live
@@ -40,15 +41,16 @@ class Reporter:
         if (update := parse_update(line)) is None:
             return
         self._underway.take(update)
-        if self._live and self._underway.since and not self._underway.approvals:
-            self._live.start()
-        else:
+        if not self._underway.since or self._underway.approvals:
             self.close()
+        elif self._live and not self._live.is_started:
+            self._live.start()
+            self._progress.show_cursor()  # a kill or Ctrl+Z must not leave it hidden
         if isinstance(update, live.Notice):
             self._progress.print(Text(clean(update.text), "yellow"))
         elif isinstance(update, live.Recorded):
             self._event(update.event)
-        elif isinstance(update, live.ReplyStarted):
+        elif isinstance(update, live.ReplyStarted) and not self._cut_off:
             self._demote_answer()
 
     def close(self) -> None:
@@ -58,10 +60,12 @@ class Reporter:
     def _event(self, event: e.Event) -> None:
         parts, own = self._transcript.render(event), event.session == self._chat.session
         match event.data:
-            case e.AssistantMessage(content=content, tool_calls=calls) if own:
-                self._demote_answer()
+            case e.AssistantMessage(content=content, tool_calls=calls, cut_off=cut_off) if own:
+                if calls or not self._cut_off:
+                    self._demote_answer()
                 if not calls:
-                    self._answer, parts = content, []
+                    self._answer, parts = self._answer + content, []
+                self._cut_off = cut_off
             case e.UserMessage() if not self._echo:
                 self._echo, parts = True, []  # the user has just typed it; a later one came from elsewhere
             case e.TurnEnd() if own:

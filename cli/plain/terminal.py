@@ -2,6 +2,7 @@
 
 import asyncio
 import queue
+import signal
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -52,6 +53,7 @@ class Terminal:
 
     async def main(self, prompt: str | None) -> None:
         self._on_loop = asyncio.get_running_loop().call_soon_threadsafe
+        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, self._editor.close)  # restores the terminal
         self._jobs.put(partial(self.switch, self.chat))
         self._jobs.put(partial(self._submit, prompt or ""))
 
@@ -71,6 +73,7 @@ class Terminal:
     async def _animate(self) -> None:
         while True:
             self._ask()
+            self._stopping &= self._busy or bool(self.screen.underway.since)
             waiting = self._busy and not (self._asking or self.screen.underway.since)
             above = self.screen.frame(*[Text("Working…", "dim")] * waiting)
             mark = "plan ❯ " if self.chat.flags.get("mode", self.screen.mode) == "plan" else "❯ "
@@ -98,6 +101,7 @@ class Terminal:
         elif question and text.strip() and not text.startswith("/"):
             self.screen.print(Text(f"That is no answer. To refuse and say why: n {clean(text)}", "yellow"))
         elif text.strip():
+            self._stopping = False
             self._jobs.put(partial(self._submit, text))
         self._ask()
 
@@ -116,6 +120,8 @@ class Terminal:
         elif not self._stopping and (self._busy or self.screen.underway.since):
             self._stopping = True
             self._aside(self._stop)
+            if self._busy:  # a message may be on its way, and start a turn after that stop
+                self._jobs.put(self._stop)
 
     def _aside(self, job: Callable[[], object]) -> None:
         """For what must not wait behind a slow command."""
@@ -157,8 +163,9 @@ class Terminal:
     def _stop(self) -> None:
         try:
             self.chat.stop()
-        finally:
+        except VampError:
             self._stopping = False
+            raise
 
     def _receive(self, opened: int, line: Line) -> None:
         update = parse_update(line)

@@ -11,7 +11,6 @@ from rich.text import Text
 
 from vamp.cli.render import tools
 from vamp.cli.render.text import line
-from vamp.cli.render.transcript import retry_text
 from vamp.protocol import events as e
 from vamp.protocol import live
 from vamp.protocol.parts import ToolCall
@@ -108,11 +107,15 @@ class Underway:
             parts.append(tools.tool_line(call))
             if output := self.output.get(call.id, "").strip():
                 parts.append(tools.Indented(tools.output_tail(output)))
-        doing = retry_text(self.retry) if self.retry else "Thinking" if self.reasoning and not text else "Working"
+        doing = _waiting(self.retry) if self.retry else "Thinking" if self.reasoning and not text else "Working"
         return [
             *parts,
             Text(f"{_spinner()} {doing}  {time.monotonic() - (self.since or 0):.0f} s · {self.hint}", "dim"),
         ]
+
+
+def _waiting(retry: e.Retry) -> str:
+    return f"Next try in {max(retry.at.timestamp() - time.time(), 0):.0f} s ·" if retry.at else "Waiting for the key"
 
 
 def _spinner() -> str:

@@ -51,6 +51,11 @@ def test_the_exit_status_says_how_the_turn_ended(vamp, model):
     assert "That key is wrong" in vamp("run", "again", status=1).stderr
 
 
+def test_an_answer_that_the_output_limit_cut_is_printed_whole(vamp, model):
+    model.play(Reply("The first ha", finish="length"), "lf, and the rest.")
+    assert vamp("run", "write").stdout == "The first half, and the rest.\n"
+
+
 def test_a_retry_is_shown_with_its_reason_and_time(vamp, model):
     model.script = lambda _: Reply("Back.") if len(model.requests) > 1 else error(429, "slow down", retry_after="0")
     done = vamp("run", "hello")
@@ -99,3 +104,5 @@ def test_a_hang_up_leaves_the_turn_running_for_send_and_attach(vamp, model):
     events = [json.loads(line) for line in vamp("attach", session, "--json").stdout.splitlines()]
     assert [each["content"] for each in data_of(events, "user_message")] == ["think", "also this"]
     assert vamp("stop", session).stdout == "No turn was running.\n"
+    vamp("fork", session, "--at", 2)
+    assert "think" in vamp("attach", session).stderr  # this branch's turn has no end to wait for
