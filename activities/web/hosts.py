@@ -1,7 +1,7 @@
 """What a session has learned about web hosts. It is kept in tool results, so it outlasts the worker."""
 
-from vamp.activities.session import Session
 from vamp.activities.notes import recall
+from vamp.activities.session import Session
 from vamp.activities.tools.tool import Call
 
 APPROVED = "web_approved"
