@@ -3,7 +3,8 @@
 import asyncio
 import os
 import time
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -63,8 +64,9 @@ class Recorder:
                 return
             # A file that doesn't exist yet may turn out to be ignored.
             if not os.path.lexists(path) or not self._sees(span.before, str(path)):
-                version = await self._stored(path)
-                await self._save(span=Span(span.before, span.extra | {str(path): version}))
+                with self._best_effort():
+                    version = await self._stored(path)
+                    await self._save(span=Span(span.before, span.extra | {str(path): version}))
 
     async def close(self) -> None:
         self._actions += 1
@@ -81,8 +83,10 @@ class Recorder:
         if span.before and after and after.root != span.before.root:  # it has become part of a repository
             after, self.record.incomplete = None, True
         if span.before and after:
-            async with self.store.opened() as git:
-                found = await compare(git, Path(after.root), span.before.commit, after.commit)
+            found = []
+            with self._best_effort():
+                async with self.store.opened() as git:
+                    found = await compare(git, Path(after.root), span.before.commit, after.commit)
             # A file that has only come into view, or gone out of it, was neither created nor deleted.
             changes = {
                 change.path: change
@@ -92,10 +96,8 @@ class Recorder:
             }
         for path, before in span.extra.items():
             if not (self._sees(span.before, path) and self._sees(after, path)):
-                try:
+                with self._best_effort():
                     changes[path] = Change(path, before, await self._stored(Path(path)))
-                except OSError:
-                    self.record.left_out.append(path)
         return [change for change in changes.values() if change.before != change.after]
 
     def _sees(self, snapshot: Snapshot | None, path: str) -> bool:
@@ -103,26 +105,29 @@ class Recorder:
         return bool(inside and snapshot and not is_under(path, snapshot.blind_spots))
 
     async def snapshot(self) -> Snapshot | None:
-        """Work goes on without one, and the user is told."""
         if self.record.incomplete:
             return None
         session, began = self.session, time.monotonic()
-        try:
+        with self._best_effort():
             async with asyncio.timeout(MOST_SECONDS):
                 self._camera = self._camera or await Camera.of(self.store, session.env, LIMITS, hidden_paths(session))
                 snapshot = await self._camera.take()
+            self._pause = max(SHORTEST_PAUSE, 2 * (time.monotonic() - began))
+            if snapshot.left_out:
+                self.record.left_out = sorted({*self.record.left_out, *snapshot.left_out})
+                session.notice(f"Checkpoints leave out {listed(session, snapshot.left_out)}. Their limits: {LIMITS}.")
+            return snapshot
+        return None
+
+    @contextmanager
+    def _best_effort(self) -> Iterator[None]:
+        """Work goes on without a checkpoint, and the user is told."""
+        try:
+            yield
         except (VampError, OSError) as error:
-            cause = str(error) or f"it took over {MOST_SECONDS} s"
-            session.notice(
-                f"No checkpoint could be made, so what commands change in this turn cannot be undone: {cause}"
-            )
+            cause = str(error) or f"It took over {MOST_SECONDS} s."
+            self.session.notice(f"A checkpoint failed, so not all of this turn can be undone. {cause}")
             self.record.incomplete = True
-            return None
-        self._pause = max(SHORTEST_PAUSE, 2 * (time.monotonic() - began))
-        if snapshot.left_out:
-            self.record.left_out = sorted({*self.record.left_out, *snapshot.left_out})
-            session.notice(f"Checkpoints leave out {listed(session, snapshot.left_out)}. Their limits: {LIMITS}.")
-        return snapshot
 
     async def _close_after(self, action: int, seq: int) -> None:
         log = self.session.log
@@ -139,7 +144,7 @@ class Recorder:
 
     async def _stored(self, path: Path) -> Version:
         if path.is_file() and path.lstat().st_size > MOST_EDIT_BYTES:
-            raise OSError("Too large")
+            raise OSError(f"{path} is too large.")
         version, content = await asyncio.to_thread(on_disk, path)
         if version:
             async with self.store.opened() as git:
@@ -147,9 +152,12 @@ class Recorder:
         return version
 
     async def _save(self, **fields: Any) -> None:
-        record = replace(self.record, **fields)
-        await asyncio.to_thread(record.save, self.file)
-        self.record = record
+        earlier, self.record = self.record, replace(self.record, **fields)  # first: a stop doesn't stop the thread
+        try:
+            await asyncio.to_thread(self.record.save, self.file)
+        except OSError:
+            self.record = earlier
+            raise
 
 
 def has_sub_agents(turn: Turn) -> bool:

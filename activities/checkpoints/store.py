@@ -15,7 +15,7 @@ from vamp.activities.git.calls import OWN_IDENTITY, Git, GitError
 from vamp.store.home import private_dir, write_private
 
 SETTINGS = OWN_IDENTITY | {
-    "core.looseCompression": "1",
+    "core.compression": "1",
     "core.logAllRefUpdates": "false",
     "core.fsync": "objects,index",  # git would trust an object that a power cut has left empty
     "core.fsyncMethod": "batch",

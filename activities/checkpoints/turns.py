@@ -15,8 +15,6 @@ from vamp.activities.checkpoints.wording import as_diff
 from vamp.activities.family import ancestors
 from vamp.activities.log.journal import Operation
 from vamp.activities.session import Session
-from vamp.activities.tools.tool import ToolError
-from vamp.protocol.errors import VampError
 from vamp.store.home import write_private
 
 HEAD_START = 0.15  # seconds in which the first model call has the machine to itself
@@ -37,10 +35,7 @@ async def before_edit(session: Session, path: Path) -> None:
     """Covers a file that an edit tool is about to change, even if it is ignored or in an added folder."""
     owner = [session, *await ancestors(session)][-1]
     if owner.workspace == session.workspace and (recorder := session.warm[Checkpoints].recorders.get(owner.id)):
-        try:
-            await recorder.cover(path)
-        except (VampError, OSError) as error:
-            raise ToolError(f"The edit was not made, since it could not have been undone: {error}") from None
+        await recorder.cover(path)
 
 
 async def before_wait(session: Session) -> None:

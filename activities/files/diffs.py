@@ -1,13 +1,15 @@
 """Diffs of one edit, for people."""
 
-import re
+import io
 from itertools import pairwise
 
-from vamp.activities.files.text import LINE_END, Text, printable
+from vamp.activities.files.text import Text, printable
 
 CONTEXT = 3
 MOST_DIFF = 200_000  # characters
 MOST_COMPARED = 20_000  # lines
+
+Edit = tuple[int, int, int, int]  # the old lines' start and end, then the new ones'
 
 
 def diff(name: str, before: bytes | None, after: bytes | None) -> str:
@@ -27,31 +29,34 @@ def capped(text: str) -> str:
 
 
 def _lines(body: str) -> list[str]:
-    return re.findall(r"[^\n]*\n|[^\n]+", LINE_END.sub("\n", body))
+    return io.StringIO(body, newline=None).readlines()
 
 
-def _hunks(old: list[str], new: list[str]) -> list[str]:
+def _edits(old: list[str], new: list[str]) -> list[Edit]:
     """difflib takes minutes on a large file with many equal lines, so rapidfuzz compares."""
     from rapidfuzz.distance import Indel, Postfix, Prefix
 
-    same_start = Prefix.similarity(old, new)
-    same_end = Postfix.similarity(old[same_start:], new[same_start:])
-    if max(len(old), len(new)) - same_start - same_end > MOST_COMPARED:
-        edits = [(same_start, len(old) - same_end, same_start, len(new) - same_end)]
-    else:
-        numbers = {line: number for number, line in enumerate(old + new)}
-        blocks = Indel.opcodes([numbers[line] for line in old], [numbers[line] for line in new]).as_matching_blocks()
-        ends = pairwise([(0, 0, 0), *((block.a, block.b, block.size) for block in blocks)])
-        edits = [(a + size, c, b + size, d) for (a, b, size), (c, d, _) in ends if (a + size, b + size) != (c, d)]
-    groups: list[list[tuple[int, int, int, int]]] = []
-    for edit in edits:
+    start = Prefix.similarity(old, new)
+    same_end = Postfix.similarity(old[start:], new[start:])
+    old, new = old[start : len(old) - same_end], new[start : len(new) - same_end]
+    if max(len(old), len(new)) > MOST_COMPARED:
+        return [(start, start + len(old), start, start + len(new))]
+    numbers = {line: number for number, line in enumerate(old + new)}
+    blocks = Indel.opcodes([numbers[line] for line in old], [numbers[line] for line in new]).as_matching_blocks()
+    ends = pairwise([(start, start, 0), *((start + block.a, start + block.b, block.size) for block in blocks)])
+    return [(a + size, c, b + size, d) for (a, b, size), (c, d, _) in ends if (a + size, b + size) != (c, d)]
+
+
+def _hunks(old: list[str], new: list[str]) -> list[str]:
+    groups: list[list[Edit]] = []
+    for edit in _edits(old, new):
         if not groups or edit[0] - groups[-1][-1][1] > 2 * CONTEXT:
             groups.append([])
         groups[-1].append(edit)
     return [_hunk(old, new, group) for group in groups]
 
 
-def _hunk(old: list[str], new: list[str], edits: list[tuple[int, int, int, int]]) -> str:
+def _hunk(old: list[str], new: list[str], edits: list[Edit]) -> str:
     lead, trail = min(CONTEXT, edits[0][0]), min(CONTEXT, len(old) - edits[-1][1])
     at, lines = edits[0][0] - lead, []
     for old_start, old_end, new_start, new_end in edits:
@@ -61,5 +66,7 @@ def _hunk(old: list[str], new: list[str], edits: list[tuple[int, int, int, int]]
     lines += [" " + line for line in old[at : at + trail]]
     spans = [(edits[0][side] - lead, edits[-1][side + 1] + trail) for side in (0, 2)]
     ranges = [f"{start + (end > start)},{end - start}" for start, end in spans]
-    body = "".join(line if line.endswith("\n") else line + "\n\\ No newline at end of file\n" for line in lines)
+    body = "".join(
+        line if line.endswith("\n") else line + "\n\\ No newline at end of file\n" for line in lines[:MOST_DIFF]
+    )
     return f"@@ -{ranges[0]} +{ranges[1]} @@\n{body}"

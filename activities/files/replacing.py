@@ -19,7 +19,7 @@ def replace(text: Text, search: str, replacement: str, everywhere: bool) -> tupl
         starts.append(match.start())  # overlapping matches are ambiguous too
     if not starts:
         raise ToolError(f"The search text was not found, and nothing was changed.{_closest(text.body, lines)}")
-    numbers = [str(len(LINE_END.findall(text.body, 0, start)) + 1) for start in starts[:MOST_PLACES]]
+    numbers = [str(_line_at(text.body, start)) for start in starts[:MOST_PLACES]]
     places = f"line{'s' * (len(starts) > 1)} {', '.join(numbers)}{' and more' * (len(starts) > MOST_PLACES)}"
     if len(starts) > 1 and not everywhere:
         raise ToolError(
@@ -28,6 +28,10 @@ def replace(text: Text, search: str, replacement: str, everywhere: bool) -> tupl
     if not LINE_END.search(replacement) or not LINE_END.search(text.body):
         return pattern.sub(lambda _: replacement, text.body), places
     return pattern.sub(lambda match: text.in_style(replacement, match.start()), text.body), places
+
+
+def _line_at(body: str, at: int) -> int:
+    return 1 + body.count("\n", 0, at) + body.count("\r", 0, at) - body.count("\r\n", 0, at)
 
 
 def _closest(body: str, wanted: list[str]) -> str:

@@ -2,7 +2,7 @@ import asyncio
 import os
 import subprocess
 import time
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -175,6 +175,30 @@ async def test_a_new_worker_carries_on_with_a_turn(session, workspace):
     await undo(restarted)
     await restarted.warm.close()
     assert contents(workspace) == {"a": "1"}
+
+
+async def test_a_checkpoint_can_be_cut_off_at_any_point(session, workspace):
+    repository(workspace / "nested", {"a": "start"})
+    internals = contents(workspace / "nested/.git")
+    for number in range(12):
+        put(workspace, files := {"nested/a": f"user {number}"})
+        with suppress(TimeoutError):  # cancelling kills git
+            await asyncio.wait_for(turns.before_change(session, str(number)), 0.004 * number)
+        async with turn(session, str(number)):
+            put(workspace, {"nested/a": "agent"})
+        await undo(session, str(number))
+        assert contents(workspace) == files
+    assert contents(workspace / "nested/.git") == internals
+
+
+async def test_edits_are_undone_even_if_no_snapshot_can_be_taken(tool, session, workspace, monkeypatch):
+    monkeypatch.setattr(recorder, "MOST_SECONDS", 0)
+    put(workspace, {"a": "1"})
+    async with turn(session):
+        await tool("write_file", path="a", content="2", overwrite=True)
+        put(workspace, {"b": "by a command"})
+    assert "could not be made" in await undo(session)
+    assert contents(workspace) == {"a": "1", "b": "by a command"}
 
 
 async def test_an_interrupted_undo_is_finished(session, workspace, monkeypatch):
