@@ -1,5 +1,6 @@
 """What a kind of sandbox must do: start a runner, find it again, and kill it with all that it started."""
 
+import os
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +10,7 @@ from vamp.activities.session import Session
 
 IDLE_SECONDS = 900
 INNER_SPOOL = Path("/run/vamp")
+INNER_TEMP = Path("/tmp")
 SANDBOX_MARK = "VAMP_SANDBOX"
 
 
@@ -19,11 +21,14 @@ class Channel:
     requests: int
     bell: int
 
+    def close(self) -> None:
+        os.close(self.requests)
+        os.close(self.bell)
+
 
 class Backend(ABC):
     """`folder` is one sandbox's own, in VAMP_HOME. Only `folder / "spool"` is shared with its commands."""
 
-    name: str
     confines = True
 
     @abstractmethod
@@ -34,11 +39,11 @@ class Backend(ABC):
     async def start(self, session: Session, layout: Layout, folder: Path) -> Channel: ...
 
     @abstractmethod
-    async def connect(self, session: Session, folder: Path) -> Channel | None:
+    async def connect(self, folder: Path) -> Channel | None:
         """None if no runner is alive."""
 
     @abstractmethod
-    async def kill(self, session: Session, folder: Path) -> None: ...
+    async def kill(self, folder: Path) -> None: ...
 
     def inner_path(self, layout: Layout, path: Path) -> Path:
         """What commands call a path of the host."""

@@ -22,11 +22,11 @@ class Box:
         self._starting: asyncio.Task[None] | None = None
         self._rung: asyncio.Future[None] | None = None
 
-    async def alive(self, session: Session) -> bool:
+    async def alive(self) -> bool:
         if not self._channel and not self._starting:
             async with self._lock:
                 if not self._channel:
-                    self._adopt(await self.backend.connect(session, self.folder))
+                    self._adopt(await self.backend.connect(self.folder))
         return self._channel is not None
 
     def start(self, session: Session, layout: Layout) -> asyncio.Task[None]:
@@ -36,10 +36,16 @@ class Box:
             self._starting.add_done_callback(lambda task: task.cancelled() or task.exception())
         return self._starting
 
-    async def kill(self, session: Session) -> None:
+    async def kill(self) -> None:
         async with self._lock:
-            await self.backend.kill(session, self.folder)
+            await self.backend.kill(self.folder)
             self.disconnect()
+
+    async def bury(self) -> None:
+        """Kills what a dead runner has left behind, unless another has taken its place."""
+        async with self._lock:
+            if not self._channel and not self._starting:
+                await self.backend.kill(self.folder)
 
     def send(self, request: str) -> None:
         if self._channel:
@@ -63,17 +69,18 @@ class Box:
         if channel := self._channel:
             self._channel = None
             asyncio.get_running_loop().remove_reader(channel.bell)
-            os.close(channel.bell)
-            os.close(channel.requests)
+            channel.close()
         self.ring()
 
     async def _start(self, session: Session, layout: Layout) -> None:
         from filelock import AsyncFileLock
 
         try:
+            async with self._lock:
+                pass  # a kill that is under way would take the new runner too
             # One at a time in a session, so that each finds the loopback of those before it.
             async with AsyncFileLock(private_dir(self.folder.parent) / "start.lock"):
-                if not (channel := await self.backend.connect(session, self.folder)):
+                if not (channel := await self.backend.connect(self.folder)):
                     write_private(self.spool / "runner.sh", RUNNER)
                     channel = await self.backend.start(session, layout, self.folder)
                 self.last_words = b""

@@ -2,7 +2,6 @@
 
 import asyncio
 import subprocess
-import sys
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -10,13 +9,15 @@ from pathlib import Path
 from typing import Literal
 
 from vamp.activities.sandbox.boxes import Boxes
+from vamp.activities.sandbox.engine import engine_fault
+from vamp.activities.sandbox.images import image_of, names_an_image
+from vamp.activities.sandbox.local import OsSandbox
 from vamp.activities.session import Session
 from vamp.activities.warm import Resource
 from vamp.protocol.errors import VampError
 from vamp.store.home import Home
-from vamp.store.programs import ensure_program
 
-SECONDS_BEFORE_RETRY = 30
+SECONDS_BEFORE_RETRY = 5
 _NAMESPACE_SWITCHES = (
     ("kernel/apparmor_restrict_unprivileged_userns", "1", "0"),
     ("kernel/unprivileged_userns_clone", "0", "1"),
@@ -30,6 +31,7 @@ class Choice:
     why: str
     confined: bool
     requested: bool = False  # the user asked for no sandbox
+    broken: bool = False  # the user asked for this one, it doesn't work, and so no command runs
 
 
 class Trials(Resource):
@@ -51,21 +53,32 @@ async def sandbox_choice(session: Session) -> Choice:
     wanted = session.options.sandbox or session.config.sandbox.backend
     if wanted == "none":
         return Choice("none", "the sandbox is turned off", confined=False, requested=True)
-    if not (fault := await os_fault(session)):
-        return Choice("os", "bubblewrap", confined=True)
-    return Choice("none", fault, confined=False)
+    order: list[Literal["docker", "os"]] = ["docker", "os"] if names_an_image(session) else ["os", "docker"]
+    faults: list[str] = []
+    for name in order if wanted == "auto" else [wanted]:
+        if fault := await (os_fault if name == "os" else _docker_fault)(session):
+            faults.append(fault)
+        else:
+            what = session.warm[Boxes].os.title if name == "os" else f"Docker, with {image_of(session).tag}"
+            return Choice(name, ". ".join([what, *faults]), confined=True)
+    if wanted != "auto":
+        return Choice(wanted, faults[0], confined=True, broken=True)
+    return Choice("none", " ".join(faults), confined=False)
 
 
 async def os_fault(session: Session) -> str | None:
     """Why the OS sandbox cannot be used here, if it cannot."""
-    return await session.warm[Trials].fault("os", lambda: _try_os(session.warm[Boxes]))
+    return await session.warm[Trials].fault("os", lambda: _try_os(session.warm[Boxes].os))
 
 
-async def _try_os(boxes: Boxes) -> str | None:
+async def _docker_fault(session: Session) -> str | None:
+    name = f"docker {session.env.get('DOCKER_HOST')} {session.env.get('DOCKER_CONTEXT')}"
+    return await session.warm[Trials].fault(name, lambda: asyncio.to_thread(engine_fault, session.env))
+
+
+async def _try_os(sandbox: OsSandbox) -> str | None:
     try:
-        if sys.platform == "linux":
-            boxes.bubblewrap.program = str(await ensure_program("bwrap", "bubblewrap"))
-        trial = boxes.bubblewrap.trial()
+        trial = await sandbox.trial()
         done = await asyncio.to_thread(subprocess.run, trial, capture_output=True, text=True, timeout=30, cwd="/")
     except (VampError, OSError, subprocess.TimeoutExpired) as error:
         return str(error)

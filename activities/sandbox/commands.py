@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from vamp.activities.log.journal import Operation
-from vamp.activities.sandbox.backend import Backend
 from vamp.activities.sandbox.box import Box
 from vamp.activities.sandbox.boxes import Boxes
 from vamp.activities.sandbox.choice import Choice, os_fault, sandbox_choice
@@ -79,15 +78,15 @@ async def start_command(session: Session, operation: Operation, command: Command
         raise VampError("A command cannot hold a NUL character.")
     if not session.workspace.is_dir():
         raise VampError(f"The workspace {session.workspace} no longer exists.")
-    backend = boxes.unconfined if command.unsandboxed else await _backend(session)
+    kind = "none" if command.unsandboxed else await _kind(session)
     network = command.network or session.config.sandbox.network_enabled
     layout = Layout.of(session, writable=command.writable, network=network)
-    box = boxes.fitting(session, backend, layout)
+    box = boxes.fitting(session, kind, layout)
     if earlier and earlier.box is not box and not earlier.ticket.create("claim"):
         return earlier
     ticket = Ticket(box.spool, id)
     stdin = command.stdin.encode(errors="replace") if isinstance(command.stdin, str) else command.stdin
-    ticket.write(backend.inner_path(layout, session.workspace / (command.cwd or "")), command.script, stdin)
+    ticket.write(box.backend.inner_path(layout, session.workspace / (command.cwd or "")), command.script, stdin)
     operation.note("command", {"sandbox": box.folder.name, "boot": boot_id()})
     return Running(session, box, ticket, layout, max(command.timeout or session.config.sandbox.timeout, 0.001))
 
@@ -99,8 +98,8 @@ async def stop_commands(session: Session) -> None:
         tickets = unfinished(box.spool)
         for ticket in tickets:
             ticket.create("stop")
-        if await box.alive(session) or tickets:
-            await box.kill(session)
+        if await box.alive() or tickets:
+            await box.kill()
         for ticket in tickets:
             ticket.create("claim")
             ticket.create("end", "stopped\n")
@@ -120,12 +119,14 @@ async def sandboxed_argv(session: Session, argv: Sequence[str | Path]) -> tuple[
     """Confines a long-lived child of the worker: the workspace is read-only, and there is no network."""
     if fault := await os_fault(session):
         raise VampError(fault)
-    backend, layout = session.warm[Boxes].bubblewrap, Layout.of(session, writable=False, network=False)
+    backend, layout = session.warm[Boxes].os, Layout.of(session, writable=False, network=False)
     layout.prepare()
     wrapped = await asyncio.to_thread(backend.wrap, session, layout, [os.fspath(each) for each in argv])
     return wrapped, backend.environment(session, layout)
 
 
-async def _backend(session: Session) -> Backend:
-    boxes = session.warm[Boxes]
-    return boxes.bubblewrap if (await sandbox_choice(session)).name == "os" else boxes.unconfined
+async def _kind(session: Session) -> str:
+    choice = await sandbox_choice(session)
+    if choice.broken:
+        raise VampError(choice.why)
+    return choice.name

@@ -26,12 +26,15 @@ _CREDENTIAL = re.compile(
     r"(KEY|TOKEN|SECRET|CREDENTIAL)S?(_|$)|PASSW|PASSPHRASE|(^|_)(AUTH|PASS|PAT|PWD|COOKIE|DSN|JWT)(_|$)|^OP_SESSION"
 )
 _PASSWORD_IN_URL = re.compile(r"://[^/\s@]*:[^/\s@]+@")
-_OUTSIDE = re.compile(r"^(DBUS_|SSH_|GPG_|DOCKER_|WSL_INTEROP$|XDG_RUNTIME_DIR$|XAUTHORITY$|VAMP_)|DISPLAY$")
+_OUTSIDE = re.compile(
+    r"^(DBUS_|SSH_|GPG_|DOCKER_|VAMP_|GIT_CONFIG_(COUNT|VALUE|PARAM)|WSL_INTEROP$|XDG_RUNTIME_DIR$|XAUTHORITY$)|DISPLAY$"
+)
 # These describe one terminal, or would change how the runner's bash behaves.
 _SHELL = re.compile(
     r"^(_|PWD|OLDPWD|SHLVL|COLUMNS|LINES|WINDOWID|STY|CDPATH|ENV|SHELLOPTS|POSIXLY_CORRECT|TMOUT|VAMP_COMMAND)$"
     r"|^(BASH|TMUX|TERM_|ITERM_|KITTY_|WEZTERM_)"
 )
+_INTO_CONTAINER = re.compile(r"^(TZ|GIT_(AUTHOR|COMMITTER)_(NAME|EMAIL)|(?i:https?_proxy|no_proxy))$")
 _CACHES = {
     "XDG_CACHE_HOME": "",
     "UV_CACHE_DIR": "uv",
@@ -65,10 +68,20 @@ def confined_environment(session: Session, temp: Path, cache: Path, network: boo
     kept = {
         name: value
         for name, value in open_environment(session).items()
-        if name.startswith("GIT_CONFIG_KEY_") or not (_CREDENTIAL.search(name.upper()) or _OUTSIDE.search(name))
-        if not _PASSWORD_IN_URL.search(value)
+        if not (_CREDENTIAL.search(name.upper()) or _OUTSIDE.search(name) or _PASSWORD_IN_URL.search(value))
     }
     # The user's own downloads serve, read-only, until the project has some of its own.
     downloads = {name: folder for name, folder in _DOWNLOADS.items() if network or os.path.isdir(f"{cache}/{folder}")}
     caches = {name: os.path.join(cache, folder) for name, folder in (_CACHES | downloads).items()}
     return kept | caches | {"TMPDIR": str(temp), "UV_LINK_MODE": "copy"}
+
+
+def container_environment(session: Session, home: Path, git_config: Path) -> dict[str, str]:
+    """In Docker the toolchains are the image's, and so are their variables."""
+    kept = {
+        name: value
+        for name, value in sorted(session.env.items())
+        if _INTO_CONTAINER.search(name) and not _PASSWORD_IN_URL.search(value)
+    }
+    own = {"HOME": str(home), "USER": "vamp", "GIT_CONFIG_SYSTEM": str(git_config), "TMPDIR": "/tmp"}
+    return kept | UNATTENDED | own | {"TAR_OPTIONS": "--no-same-owner"}  # root there may not give files away

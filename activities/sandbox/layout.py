@@ -2,7 +2,9 @@
 
 import hashlib
 import os
+import shutil
 import stat
+import time
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +13,8 @@ from vamp.activities.sandbox.paths import hidden_paths, protected_paths
 from vamp.activities.sandbox.repository import controls, git_entry, git_folder
 from vamp.activities.session import Session
 from vamp.store.home import data_dir, private_dir
+
+TEMP_SECONDS = 31 * 24 * 3600  # after a session's last command: longer than any job
 
 
 def digest(*parts: object) -> str:
@@ -23,6 +27,25 @@ def scratch_root() -> Path:
 
 def temp_folder(session: Session) -> Path:
     return scratch_root() / "temp" / session.id
+
+
+def remove_old_temp_folders() -> None:
+    for folder in scratch_root().glob("temp/*"):
+        with suppress(OSError):
+            if time.time() - folder.stat().st_mtime > TEMP_SECONDS:
+                shutil.rmtree(folder)
+
+
+def work_folders(session: Session) -> list[Path]:
+    return [session.workspace, *(Path(each) for each in session.options.add_dirs if os.path.isdir(each))]
+
+
+def empty_file(session: Session) -> Path:
+    """Stands in for a hidden file."""
+    if not (file := session.home.run / "empty").exists():
+        private_dir(file.parent)
+        file.touch(0o600)
+    return file
 
 
 @dataclass(frozen=True)
@@ -38,7 +61,7 @@ class Layout:
 
     @classmethod
     def of(cls, session: Session, *, writable: bool, network: bool) -> "Layout":
-        folders = [session.workspace, *(Path(each) for each in session.options.add_dirs if os.path.isdir(each))]
+        folders = work_folders(session)
         entries = [entry for folder in folders if (entry := git_entry(folder))]
         repositories = [folder for entry in entries if (folder := git_folder(entry))]
         roots = dict.fromkeys((*folders, *repositories))
@@ -49,6 +72,12 @@ class Layout:
             *map(str, protected_paths(session)),
             *(str(entry) for entry in entries if entry not in repositories),
             *(control for repository in repositories for control in controls(str(repository))),
+            # Nothing can be mounted on a link, so the folder that holds it is frozen instead.
+            *(
+                str(each)
+                for each in repositories
+                if any(os.path.islink(f"{each}/{name}") for name in ("hooks", "config"))
+            ),
         )
         return cls(
             workspace=session.workspace,
@@ -61,13 +90,14 @@ class Layout:
             cache=scratch_root() / "caches" / digest(session.home.root, session.project),
         )
 
-    def fingerprint(self) -> str:
+    def fingerprint(self, *, whole_machine: bool) -> str:
         """A mount holds a file, not its name: one that was replaced or made since the start is not covered."""
-        stamps = [_stamp(path) for path in (*self.roots, self.temp, self.cache, *self.hidden, *self.protected)]
+        hidden = self.hidden if whole_machine else filter(self.holds, self.hidden)
+        stamps = [_stamp(str(path)) for path in (*self.roots, self.temp, self.cache, *hidden, *self.protected)]
         return digest(self.workspace, self.roots, self.writable, self.network, stamps)
 
     def prepare(self) -> None:
-        private_dir(self.temp)
+        os.utime(private_dir(self.temp))
         private_dir(self.cache)
 
     def holds(self, path: Path) -> bool:
@@ -95,11 +125,12 @@ def _within(path: Path, folder: Path) -> bool:
     return f"{path}/".startswith(os.path.join(folder, ""))
 
 
-def _stamp(path: str | Path) -> tuple[int, int] | None:
+def _stamp(path: str) -> tuple[int, int] | None:
     if not os.access(path, os.F_OK):
         return None
     try:
         status = os.stat(path)
     except OSError:
         return None
-    return status.st_ino, 0 if stat.S_ISDIR(status.st_mode) else status.st_ctime_ns
+    # Inode numbers are reused at once, so a file's time counts too, unless it changes in place all day.
+    return status.st_ino, 0 if stat.S_ISDIR(status.st_mode) or path.endswith("history") else status.st_ctime_ns

@@ -4,7 +4,9 @@ import asyncio
 import os
 import shutil
 import subprocess
+from abc import abstractmethod
 from collections.abc import Sequence
+from concurrent.futures import Executor
 from contextlib import suppress
 from pathlib import Path
 
@@ -18,7 +20,6 @@ BASH = shutil.which("bash", path="/opt/homebrew/bin:/usr/local/bin:/usr/bin:/bin
 
 
 class Local(Backend):
-    name = "none"
     confines = False
 
     def environment(self, session: Session, layout: Layout) -> dict[str, str]:
@@ -30,14 +31,40 @@ class Local(Backend):
     async def start(self, session: Session, layout: Layout, folder: Path) -> Channel:
         return await self.spawn([BASH, *runner_arguments(folder / "spool")], self.environment(session, layout), folder)
 
-    async def spawn(self, argv: list[str], env: dict[str, str], folder: Path, keep: Sequence[int] = ()) -> Channel:
-        return await asyncio.to_thread(_spawn, argv, env | {SANDBOX_MARK: digest(folder)}, folder, keep)
+    async def spawn(
+        self,
+        argv: list[str],
+        env: dict[str, str],
+        folder: Path,
+        keep: Sequence[int] = (),
+        thread: Executor | None = None,
+    ) -> Channel:
+        marked = env | {SANDBOX_MARK: digest(folder)}
+        return await asyncio.get_running_loop().run_in_executor(thread, _spawn, argv, marked, folder, keep)
 
-    async def connect(self, session: Session, folder: Path) -> Channel | None:
+    async def connect(self, folder: Path) -> Channel | None:
         return _open(folder)
 
-    async def kill(self, session: Session, folder: Path) -> None:
+    async def kill(self, folder: Path) -> None:
         await asyncio.to_thread(_kill_marked, digest(folder))
+
+
+class OsSandbox(Local):
+    """The same runner, under the system's own means of confining a process."""
+
+    title: str
+    confines = True
+
+    def settings(self, session: Session, layout: Layout) -> object:
+        return layout.fingerprint(whole_machine=True), super().settings(session, layout)
+
+    @abstractmethod
+    async def trial(self) -> list[str]:
+        """A command that succeeds if the sandbox works here."""
+
+    @abstractmethod
+    def wrap(self, session: Session, layout: Layout, argv: list[str]) -> list[str]:
+        """A command that runs `argv` confined, with no runner."""
 
 
 def _open(folder: Path) -> Channel | None:

@@ -16,7 +16,7 @@ _IN_HOME = (
     *(".npmrc", ".pypirc", ".gem/credentials", ".cargo/credentials", ".cargo/credentials.toml"),
     *(".claude/.credentials.json", ".claude.json", ".codex/auth.json", ".gemini/oauth_creds.json"),
     *(".local/share/opencode/auth.json", ".cache/huggingface/token", ".local/share/keyrings", "Library/Keychains"),
-    *(".mozilla", "Library/Cookies", "Library/Application Support/Google/Chrome"),
+    *(".Xauthority", ".mozilla", "Library/Cookies", "Library/Application Support/Google/Chrome"),
     *(".bash_history", ".zsh_history", ".local/share/fish/fish_history"),
 )
 _IN_CONFIG = (

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 # Hooks and settings run programs. The others tell git where to look for hooks and settings.
@@ -31,6 +32,14 @@ def controls(folder: str) -> Iterator[str]:
     yield from (f"{folder}/{name}" for name in CONTROLS)
     for inner in (*_repositories(f"{folder}/worktrees"), *_repositories(f"{folder}/modules")):
         yield from controls(inner)
+
+
+def remove_redirection(folder: Path) -> None:
+    """A `commondir` would make git take its hooks and settings from elsewhere. Only a worktree's data rightly has one,
+    and no mount can keep a file from being made."""
+    if (entry := git_entry(folder)) and (repository := git_folder(entry)):
+        with suppress(OSError):
+            (repository / "commondir").unlink()
 
 
 def _repositories(folder: str) -> Iterator[str]:

@@ -7,6 +7,7 @@
 
 spool=$1 idle_limit=$2 process_limit=$3
 part_bytes=4000000
+tick=$((idle_limit < 5 ? idle_limit : 5))
 moment=0.2
 ((BASH_VERSINFO[0] > 3)) || moment=1
 
@@ -33,7 +34,7 @@ find_processes() {
     local process stat entry
     found=' '
     for process in /proc/[0-9]*; do
-        read -r stat <"$process/stat" || continue
+        [[ $process != "/proc/$$" ]] && read -r stat <"$process/stat" || continue
         set -- ${stat##*) }
         [[ $1 == Z ]] && continue
         if [[ $3 != "$group" && $found != *" $2 "* ]]; then
@@ -81,7 +82,7 @@ become_command() {
     [[ -e $job.in ]] && input=$job.in
     if ((process_limit)); then
         echo 1000 >|/proc/self/oom_score_adj # when memory runs out, the command goes and the runner stays
-        [[ $VAMP_ULIMIT ]] && ulimit -u "$process_limit"
+        [[ $VAMP_ULIMIT ]] && ulimit -u "$VAMP_ULIMIT"
     fi
     exec <"$input" 2>&1 4>&-
     cd -- "$folder" 2>/dev/null || { echo "No such folder: $folder"; exit 1; }
@@ -150,36 +151,44 @@ see_to() {
     if [[ ! ${!attendant} && $timeout ]] && : >"$job.claim"; then
         attend &
         printf -v "$attendant" %s $!
-    elif [[ ! -e $job.end ]] && ! kill -0 "${!attendant}"; then
+    elif [[ ! -e $job.end ]] && ! kill -CONT "${!attendant}"; then
         [[ ${!attendant} ]] && read -r group <"$job.claim" && kill_processes
         finish unknown
     fi
 }
 
+# A command that has ended may have left a server running.
+leftovers() {
+    mark=VAMP_SANDBOX=$VAMP_SANDBOX group=
+    [[ $$ == 1 ]] || { find_processes; return; }
+    set -- /proc/[0-9]*
+    (($# > 1))
+}
+
 serve() {
-    local request id timeout job mark group asked busy=$SECONDS patience=$idle_limit
+    local request id timeout job mark group idle=0 patience=$idle_limit
     set -m -C # without job control, commands would inherit an ignored SIGINT; -C makes a claim exclusive
     exec 2>/dev/null
-    while [[ -e $spool/runner.sh ]] && ((SECONDS - busy < patience)); do
-        asked=$SECONDS
-        if read -r -t 5 request id timeout; then
+    while [[ -e $spool/runner.sh ]] && ((idle < idle_limit)); do
+        if read -r -t "$tick" request id timeout; then
             [[ $id == *[!0-9a-f]* ]] && continue
-            job=$spool/$id mark=VAMP_COMMAND=$id busy=$SECONDS patience=$idle_limit
+            job=$spool/$id mark=VAMP_COMMAND=$id group= idle=0
             case $request in
-            run) see_to ;;
-            kill) read -r group <"$job.claim" && kill_processes ;;
+            run) patience=$idle_limit && see_to ;;
+            kill) [[ -e $job.end ]] || read -r group <"$job.claim"; kill_processes ;;
             rest) patience=$id ;;
             ping) echo ;;
             esac
-        elif ((SECONDS - asked < 2)); then
+        elif (($? <= 128 && BASH_VERSINFO[0] > 3)); then
             wait # input has closed
             break
-        elif [[ $(jobs -r) ]]; then
-            busy=$SECONDS
+        elif jobs >/dev/null && ! jobs %% >/dev/null; then
+            idle=$((idle + tick)) # counted, because the clock jumps when a laptop wakes
+            ((idle >= patience)) && ! leftovers && break
         fi
     done
     # As the first process of a namespace, the runner takes all others with it. Elsewhere it must find them.
-    [[ $$ == 1 ]] || { mark="VAMP_SANDBOX=$VAMP_SANDBOX" group= && find_processes && kill -KILL ${found/ $$ / }; }
+    [[ $$ == 1 ]] || ! leftovers || kill_processes
     exit
 }
 

@@ -1,6 +1,7 @@
 """Sees one command through: hands it to a runner exactly once, and waits for its end."""
 
 import asyncio
+import math
 import re
 import time
 from collections.abc import Callable
@@ -9,9 +10,10 @@ from functools import cache
 from pathlib import Path
 
 from vamp.activities.sandbox.box import Box
-from vamp.activities.sandbox.layout import Layout
+from vamp.activities.sandbox.layout import Layout, work_folders
 from vamp.activities.sandbox.output import Tail
-from vamp.activities.sandbox.spool import Ending, Ticket
+from vamp.activities.sandbox.repository import remove_redirection
+from vamp.activities.sandbox.spool import Ending, Outcome, Ticket
 from vamp.activities.session import Session
 from vamp.protocol.errors import VampError
 
@@ -36,8 +38,15 @@ class Running:
     layout: Layout | None = None  # set while the command may still need starting
     timeout: float = 0
 
-    async def wait(self, on_output: Callable[[str], None] | None = None) -> tuple[Ending, int | None]:
-        tail, starts, asked = Tail(self.ticket), 0, -float(CHECK_SECONDS)
+    async def wait(self, on_output: Callable[[str], None] | None = None) -> Outcome:
+        outcome = await self._follow(on_output)
+        if self.box.backend.confines:
+            for folder in work_folders(self.session):
+                remove_redirection(folder)
+        return outcome
+
+    async def _follow(self, on_output: Callable[[str], None] | None) -> Outcome:
+        tail, starts, asked, spoiled = Tail(self.ticket), 0, -math.inf, False
         while True:
             rung, outcome = self.box.next_ring(), self.ticket.outcome()
             if on_output and (text := tail.read()):
@@ -48,18 +57,19 @@ class Running:
                 self.layout = None
             elif self.ticket.has("stop") and self.ticket.create("claim"):
                 return self._settle()
-            if await self.box.alive(self.session):
+            if await self.box.alive():
                 if time.monotonic() - asked >= CHECK_SECONDS:
-                    if not self.layout and self.ticket.has("end") and asked > 0 and not self.ticket.outcome():
-                        return self._settle()  # the command spoiled its own record
+                    if spoiled:  # by the command, or by a full disk
+                        return self._settle()
+                    spoiled = self.ticket.has("end")
                     self._ask()
                     asked = time.monotonic()
                 await asyncio.wait([rung], timeout=LIVE_SECONDS if on_output else CHECK_SECONDS)
             elif not self.layout or self.ticket.has("claim"):
-                await self.box.kill(self.session)
+                await self.box.bury()
                 return self._settle()
             else:
-                starts, asked = starts + 1, -float(CHECK_SECONDS)
+                starts, asked = starts + 1, -math.inf
                 await self._start(self.layout, starts)
 
     async def begin(self) -> None:
@@ -73,14 +83,14 @@ class Running:
         finally:
             waiting.cancel()
 
-    async def check(self) -> tuple[Ending, int | None] | None:
+    async def check(self) -> Outcome | None:
         """How it ended, or None while it runs."""
-        return self.ticket.outcome() if await self.box.alive(self.session) else await self.wait()
+        return self.ticket.outcome() if await self.box.alive() else await self.wait()
 
     async def kill(self) -> None:
         """Also kills what a command that has ended left running."""
         self.ticket.create("stop")
-        if await self.box.alive(self.session):
+        if await self.box.alive():
             self.box.send(f"kill {self.ticket.id}")
         await self.wait()
 
@@ -98,7 +108,7 @@ class Running:
         if starting.done():
             starting.result()
 
-    def _settle(self) -> tuple[Ending, int | None]:
+    def _settle(self) -> Outcome:
         """No runner will say how the command ended."""
         ending: Ending = "stopped" if self.ticket.has("stop") else "unknown"
         self.ticket.create("end", f"{ending}\n")

@@ -18,6 +18,7 @@ from typing import Literal, cast, get_args
 from vamp.store.home import write_private
 
 Ending = Literal["exited", "timeout", "stopped", "memory", "processes", "killed", "unknown"]
+Outcome = tuple[Ending, int | None]  # and the exit status
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,7 @@ class Ticket:
                 os.close(descriptor)
         return b""
 
-    def outcome(self) -> tuple[Ending, int | None] | None:
+    def outcome(self) -> Outcome | None:
         line = self.read("end", 40).decode("ascii", "replace")
         ending, _, status = line.strip().partition(" ")
         if not line.endswith("\n") or ending not in get_args(Ending):

@@ -1,0 +1,91 @@
+"""What a container is made of: its mounts, limits, user and network."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from vamp.activities.sandbox.backend import INNER_SPOOL, INNER_TEMP, runner_arguments
+from vamp.activities.sandbox.environment import container_environment
+from vamp.activities.sandbox.images import Image
+from vamp.activities.sandbox.layout import Layout, digest, empty_file
+from vamp.activities.sandbox.paths import CONTAINER_WORKSPACE, user_home
+from vamp.activities.session import Session
+from vamp.store.home import private_dir
+
+if TYPE_CHECKING:
+    from docker import APIClient
+
+HOME = Path("/home/vamp")
+GIT_CONFIG = Path("/run/gitconfig")
+LOOPBACK_LABEL = "vamp.loopback"
+
+
+def container_name(folder: Path) -> str:
+    return f"vamp-{digest(folder)}"
+
+
+def create_container(client: "APIClient", session: Session, layout: Layout, folder: Path, image: Image) -> None:
+    limits, facts = session.config.sandbox, client.info()
+    labels = {"vamp.session": session.id} | ({} if layout.network else {LOOPBACK_LABEL: digest(folder.parent)})
+    network = "default" if layout.network else "none"
+    if not layout.network and (
+        others := client.containers(filters={"label": f"{LOOPBACK_LABEL}={labels[LOOPBACK_LABEL]}"})
+    ):
+        network = f"container:{others[0]['Id']}"
+    security = " ".join(facts.get("SecurityOptions") or [])
+    client.create_container(
+        image.tag,
+        name=container_name(folder),
+        entrypoint=["bash"],
+        command=runner_arguments(INNER_SPOOL, limits.pids),
+        # On a rootless engine, the container's root is the user.
+        user="0:0" if "name=rootless" in security else f"{os.getuid()}:{os.getgid()}",
+        environment=container_environment(session, HOME, GIT_CONFIG),
+        working_dir="/",
+        labels=labels,
+        stdin_open=True,
+        detach=True,  # so that input stays open when a worker goes
+        healthcheck={"test": ["NONE"]},
+        use_config_proxy=False,  # the address of a proxy may hold a password
+        host_config=client.create_host_config(
+            mounts=_mounts(session, layout, folder),
+            network_mode=network,
+            nano_cpus=int(min(limits.cpus, facts["NCPU"]) * 1e9),
+            mem_limit=limits.memory,
+            memswap_limit=limits.memory,
+            pids_limit=limits.pids,
+            cap_drop=["ALL"],
+            security_opt=["no-new-privileges", "label=disable"],  # or SELinux would need the workspace relabelled
+            userns_mode="host" if "name=userns" in security else None,
+            auto_remove=True,
+            log_config={"type": "none"},
+        ),
+    )
+
+
+def _mounts(session: Session, layout: Layout, folder: Path) -> list[dict[str, Any]]:
+    def bind(source: Path, writable: bool) -> dict[str, Any]:
+        return {"Type": "bind", "Source": str(source), "ReadOnly": not writable}
+
+    # A repository above the workspace stays out: git would take the files that aren't mounted for deleted.
+    above = {parent / ".git" for parent in layout.workspace.parents if not (layout.workspace / ".git").exists()}
+    shared = {path: bind(path, layout.writable) for path in (*layout.roots, *layout.pins())}
+    shared |= {path: bind(path, False) for path in layout.guards()}
+    for path in filter(layout.holds, layout.masks()):
+        shared[path] = {"Type": "tmpfs", "ReadOnly": True} if path.is_dir() else bind(empty_file(session), False)
+    shared = {path: mount for path, mount in shared.items() if above.isdisjoint((path, *path.parents))}
+    inside = {path: mount for path, mount in shared.items() if path.is_relative_to(layout.workspace)}
+    # The workspace is also at its path on the host, which git's worktrees and the file tools name.
+    mounts = shared | {CONTAINER_WORKSPACE / path.relative_to(layout.workspace): each for path, each in inside.items()}
+    mounts.setdefault(CONTAINER_WORKSPACE, bind(layout.workspace, layout.writable))
+    if INNER_TEMP not in mounts:
+        for path in [path for path in mounts if INNER_TEMP in path.parents]:
+            # Made here, so that it is the user's and no link, before the engine makes mount points in it.
+            private_dir(layout.temp / path.parts[2])
+            mounts.setdefault(INNER_TEMP / path.parts[2], {"Type": "tmpfs", "TmpfsOptions": {"Mode": 0o755}})
+        mounts[INNER_TEMP] = bind(layout.temp, True)
+    mounts[INNER_SPOOL] = bind(folder / "spool", True)
+    mounts.setdefault(HOME, bind(private_dir(layout.cache.with_suffix(".home")), True))
+    if (git_config := user_home(session) / ".gitconfig").is_file():
+        mounts[GIT_CONFIG] = bind(git_config.resolve(), False)
+    return [mount | {"Target": str(target)} for target, mount in mounts.items()]

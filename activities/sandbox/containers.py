@@ -1,0 +1,113 @@
+"""The Docker sandbox. The runner is the container's first process, and the worker attaches to its input and output."""
+
+import asyncio
+import os
+import select
+import threading
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from vamp.activities.sandbox.backend import INNER_TEMP, Backend, Channel
+from vamp.activities.sandbox.container_spec import GIT_CONFIG, HOME, container_name, create_container
+from vamp.activities.sandbox.engine import engine, engine_address
+from vamp.activities.sandbox.environment import container_environment
+from vamp.activities.sandbox.images import Image, ensure_image, image_of
+from vamp.activities.sandbox.layout import Layout
+from vamp.activities.sandbox.paths import CONTAINER_WORKSPACE
+from vamp.activities.session import Session
+from vamp.protocol.errors import VampError
+from vamp.protocol.live import Notice
+from vamp.store.home import write_private
+
+if TYPE_CHECKING:
+    from docker import APIClient
+
+
+class Containers(Backend):
+    def __init__(self) -> None:
+        self._building: dict[str, threading.Lock] = {}
+
+    def settings(self, session: Session, layout: Layout) -> object:
+        limits = session.config.sandbox
+        env = container_environment(session, HOME, GIT_CONFIG)
+        return layout.fingerprint(whole_machine=False), image_of(session), limits.cpus, limits.memory, limits.pids, env
+
+    def inner_path(self, layout: Layout, path: Path) -> Path:
+        if path.parent == layout.temp:
+            return INNER_TEMP / path.name
+        inside = path.is_relative_to(layout.workspace)
+        return CONTAINER_WORKSPACE / path.relative_to(layout.workspace) if inside else path
+
+    async def start(self, session: Session, layout: Layout, folder: Path) -> Channel:
+        loop = asyncio.get_running_loop()
+
+        def progress(text: str) -> None:
+            loop.call_soon_threadsafe(session.show, Notice(text=text))
+
+        return await asyncio.to_thread(self._start, session, layout, folder, image_of(session), progress)
+
+    async def connect(self, folder: Path) -> Channel | None:
+        return await asyncio.to_thread(_reattach, folder) if (folder / "engine").exists() else None
+
+    async def kill(self, folder: Path) -> None:
+        await asyncio.to_thread(_remove, folder)
+
+    def _start(
+        self, session: Session, layout: Layout, folder: Path, image: Image, progress: Callable[[str], None]
+    ) -> Channel:
+        address = engine_address(session.env)
+        with engine(address) as client:
+            with self._building.setdefault(image.tag, threading.Lock()):
+                ensure_image(client, image, progress)
+            _remove(folder)
+            write_private(folder / "engine", address.encode())
+            create_container(client, session, layout, folder, image)
+            channel = _attach(client, folder)
+            try:
+                client.start(container_name(folder))
+            except OSError as error:
+                channel.close()
+                if "executable file" in str(error):
+                    raise VampError(f"The image {image.tag} has no bash, which vamp needs in it.") from error
+                raise
+            return channel
+
+
+def _attach(client: "APIClient", folder: Path) -> Channel:
+    stream: Any = client.attach_socket(
+        container_name(folder), params={"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1}
+    )
+    channel = Channel(os.dup(stream.fileno()), os.dup(stream.fileno()))
+    stream._response.close()
+    os.set_blocking(channel.bell, False)
+    return channel
+
+
+def _reattach(folder: Path) -> Channel | None:
+    """A dying container accepts an attachment and then says nothing for ever, so the runner has to answer first."""
+    with suppress(VampError, OSError), engine((folder / "engine").read_text()) as client, ExitStack() as stack:
+        channel, answer, deadline = None, select.poll(), time.monotonic() + 30
+        while time.monotonic() < deadline and client.containers(filters={"name": container_name(folder)}):
+            if not channel:
+                channel = _attach(client, folder)
+                stack.callback(channel.close)
+                answer.register(channel.bell, select.POLLIN)
+                os.write(channel.requests, b"ping\n")
+            if answer.poll(200):
+                stack.pop_all()
+                return channel
+    return None
+
+
+def _remove(folder: Path) -> None:
+    from docker.errors import APIError
+
+    with suppress(VampError, OSError), engine((folder / "engine").read_text()) as client:
+        with suppress(APIError):  # it has gone, or is going
+            client.remove_container(container_name(folder), force=True, v=True)
+        with suppress(APIError):
+            client.wait(container_name(folder), condition="removed", timeout=60)
+        (folder / "engine").unlink()

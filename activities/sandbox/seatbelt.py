@@ -1,0 +1,76 @@
+"""The OS sandbox of macOS: a profile for sandbox-exec."""
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+
+from vamp.activities.sandbox.backend import Channel, runner_arguments
+from vamp.activities.sandbox.environment import confined_environment
+from vamp.activities.sandbox.layout import Layout, scratch_root
+from vamp.activities.sandbox.local import BASH, OsSandbox
+from vamp.activities.session import Session
+
+PROGRAM = "/usr/bin/sandbox-exec"
+
+# Of the system's services, only those that cannot start a program or hand out a secret.
+_BASE = """(version 1)
+(deny default)
+(allow process-exec process-fork file-read* sysctl-read ipc-posix-sem ipc-posix-shm pseudo-tty user-preference-read)
+(allow signal process-info* (target same-sandbox))
+(deny sysctl-read (sysctl-name-prefix "kern.procargs"))
+(allow file-write* file-ioctl (regex #"^/dev/(null|zero|ptmx|dtracehelper|stdout|stderr|fd/[0-9]+)$"))
+(allow mach-lookup (global-name "com.apple.system.opendirectoryd.libinfo" "com.apple.system.opendirectoryd.membership"
+    "com.apple.system.notification_center" "com.apple.system.logger" "com.apple.logd" "com.apple.bsd.dirhelper"
+    "com.apple.FSEvents" "com.apple.PowerManagement.control"))
+(allow system-socket)
+(allow network-bind network-inbound (local ip "localhost:*"))
+(allow network-outbound (remote ip "localhost:*"))"""
+_NETWORK = """(allow network-bind network-inbound (local ip "*:*"))
+(allow network-outbound (remote ip "*:*") (literal "/private/var/run/mDNSResponder"))
+(allow mach-lookup (global-name "com.apple.SystemConfiguration.configd" "com.apple.SystemConfiguration.DNSConfiguration"
+    "com.apple.networkd" "com.apple.dnssd.service" "com.apple.trustd" "com.apple.trustd.agent" "com.apple.ocspd"))"""
+
+
+class Seatbelt(OsSandbox):
+    title = "sandbox-exec"
+
+    def environment(self, session: Session, layout: Layout) -> dict[str, str]:
+        return confined_environment(session, layout.temp, layout.cache, layout.network)
+
+    async def trial(self) -> list[str]:
+        return [PROGRAM, "-p", _BASE, BASH, "-c", ":"]
+
+    def wrap(self, session: Session, layout: Layout, argv: list[str]) -> list[str]:
+        return [PROGRAM, "-p", profile(layout), *argv]
+
+    async def start(self, session: Session, layout: Layout, folder: Path) -> Channel:
+        argv = [PROGRAM, "-p", profile(layout, folder), BASH, *runner_arguments(folder / "spool")]
+        return await self.spawn(argv, self.environment(session, layout), folder)
+
+
+def profile(layout: Layout, folder: Path | None = None) -> str:
+    """A later rule overrides an earlier one."""
+    scratch, roots = [layout.temp, layout.cache], layout.roots if layout.writable else ()
+    rules = [
+        _BASE,
+        _NETWORK if layout.network else "",
+        _rule("deny file-read-data", "subpath", [scratch_root()]),
+        _rule("allow file-read* file-write* network-bind network-inbound network-outbound", "subpath", scratch),
+        _rule("allow file-write*", "subpath", roots),
+        _rule("deny file-write*", "subpath", map(Path, layout.protected)),
+        _rule("deny file-write-unlink", "literal", [*roots, *scratch, *layout.pins()]),
+        _rule("deny file-read-data file-write* network-outbound", "subpath", layout.hidden),
+    ]
+    if folder:
+        rules += [
+            _rule("allow file-read-data file-write*", "subpath", [folder / "spool"]),
+            _rule("deny file-write-unlink", "literal", [folder / "spool"]),
+            _rule("allow file-read-data file-write-data", "literal", [folder / "requests", folder / "bell"]),
+        ]
+    return "\n".join(filter(None, rules))
+
+
+def _rule(action: str, kind: str, paths: Iterable[Path]) -> str:
+    """A rule with no path would match everything, so there is none."""
+    filters = [f"({kind} {json.dumps(str(path.resolve()), ensure_ascii=False)})" for path in paths]
+    return f"({action} {' '.join(filters)})" if filters else ""
