@@ -71,7 +71,7 @@ def concerns(session: Session, tool: str, intent: Intent, *, sandboxed: bool) ->
         elif not intent.risk:
             yield Concern(f"it changes {name}", ("write_file", tool), name, "routine")
     if intent.command is not None:
-        yield from _of_line(session, tool, intent, intent.command.strip(), sandboxed)
+        yield from _of_line(session, tool, intent, intent.command, sandboxed)
 
 
 def _of_line(session: Session, tool: str, intent: Intent, line: str, sandboxed: bool) -> Iterator[Concern]:

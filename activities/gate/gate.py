@@ -93,7 +93,7 @@ async def _all_concerns(session: Session, tool: Tool[Any], intent: Intent, permi
         elif session.planning and not sandboxed:
             found.append(Concern("no sandbox keeps it from changing files in plan mode", level="boundary"))
         guarded = any(rule.names(tool.name) for rule in permissions.of("deny"))
-        if guarded and classify(intent.command.strip()).unclear:
+        if guarded and classify(intent.command).unclear:
             found.append(Concern("the deny rules cannot be checked against it", level="boundary"))
     if rule := _first_match(permissions.of("ask"), session, tool.name, intent):
         found.append(Concern(f"the rule `{rule.text}` in permissions.json asks", level="rule"))
@@ -118,7 +118,7 @@ def _first_match(rules: list[Rule], session: Session, tool: str, intent: Intent)
 
 def _subjects(rule: Rule, session: Session, tool: str, intent: Intent) -> Iterator[str | None]:
     own = rule.names(tool)
-    commands = classify(intent.command.strip()).commands if intent.command else []
+    commands = classify(intent.command).commands if intent.command else []
     if own or (rule.tool == "network" and intent.network) or (rule.tool == "unsandboxed" and intent.unsandboxed):
         yield from (intent.subject, intent.command)
         yield from (spelling for command in commands for spelling in command.spellings)

@@ -28,7 +28,7 @@ Written = Annotated[Decision, BeforeValidator(lambda value: value.strip().lower(
 
 
 class PermissionsFile(Section):
-    schema_url: str | None = Field(None, alias="$schema")
+    schema_url: str | None = Field(default=None, alias="$schema")
     default: Written | None = None
     rules: dict[str, Written] = {}
 

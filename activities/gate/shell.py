@@ -9,12 +9,12 @@ from typing import Self
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
+from vamp.activities.gate.grammar import is_misread, is_quoted, readable, text_of
+
 MOST_CHARACTERS = 256_000
 MOST_NODES = 10_000
 
 BUILTINS = ("declaration_command", "unset_command")  # the grammar has no `command` node for these
-LITERALS = ("word", "number", "string_content", "regex", "extglob_pattern", "heredoc_content")
-SUBSTITUTION = re.compile(r"`|\$\(")
 BRACES = re.compile(r"\{[^{}]*(,|\.\.)[^{}]*\}")
 
 
@@ -56,7 +56,7 @@ def parse(line: str) -> list[Part]:
         raise Unclear("is too long to check")
     if re.search(r"[\0-\x08\x0b-\x1f\x7f\ud800-\udfff]", line):  # the grammar takes some for spaces; bash doesn't
         raise Unclear("has control characters")
-    source = line.encode()
+    source = readable(line).encode()
     root = _parser().parse(source).root_node
     if root.descendant_count > MOST_NODES:
         raise Unclear("is too long to check")
@@ -66,7 +66,7 @@ def parse(line: str) -> list[Part]:
     pending = [root]
     while pending:
         node = pending.pop()
-        if _is_misread(node, source):
+        if is_misread(node, source):
             raise Unclear("could not be parsed")
         parts += _parts(node, source)
         pending += reversed(node.named_children)
@@ -76,35 +76,6 @@ def parse(line: str) -> list[Part]:
 @cache
 def _parser() -> Parser:
     return Parser(Language(tree_sitter_bash.language()))
-
-
-def _text(node: Node) -> str:
-    return (node.text or b"").decode(errors="replace")
-
-
-def _unescaped(text: str) -> str:
-    return re.sub(r"(?s)\\.", "", text)
-
-
-def _is_misread(node: Node, source: bytes) -> bool:
-    """Where the grammar is known to differ from bash, in a way that could hide a command."""
-    match node.type:
-        case "comment":
-            return bool(re.search(rb"(?s)(\\.|[^\s;&|(])\Z", source[max(node.start_byte - 2, 0) : node.start_byte]))
-        case "command_substitution":
-            return _text(node).lstrip().startswith("`") and bool(re.search(r"\\[`$\\]|#|`.*`.*`", _text(node)))
-        case "heredoc_body" if not _is_quoted(node):
-            parsed = "".join(_text(child) for child in node.named_children if child.type not in LITERALS)
-            found, seen = (len(SUBSTITUTION.findall(_unescaped(text))) for text in (_text(node), parsed))
-            return found > seen
-        case "word" if "\n" in _unescaped(_text(node)):
-            return True
-    return node.type in LITERALS and bool(SUBSTITUTION.search(_unescaped(_text(node))))
-
-
-def _is_quoted(heredoc_body: Node) -> bool:
-    siblings = heredoc_body.parent.children if heredoc_body.parent else []
-    return any(each.type == "heredoc_start" and re.search(r"['\"\\]", _text(each)) for each in siblings)
 
 
 def _parts(node: Node, source: bytes) -> list[Part]:
@@ -119,7 +90,7 @@ def _parts(node: Node, source: bytes) -> list[Part]:
         case "variable_assignment" if node.parent and node.parent.type not in ("command", *BUILTINS):
             return [Part([], [_word(node)])]
         case "for_statement":
-            names = [_text(each) for each in node.children_by_field_name("variable")]
+            names = [text_of(each) for each in node.children_by_field_name("variable")]
             values = _words(node.children_by_field_name("value"), source)
             return [Part([*map(Word, ["for", *names, "in"]), *values])]
         case kind if kind in BUILTINS:
@@ -137,7 +108,7 @@ def _command(node: Node, source: bytes) -> Part:
         redirects += redirect.children_by_field_name("redirect")
         for child in redirect.named_children:
             if child.type == "heredoc_body":
-                part.input = Word(_text(child), known=_is_quoted(child) or not re.search(r"[$`\\]", _text(child)))
+                part.input = Word(text_of(child), known=is_quoted(child) or not re.search(r"[$`\\]", text_of(child)))
             elif redirect.type == "herestring_redirect":
                 part.input = _word(child)
     part.words = _words(sorted(nodes, key=lambda each: each.start_byte), source)
@@ -170,7 +141,7 @@ def _words(nodes: list[Node], source: bytes) -> list[Word]:
 
 
 def _word(node: Node) -> Word:
-    text = _text(node)
+    text = text_of(node)
     match node.type:
         case "word" | "number" | "variable_name" | "=" | "+=" | "==" | "$":
             return Word(re.sub(r"\\\n|\\(.)", r"\1", text), text)

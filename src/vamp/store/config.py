@@ -113,7 +113,7 @@ def _narrowing(mine: Config, theirs: Settings) -> Settings:
 
 
 def _overlay(under: Settings, over: Settings) -> Settings:
-    merged = _merge(under, over)
+    merged: Settings = _merge(under, over)
     if models := over.get("models"):
         # Whole entries, so that one provider's key never goes to another's address. The first is the default.
         merged["models"] = models | {name: each for name, each in under.get("models", {}).items() if name not in models}

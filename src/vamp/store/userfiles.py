@@ -114,7 +114,7 @@ def _parse_yaml(path: Path, text: str) -> Any:
     with _syntax_errors(path, text):
         loader = yaml.SafeLoader(text)
         _check_keys(path, node := loader.get_single_node())
-        data = loader.construct_document(node) if node else None  # type: ignore[no-untyped-call]
+        data = loader.construct_document(node) if node else None
     if isinstance(data, dict):  # a section whose lines are all commented out
         return {key: value for key, value in data.items() if value is not None}
     return {} if data is None else data
@@ -164,7 +164,7 @@ def _check_keys(path: Path, root: yaml.Node | None) -> None:
 
 def _outline(text: str) -> yaml.Node | None:
     """Only YAML's parser keeps positions, and JSON is YAML but for its tabs."""
-    return cast(yaml.Node | None, yaml.compose(text.replace("\t", " "), yaml.SafeLoader))
+    return yaml.compose(text.replace("\t", " "), yaml.SafeLoader)
 
 
 def _line_of(text: str, keys: Keys) -> int | None:
