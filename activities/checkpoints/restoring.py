@@ -28,13 +28,16 @@ def batches(items: Sequence[T]) -> Iterator[Sequence[T]]:
     return (items[start : start + BATCH] for start in range(0, len(items), BATCH))
 
 
-async def plan(git: Git, changes: Iterable[Change]) -> tuple[list[Change], list[str], list[Change]]:
+async def plan(git: Git, changes: Sequence[Change]) -> tuple[list[Change], list[str], list[Change]]:
     """What to do to the files as they are, which of them are merged, and the changes that conflict."""
     steps, merged, conflicts = [], [], []
+    passed = {(change.path, change.after) for change in changes}
     for path, chain in by_file(changes).items():
         try:
             current, content = await asyncio.to_thread(on_disk, Path(path))
             version = current
+            if len(chain) == 1 and (path, current) in passed:  # some of its changes have been made already
+                chain = [chain[0]._replace(before=current)]
             for change in chain:
                 if current and version == current and version not in (change.before, change.after):
                     await put(git, mode_of(current), content)

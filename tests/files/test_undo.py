@@ -1,5 +1,7 @@
 import asyncio
 import os
+import random
+import shutil
 import subprocess
 import time
 from contextlib import asynccontextmanager, suppress
@@ -63,6 +65,37 @@ async def test_all_kinds_of_change_go_back_and_forth(session, workspace):
     assert state(workspace) == before
     await redo(session)
     assert state(workspace) == after
+
+
+async def test_random_turns_go_back_and_forth(session, workspace):
+    chance, states = random.Random(1), [state(workspace)]
+    for id in map(str, range(12)):
+        async with turn(session, id):
+            for _ in range(4):
+                path = workspace.joinpath(*chance.choices("ab", k=chance.randint(1, 3)))
+                for each in (*reversed(path.relative_to(workspace).parents[:-1]), path):
+                    if (workspace / each).is_symlink() or (workspace / each).is_file():
+                        (workspace / each).unlink()
+                shutil.rmtree(path, ignore_errors=True)
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.symlink_to("gone") if chance.random() < 0.3 else path.write_text(chance.choice("xyz"))
+        states.append(state(workspace))
+    for number in reversed(range(12)):
+        await undo(session, str(number))
+        assert await undo(session, str(number)) == "No files changed."
+        assert state(workspace) == states[number]
+    await redo(session, *map(str, range(12)))
+    assert state(workspace) == states[-1]
+
+
+async def test_turns_of_which_some_are_undone_already(session, workspace):
+    put(workspace, {"a": "1"})
+    for id in "tu":
+        async with turn(session, id):
+            put(workspace, {"a": id})
+    await undo(session, "u")
+    assert await undo(session, "t", "u") == "Restored a."
+    assert contents(workspace) == {"a": "1"}
 
 
 async def test_no_repository_is_touched_and_none_runs_a_program(session, workspace):
