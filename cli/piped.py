@@ -31,7 +31,7 @@ def piped_lines() -> Iterator[str]:
     if stream.peek(2)[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
         yield from read_piped().split("\n")
     while line := stream.readline(MOST_BYTES + 1):
-        yield decode(line).rstrip("\r\n")
+        yield from decode(line).rstrip("\r\n").split("\r")
 
 
 def decode(content: bytes) -> str:

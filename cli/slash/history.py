@@ -6,7 +6,7 @@ from vamp.cli.chat import Chat
 from vamp.cli.listings import branch_lines
 from vamp.cli.render import tools
 from vamp.cli.render.text import clean, line
-from vamp.cli.slash.registry import View, command
+from vamp.cli.slash.registry import View, command, one_of
 from vamp.protocol.errors import UsageError
 from vamp.protocol.views import branches_of, user_messages
 
@@ -31,7 +31,7 @@ def _need_rest(chat: Chat) -> None:
         raise UsageError("A turn is running. Wait for its end, or stop it with Ctrl+C.")
 
 
-@command("fork", "[N] [--files] [--worktree]", lambda _: ["--files", "--worktree"])
+@command("fork", "[N] [--files] [--worktree]", one_of("--files", "--worktree"))
 def fork(chat: Chat, view: View, argument: str) -> None:
     """Branch off before one of your messages, with its text ready to edit."""
     _need_history(chat)

@@ -30,6 +30,7 @@ class View(Protocol):
 
 
 Action = Callable[[Chat, View, str], Sent | None]
+Choices = Callable[[Chat, str], Sequence[str]]  # what an argument that starts so may become
 
 
 @dataclass(frozen=True)
@@ -38,15 +39,17 @@ class Command:
     help: str
     run: Action
     usage: str = ""
-    choices: Callable[[Chat], Sequence[str]] | None = None  # what its argument completes to
+    choices: Choices | None = None
 
 
 BUILT_IN: dict[str, Command] = {}
 
 
-def command(
-    name: str, usage: str = "", choices: Callable[[Chat], Sequence[str]] | None = None
-) -> Callable[[Action], Action]:
+def one_of(*words: str) -> Choices:
+    return lambda _, typed: [word for word in words if word.startswith(typed)]
+
+
+def command(name: str, usage: str = "", choices: Choices | None = None) -> Callable[[Action], Action]:
     """Registers a function. Its docstring is the help."""
 
     def register(action: Action) -> Action:

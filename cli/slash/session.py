@@ -10,7 +10,8 @@ from rich.text import Text
 from vamp.cli.chat import Chat, Sent
 from vamp.cli.interactive import session_choices
 from vamp.cli.render.text import clean, line
-from vamp.cli.slash.registry import View, command
+from vamp.cli.slash.paths import matching_paths
+from vamp.cli.slash.registry import View, command, one_of
 from vamp.cli.slash.settings import pairs
 from vamp.protocol.errors import UsageError
 
@@ -56,7 +57,7 @@ def clear(chat: Chat, view: View, argument: str) -> None:
         view.print(Text(f"New session. `vamp -r {chat.session}` reopens the last one.", "cyan"))
 
 
-@command("image", "PATH [MESSAGE]")
+@command("image", "PATH [MESSAGE]", lambda chat, typed: matching_paths(chat.cwd, typed))
 def image(chat: Chat, view: View, argument: str) -> Sent | None:
     """Attach an image to this message, or to the next."""
     name, message = argument, ""
@@ -85,7 +86,7 @@ def spawn(chat: Chat, view: View, argument: str) -> Sent:
     return chat.spawn(argument)
 
 
-@command("memory", "[search TEXT|add TEXT|delete ID]", lambda _: ["list", "search", "add", "delete"])
+@command("memory", "[search TEXT|add TEXT|delete ID]", one_of("list", "search", "add", "delete"))
 def memory(chat: Chat, view: View, argument: str) -> None:
     """List, search, add or delete this project's memories."""
     from vamp.cli.commands.memory import slash

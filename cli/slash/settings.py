@@ -6,11 +6,13 @@ from rich.text import Text
 from vamp.cli.chat import Chat
 from vamp.cli.render.text import clean, count, line
 from vamp.cli.render.usage import dollars, tokens, usage
-from vamp.cli.slash.registry import View, command
+from vamp.cli.slash.registry import View, command, one_of
 from vamp.protocol import events as e
 from vamp.protocol.errors import UsageError
 from vamp.protocol.parts import Spent
 
+MOST_MODELS = 50
+MAKERS = ("anthropic/", "openai/", "gemini/", "dashscope/", "deepseek/", "mistral/", "xai/")
 MODES = ("normal", "plan")
 POLICIES = ("default", "ask", "yes", "unattended")
 
@@ -25,7 +27,7 @@ def pairs(rows: dict[str, object]) -> Table:
     return table
 
 
-@command("mode", "[normal|plan|POLICY]", lambda _: [*MODES, *POLICIES])
+@command("mode", "[normal|plan|POLICY]", one_of(*MODES, *POLICIES))
 def mode(chat: Chat, view: View, argument: str) -> None:
     """Switch between normal and plan mode, or set what asks: default, ask, yes or unattended."""
     now = chat.mode()
@@ -42,7 +44,16 @@ def mode(chat: Chat, view: View, argument: str) -> None:
         raise UsageError(f"There is no mode {argument!r}. Choose from: {', '.join([*MODES, *POLICIES])}.")
 
 
-@command("model", "[NAME]", lambda chat: chat.describe().models)
+def _model_names(chat: Chat, typed: str) -> list[str]:
+    """The configured ones, then the catalogue's, with a model's maker before its resellers."""
+    from vamp.store.catalogue import catalogue
+
+    listed = [name for name, entry in catalogue().items() if typed and entry.chat and typed.lower() in name.lower()]
+    listed.sort(key=lambda name: (not name.startswith(typed), not name.startswith(MAKERS), len(name), name))
+    return [name for name in chat.describe().models if name.startswith(typed)] + listed[:MOST_MODELS]
+
+
+@command("model", "[NAME]", _model_names)
 def model(chat: Chat, view: View, argument: str) -> None:
     """Switch to a configured model, or to any provider/model."""
     if not argument:

@@ -12,6 +12,7 @@ from vamp.cli.chat import Chat
 from vamp.cli.service import Service
 from vamp.cli.slash.completion import suggest
 from vamp.scripted import Reply, call
+from vamp.store.programs import ensure_program
 
 
 def said(request):
@@ -81,15 +82,22 @@ def test_the_tree_and_the_files_move_from_a_shell(vamp, model):
     [
         ("/co", ["/compact", "/config", "/cost"]),
         ("/mode p", ["plan"]),
-        ("look at @s", ["src/"]),
-        ("@src/", ["main.py"]),
+        ("look at @s", ["src/", "src/main.py"]),
+        ("@MAIN", ["src/main.py"]),
+        ("@smpy", ["src/main.py"]),
+        ("/image pic", ['"pic 1.png"']),
+        ("@src/", ["src/main.py", "src/old-main.log"]),
         ("@missing/", []),
         ("mail me@s", []),
     ],
 )
-def test_completion(session, workspace, monkeypatch, typed, offered):
+async def test_completion(session, workspace, monkeypatch, typed, offered):
+    await ensure_program("rg", "ripgrep")
     (workspace / "src").mkdir()
     (workspace / "src/main.py").touch()
     (workspace / "src/\x1b[2J").touch()
+    (workspace / "src/old-main.log").touch()
+    (workspace / "pic 1.png").touch()
+    (workspace / ".gitignore").write_text("*.log\n*.png\n")
     monkeypatch.chdir(workspace)
     assert [each.text for each in suggest(Chat(service=Service(session.home)), typed)] == offered
