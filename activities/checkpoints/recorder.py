@@ -23,7 +23,7 @@ from vamp.protocol.state import Turn
 
 LIMITS = Limits()
 MOST_SECONDS = 60  # for one snapshot
-SHORTEST_PAUSE = 0.1  # seconds
+SHORTEST_PAUSE, LONGEST_PAUSE = 0.1, 0.5  # seconds
 
 Background = Callable[[Coroutine[Any, Any, None]], None]
 
@@ -112,7 +112,7 @@ class Recorder:
             async with asyncio.timeout(MOST_SECONDS):
                 self._camera = self._camera or await Camera.of(self.store, session.env, LIMITS, hidden_paths(session))
                 snapshot = await self._camera.take()
-            self._pause = max(SHORTEST_PAUSE, 2 * (time.monotonic() - began))
+            self._pause = min(max(SHORTEST_PAUSE, 2 * (time.monotonic() - began)), LONGEST_PAUSE)
             if snapshot.left_out:
                 self.record.left_out = sorted({*self.record.left_out, *snapshot.left_out})
                 session.notice(f"Checkpoints leave out {listed(session, snapshot.left_out)}. Their limits: {LIMITS}.")
