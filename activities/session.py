@@ -52,7 +52,7 @@ class Session:
     @property
     def events(self) -> list[Event]:
         """The current branch's story, oldest first. It is empty before the session's first message."""
-        return self.log.tree.path() if self.log.tree.events else []
+        return self.log.tree.path()
 
     @cached_property
     def config(self) -> Config:

@@ -13,7 +13,6 @@ from vamp.protocol.parts import Progress
 from vamp.protocol.requests import Request
 from vamp.protocol.state import State
 from vamp.store.extensions import persona
-from vamp.store.trust import trust_notices
 from vamp.worker.sessions import Sessions
 
 ONE_TURN = {"max_steps": None, "until": None}
@@ -66,8 +65,8 @@ def settings_for(session: Session, request: Request) -> list[e.Draft]:
     return [e.Draft.of(stable_id(request.id, data.type), data) for data in datas]
 
 
-def notices_for(session: Session) -> list[str]:
-    return [*filter(None, [model_chain(session)[0].notice]), *trust_notices(session.home, session.project)]
+def model_notices(session: Session) -> list[str]:
+    return list(filter(None, [model_chain(session)[0].notice]))
 
 
 def folder_is_gone(log: SessionLog) -> UsageError:

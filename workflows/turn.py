@@ -68,6 +68,8 @@ async def run_tools(branch: Branch, turn: Turn) -> None:
         return
     branch.absorb(events)
     for call, outcome in zip(batch, outcomes, strict=True):
+        if outcome.failure:
+            return await branch.end_turn("failed", outcome.failure.reason)
         if outcome.question:
             kind: e.ApprovalKind = "plan_approval" if call.name == "submit_plan" else "tool_approval"
             id = stable_id(call.operation, "approval")[:13].replace("-", "")

@@ -69,12 +69,12 @@ async def _act(host: Host, log: SessionLog, step: s.Step) -> s.Outcome:
     turn = session.state.turn
     if turn is None or log.tree.current != step.branch:
         return s.Outcome(behind=True)
-    if isinstance(action, s.RunTool):
-        return await run_tool(session, turn, action.operation)
     if isinstance(action, s.EndTurn):
         return await end_turn(session, turn, action)
     try:
         match action:
+            case s.RunTool():
+                return await run_tool(session, turn, action.operation)
             case s.CallModel():
                 await call_model(session, action.fallback)
             case s.Summarize():

@@ -46,7 +46,8 @@ async def run_errand(session: Session, errand: signals.Errand) -> Outcome:
 async def _shell(session: Session, errand: signals.Shell) -> None:
     command = Command(errand.command, network=True, writable=not session.planning)
     result = await run_command(session, session.operation(errand.id), command)
-    ending = "" if result.exit_code == 0 else f"\n[exit status {result.exit_code}]"
+    how = f"exit status {result.exit_code}" if result.ending == "exited" else result.ending
+    ending = "" if result.succeeded else f"\n[{how}]"
     content = f"The user ran `{errand.command}`:\n{result.output}{ending}"
     said = Reminder(source="shell", content=content, shown=result.output + ending)
     await session.log.append(session.log.tree.current, Draft.of(errand.id, said))

@@ -6,7 +6,7 @@ from vamp.activities.host import Host
 from vamp.activities.log.session_log import SessionLog
 from vamp.protocol import events as e
 from vamp.protocol.steps import Outcome, Record
-from vamp.protocol.views import approval_of
+from vamp.protocol.views import approval_of, last_answer
 
 
 async def record(host: Host, log: SessionLog, branch: int, action: Record) -> Outcome:
@@ -27,6 +27,7 @@ def announce(host: Host, log: SessionLog, events: list[e.Event]) -> None:
             hook = run_hooks(session, session.operation(last.uuid), "on_approval", payload, request.payload.tool)
             host.running.in_background(hook)
         case e.TurnEnd() as end if not log.tree.start.parent:
-            host.running.in_background(run_hooks(session, session.operation(last.uuid), "on_turn_end", end.model_dump()))
-        case e.UserMessage() if (turn := session.state.turn) and turn.id == last.uuid and not log.tree.start.parent:
+            payload = end.model_dump() | {"answer": last_answer(session.events)}
+            host.running.in_background(run_hooks(session, session.operation(last.uuid), "on_turn_end", payload))
+        case _ if (turn := session.state.turn) and turn.id in {each.uuid for each in events} and not log.tree.start.parent:
             host.running.in_background(begin_turn(session, turn.id))

@@ -5,9 +5,9 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from vamp.activities.checkpoints.turns import before_change
+from vamp.activities.checkpoints.turns import before_change, before_wait
 from vamp.activities.family import ancestors, await_turn_to_write
-from vamp.activities.gate.gate import judge, save_rules
+from vamp.activities.gate.gate import check_settings, judge, save_rules
 from vamp.activities.hooks.run import run_hooks
 from vamp.activities.lsp.edits import before_edit, introduced_errors
 from vamp.activities.session import Session
@@ -35,10 +35,12 @@ async def run_tool(session: Session, turn: Turn, operation: str) -> Outcome:
     if pending is None:
         return Outcome(behind=operation not in session.log.tree.by_uuid)
     call = Call(pending.id, session, session.operation(operation), pending.approved)
+    check_settings(session)  # a guard that doesn't parse ends the turn
     denied = False
     try:
         output = await _attempt(_asked_for(session, pending), call)
         if isinstance(output, Question):
+            await before_wait(session)
             return Outcome(question=output)
     except Handoff as handoff:
         return Outcome(child=handoff.child)
@@ -93,8 +95,7 @@ async def _attempt(asked: ToolCall, call: Call) -> Output | Question:
             _save_always(call)
         if (hook := await run_hooks(call.session, call.operation, "before_tool", payload, tool.name)).blocked:
             raise Denied(f"A before_tool hook blocked this call: {hook.output}")
-        if tool.effect in ("write", "command") and not tool.parallel(args):
-            await _before_change(call.session)
+        await _before_change(call.session, tool, args)
         if intent.writes:
             await before_edit(call.session, intent.writes)
         written = [str(path) for path in intent.writes]
@@ -104,6 +105,8 @@ async def _attempt(asked: ToolCall, call: Call) -> Output | Question:
         return await _after(tool, call, payload, written, Output.model_validate_json(recorded))
     elif not tool.repeatable:
         raise ToolError(UNKNOWN_OUTCOME)
+    else:
+        await _before_change(call.session, tool, args)
     call.session.show(ToolStarted(call_id=call.id))
     output = await tool.run(args, call)
     if tool.effect != "read" and not tool.repeatable:
@@ -130,7 +133,9 @@ def _save_always(call: Call) -> None:
                 return save_rules(call.session, question.rules) if always else None
 
 
-async def _before_change(session: Session) -> None:
+async def _before_change(session: Session, tool: Tool[Any], args: Any) -> None:
+    if tool.effect == "note" or tool.parallel(args) or session.planning:
+        return
     await await_turn_to_write(session)
     root = [session, *await ancestors(session)][-1]  # a sub-agent's changes are undone with the turn that it is in
     if root.state.turn:

@@ -28,14 +28,14 @@ async def run_check(session: Session) -> None:
     result = await run_command(session, operation, Command(script, timeout=CHECK_TIMEOUT, writable=not session.planning))
     if result.exit_code in CANNOT_RUN:
         raise VampError(f"The check `{script}` cannot run: {result.output.strip()[-300:]}")
-    await session.record(Check(command=script, passed=result.exit_code == 0, output=result.output))
+    await session.record(Check(command=script, passed=result.succeeded, output=result.output))
 
 
 async def end_turn(session: Session, turn: Turn, action: EndTurn) -> Outcome:
     running, is_child = session.warm[Host].running, session.log.tree.start.parent is not None
     running.halting.add(session.id)
     try:
-        if action.end.outcome == "stopped":
+        if action.end.outcome == "stopped" or turn.calls:
             await halt(session)
             await _settle_the_rest(session, turn)
         try:
@@ -74,4 +74,4 @@ async def _settle_the_rest(session: Session, turn: Turn) -> None:
         child = children.get(child_of(session, call.operation) or "")
         details = Details(child=child.id, spent=await spent_by(child)) if child else Details()
         fate = "while this call ran. It may have had some effect" if begun else "before this call ran"
-        await settle(session, call, Output(content=f"The user stopped the turn {fate}.", failed=True, details=details))
+        await settle(session, call, Output(content=f"The turn was stopped {fate}.", failed=True, details=details))

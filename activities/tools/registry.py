@@ -51,7 +51,8 @@ def label(call: ToolCall, tools: list[Tool[Any]]) -> None:
 
 async def _allowed(session: Session) -> dict[str, Tool[Any]]:
     allowed, tools = session.allowed_tools, dict[str, Tool[Any]]()
-    for tool in (*builtin_tools(), *await plugin_tools(session), *await mcp_tools(session)):
+    builtins = (tool.for_session(session) for tool in builtin_tools())
+    for tool in (*builtins, *await plugin_tools(session), *await mcp_tools(session)):
         if allowed is None or tool.name in allowed or tool.name == "submit_plan":
             tools.setdefault(tool.name, tool)  # nothing takes the place of a built-in tool
     return tools

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
-from typing import Any, ClassVar, Generic, Literal, TypeVar
+from typing import Any, ClassVar, Generic, Literal, Self, TypeVar
 
 from pydantic import ConfigDict, Field
 
@@ -70,13 +70,17 @@ class Tool(ABC, Generic[A]):
     description: str
     arguments: type[A]
 
-    effect: ClassVar[Literal["read", "write", "command", "other"]]
-    """`read` runs in parallel and is simply repeated after a crash. The others are journaled. `write` and `command`
-    may change the workspace, so a checkpoint comes first. Plan mode refuses `write`."""
+    effect: ClassVar[Literal["read", "note", "write", "command", "other"]]
+    """`read` runs in parallel and is simply repeated after a crash. The others are journaled. `note` changes only
+    vamp's own records; the rest may change the workspace, so a checkpoint comes first. Plan mode refuses `write`."""
 
     repeatable: bool = False
     """Whether `run` may be entered again after a crash, because it picks up from `call.operation` or is harmless
     to repeat. If not, the model is told that the outcome is unknown."""
+
+    def for_session(self, session: Session) -> Self:
+        """A tool whose description depends on the project returns a copy."""
+        return self
 
     def offered(self, session: Session) -> bool:
         """Must not change from step to step: a new tool set costs the provider's prompt cache."""

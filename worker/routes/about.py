@@ -9,7 +9,8 @@ from vamp.activities.sandbox.commands import sandbox_choice
 from vamp.activities.session import Session
 from vamp.activities.tools.registry import offered_tools
 from vamp.protocol import requests as r
-from vamp.worker.opening import check_models, foresee, notices_for
+from vamp.store.trust import trust_notices
+from vamp.worker.opening import check_models, foresee, model_notices
 from vamp.worker.server import Connection, route
 from vamp.worker.workflows import patiently
 
@@ -26,7 +27,7 @@ async def describe(request: r.Describe, connection: Connection) -> r.Description
         sandbox=sandbox.name,
         context_window=model.context_window,
         spent=await spent_by(connection.sessions.host.session(log)) if log.tree.events else log.tree.spent,
-        notices=[*notices_for(session), *([] if sandbox.confined or sandbox.requested else [sandbox.why])],
+        notices=[*model_notices(session), *trust_notices(session.home, session.project), *([] if sandbox.confined or sandbox.requested else [sandbox.why])],
     )
 
 

@@ -94,6 +94,7 @@ async def run(
     log: SessionLog,
     request: r.Request,
     kind: Callable[..., s.Errand],
+    /,
     **fields: Any,
 ) -> None:
     """Returns when the errand has made its event, or the session that it forks into a worktree."""

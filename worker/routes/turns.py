@@ -7,6 +7,7 @@ from pathlib import Path
 
 from vamp.activities.family import live_children
 from vamp.activities.files.attachments import attach
+from vamp.activities.gate.gate import check_settings
 from vamp.activities.log.session_log import SessionLog
 from vamp.activities.sandbox.commands import stop_commands
 from vamp.activities.session import Session
@@ -20,7 +21,7 @@ from vamp.protocol.live import Recorded
 from vamp.protocol.options import Flags
 from vamp.protocol.parts import ToolCall
 from vamp.store.home import private_dir
-from vamp.worker.opening import check_models, foresee, notices_for, settings_for
+from vamp.worker.opening import check_models, foresee, model_notices, settings_for
 from vamp.worker.server import Connection, route
 from vamp.worker.sessions import Sessions, is_session_id
 
@@ -65,11 +66,12 @@ async def post(
         seq, busy = _resume_point(log), sessions.is_busy(log)
         session = foresee(sessions, log, request, request.flags, starts_turn=not busy)
         check_models(session)
+        check_settings(session)
         drafts = [*settings_for(session, request), *await compose(session)]
         sessions.set_environment(log.session, session.env)
         private_dir(session.data)
         await sessions.send(log, signals.Message(id=request.id, session=log.session, drafts=drafts))
-        notices = notices_for(session) if request.new else []
+        notices = model_notices(session) if request.new else []
         await log.until(lambda: request.id in log.tree.by_uuid or (log.tree.events and log.tree.state.turn))
     return r.Accepted(session=log.session, seq=seq, notices=notices)
 

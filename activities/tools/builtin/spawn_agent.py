@@ -9,6 +9,7 @@ from vamp.protocol.base import stable_id
 from vamp.protocol.options import Mode
 from vamp.protocol.parts import Details
 from vamp.protocol.steps import Start
+from vamp.protocol.views import last_answer
 
 MOST_DEPTH = 2
 MOST_IN_A_TURN = 64
@@ -58,8 +59,7 @@ class SpawnAgent(Tool[Args]):
         child = host.session(log)
         end = child.state.last_end
         assert end
-        said = (event.data.content for event in reversed(child.events) if isinstance(event.data, e.AssistantMessage))
-        report = next(said, "")
+        report = last_answer(child.events)
         if end.outcome != "done":
             report = f"The sub-agent did not finish ({end.outcome}): {end.reason}\n{report}".strip()
         return Output(content=report, failed=end.outcome != "done", details=Details(child=id, spent=await spent_by(child)))

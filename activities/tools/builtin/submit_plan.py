@@ -18,7 +18,7 @@ class SubmitPlan(Tool[Args]):
     name = "submit_plan"
     description = "Ask the user to approve your plan. On approval you leave plan mode and carry it out."
     arguments = Args
-    effect = "other"
+    effect = "note"
     repeatable = True
 
     def offered(self, session: Session) -> bool:

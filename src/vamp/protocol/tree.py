@@ -55,6 +55,8 @@ class Tree:
 
     def path(self, branch: int | None = None) -> list[e.Event]:
         """A branch's story, oldest first, with what it shares with its ancestors. Don't change the list."""
+        if not self.events:
+            return []
         branch = branch or self.current
         if branch not in self._paths:
             self._paths[branch] = self.path_to(self.states[branch].head)

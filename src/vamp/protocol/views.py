@@ -16,6 +16,13 @@ def user_messages(events: list[e.Event]) -> list[tuple[e.Event, e.UserMessage]]:
     return [(event, event.data) for event in events if isinstance(event.data, e.UserMessage)]
 
 
+def last_answer(path: list[e.Event]) -> str:
+    """The model's last words since the user's."""
+    said = (event.data for event in reversed(path) if isinstance(event.data, e.AssistantMessage | e.UserMessage))
+    last = next(said, None)
+    return last.content if isinstance(last, e.AssistantMessage) else ""
+
+
 def turn_starts(path: list[e.Event]) -> list[e.Event]:
     """The user messages that began a turn, and didn't steer one. A turn has its first message's uuid."""
     starts, in_turn = [], False
