@@ -8,7 +8,7 @@ from typing import Any
 from vamp.activities.models.access import NO_KEY, PrintedKeys, access
 from vamp.activities.models.assembly import Assembly, Json, whole_characters
 from vamp.activities.models.choice import ChosenModel, MissingKey, model_chain
-from vamp.activities.models.failures import classify, failure
+from vamp.activities.models.failures import classify, failure, went_silent
 from vamp.activities.models.library import BROKE_OFF, complete
 from vamp.activities.session import Session
 from vamp.protocol.errors import UsageError
@@ -17,7 +17,7 @@ from vamp.protocol.live import Live, Reasoning, Text
 from vamp.store.catalogue import look_up
 from vamp.store.providers import key_variable, missing_key
 
-WHOLE_REPLY_PATIENCE = 5  # a reply that doesn't stream is silent until it ends, so it gets this many idle timeouts
+PATIENCE = 5  # idle timeouts for a stream of keep-alives alone, and for a reply that doesn't stream
 
 _UNFINISHED: dict[str | None, tuple[FailureKind, str]] = {
     None: ("outage", "closed the stream without a reply"),
@@ -59,10 +59,11 @@ async def call_model(
 ) -> Assembly:
     capabilities = model.config.capabilities
     arguments = _reasoning(model) | await access(session, model)
-    patience = session.config.limits.stream_idle_timeout
-    if not capabilities.supports_streaming:
-        patience *= WHOLE_REPLY_PATIENCE
-    arguments.setdefault("timeout", max(patience * 2, 3600))
+    if model.provider == "ollama":  # that route flattens a conversation into one prompt, and has no real tool calls
+        arguments["model"] = model.name.replace("ollama/", "ollama_chat/", 1)
+    silence = session.config.limits.stream_idle_timeout
+    patience = silence * PATIENCE
+    arguments.setdefault("timeout", silence if capabilities.supports_streaming else patience)  # for each read
     reply = Assembly()
 
     def take(response: Any, part: str) -> None:
@@ -89,7 +90,9 @@ async def call_model(
                 take(await complete(**arguments | request), "message")
     except Exception as error:
         if idle.expired():
-            raise failure("outage", f"{model.name} sent nothing for {patience:g} s") from None
+            raise failure("outage", f"{model.name} sent no part of a reply for {patience:g} s") from None
+        if went_silent(error):
+            raise failure("outage", f"{model.name} sent nothing for {float(arguments['timeout']):g} s") from None
         found = classify(error, model.name, arguments, answering=reply.begun)
         raise ModelError(_with_next_step(found, session, model, arguments)) from None
     if unfinished := _UNFINISHED.get(reply.finish):

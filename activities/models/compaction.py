@@ -22,7 +22,7 @@ ASSUMED_WINDOW = 128_000
 PIECE_SHARE = 0.7  # of the window: the rest is for the summary so far, the new one, and a poor estimate
 SMALLEST_PIECE = 500  # bytes
 MOST_OF_A_RESULT = 4000  # characters: the agent can read a file again
-MOST_WORDS = 1500
+FEWEST_WORDS, MOST_WORDS = 50, 1500
 
 INSTRUCTIONS = """\
 You write the summary that replaces the earlier part of a conversation between a user and a coding agent. The agent \
@@ -64,8 +64,8 @@ async def compact(
 def _why_not(conversation: Conversation, model: ChosenModel, keep: int, forced: bool) -> str:
     if forced:
         return (
-            f"The request is too long for {model.name} (about {conversation.tokens:,} tokens), and nothing in it is "
-            "left to summarize. Shorten the message or AGENTS.md, or use a model with a larger context window."
+            f"The request is too long for {model.name}, and nothing in it is left to summarize. "
+            "Shorten the message or AGENTS.md, or use a model with a larger context window."
         )
     if not conversation.spoken:
         return "Nothing to compact."
@@ -79,11 +79,11 @@ async def _summarize(session: Session, model: ChosenModel, events: list[e.Event]
     summary, spent = "", Spent()
     while rest:
         piece = rest[:size].decode(errors="ignore")  # a character that the end splits goes to the next piece
-        request = _request(summary, piece, focus, words=min(max(size // 40, 50), MOST_WORDS))
+        request = _request(summary, piece, focus)
         # After a failure or a crash part of the way, the pieces that were paid for aren't asked for again.
         operation = session.operation(stable_id("summary", events[-1].uuid, request))
         try:
-            answer = operation.recall("answer") or await _ask(session, model, request)
+            answer = operation.recall("answer") or await _ask(session, model, request, min(size // 40, MOST_WORDS))
         except ModelError as error:
             if error.failure.kind != "too_long":
                 raise
@@ -96,26 +96,31 @@ async def _summarize(session: Session, model: ChosenModel, events: list[e.Event]
     return summary, Usage.model_validate(spent.model_dump())
 
 
-def _request(summary: str, piece: str, focus: str, words: int) -> list[dict[str, str]]:
+def _request(summary: str, piece: str, focus: str) -> str:
     parts = [
         f"<summary_so_far>\n{summary}\n</summary_so_far>" if summary else "",
         f"<transcript>\n{piece}\n</transcript>",
         "Write one summary of the summary so far and the transcript." if summary else "Summarize this transcript.",
         f"The user wants it to focus on: {focus}" if focus.strip() else "",
     ]
-    return [
-        {"role": "system", "content": INSTRUCTIONS.format(words=words)},
-        {"role": "user", "content": "\n\n".join(filter(None, parts))},
-    ]
+    return "\n\n".join(filter(None, parts))
 
 
-async def _ask(session: Session, model: ChosenModel, messages: list[dict[str, str]]) -> dict[str, object]:
-    answer = await call_model(session, model, {"messages": messages})
-    summary = whole_characters("".join(answer.text)).strip()
-    if not summary or answer.finish == "length":
-        what = "cut off by its output limit" if summary else "empty"
-        raise failure("unusable", f"The summary from {model.name} was {what}, so nothing was compacted.")
-    return {"summary": summary, "usage": usage_of(answer, model, tokens_in(str(messages))).model_dump()}
+async def _ask(session: Session, model: ChosenModel, request: str, most_words: int) -> dict[str, object]:
+    """A summary that the output limit cuts has lost its end, where the work stands. A shorter one may fit."""
+    spent = Spent()
+    for words in (most_words, most_words // 4):
+        instructions = INSTRUCTIONS.format(words=max(words, FEWEST_WORDS))
+        messages = [{"role": "system", "content": instructions}, {"role": "user", "content": request}]
+        answer = await call_model(session, model, {"messages": messages})
+        spent = spent.plus(usage_of(answer, model, tokens_in(instructions + request)))
+        summary = whole_characters("".join(answer.text)).strip()
+        if answer.finish != "length":
+            if summary:
+                return {"summary": summary, "usage": spent.model_dump()}
+            raise failure("unusable", f"The summary from {model.name} was empty, so nothing was compacted.")
+    reason = f"The output limit of {model.name} cut the summary off, so nothing was compacted. Raise max_tokens."
+    raise failure("unusable", reason)
 
 
 def _passage(data: e.Data) -> str:

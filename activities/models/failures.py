@@ -9,6 +9,8 @@ from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from typing import Any
 
+import httpx
+
 from vamp.protocol.failures import Failure, FailureKind, ModelError
 
 LONGEST_REASON = 500
@@ -73,6 +75,10 @@ def _kind(status: int | None, said: str, wait: float | None, answering: bool) ->
     if status == 403 or _BAD_KEY.search(said):
         return "rejected"
     return None if status is None else "outage" if status >= 500 else "unusable"
+
+
+def went_silent(error: Exception) -> bool:
+    return any(isinstance(each, TimeoutError | httpx.TimeoutException) for each in _causes(error))
 
 
 def scrub(text: str, arguments: Mapping[str, Any]) -> str:

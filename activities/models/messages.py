@@ -25,6 +25,7 @@ class Dialect:
     model: str
     sees: bool
     blobs: Blobs = field(compare=False)
+    takes_tools: bool = True
 
     @property
     def strict(self) -> bool:
@@ -69,6 +70,9 @@ class Dialect:
         images = [image for call in reply.tool_calls if call.id in results for image in results[call.id].details.images]
         if images:  # few providers take them in a result
             said.insert(0, self._with_images(wording.reminder("The images from these calls:"), images))
+        if not self.takes_tools:  # another model's calls, told as text
+            outcome = wording.reminder("\n\n".join(["The results:", *(answer["content"] for answer in answers)]))
+            return [{"role": "assistant", "content": wording.text_of(reply)}, _user(outcome), *said]
         if said and self.strict:
             said.insert(0, {"role": "assistant", "content": "I have the results."})
         return [self._assistant(reply), *answers, *said]

@@ -18,10 +18,10 @@ from vamp.activities.models.usage import usage_of
 from vamp.activities.session import Session
 from vamp.activities.tools.tool import Tool
 from vamp.protocol.events import AssistantMessage
-from vamp.protocol.failures import ModelError
+from vamp.protocol.failures import Failure, ModelError
 from vamp.protocol.live import ReplyStarted
 
-_NO_IMAGES = re.compile("image|vision|multimodal|multi-modal", re.IGNORECASE)
+_NO_IMAGES = re.compile(r"\b(image|vision|multi-?modal)", re.IGNORECASE)
 
 
 async def reply(session: Session, tools: list[Tool[Any]], fallback: int) -> AssistantMessage:
@@ -53,17 +53,21 @@ async def _ask(session: Session, model: ChosenModel, conversation: Conversation,
     sees = model.sees and model.name not in conversation.blind
     if conversation.has_images and not sees:
         session.notice(f"{model.name} cannot see images, so it gets only their names.")
-    messages = Dialect(model.name, sees, session.blobs).messages(conversation)
+    messages = Dialect(model.name, sees, session.blobs, model.config.capabilities.supports_tools).messages(conversation)
     session.show(ReplyStarted(model=model.name))
     try:
         return await call_model(session, model, {"messages": messages, **offer}, session.show)
     except ModelError as error:
-        words = error.failure.reason.replace(model.name, "")
-        if not (sees and conversation.has_images and _NO_IMAGES.search(words)):
+        if not (sees and conversation.has_images and _refuses_images(error.failure, model)):
             raise
         session.notice(error.failure.reason)
     conversation.blind.add(model.name)
     return await _ask(session, model, conversation, offer)
+
+
+def _refuses_images(failure: Failure, model: ChosenModel) -> bool:
+    refusal = failure.kind == "unusable" or failure.reason.startswith("500 ")  # llama.cpp says so with a 500
+    return refusal and bool(_NO_IMAGES.search(failure.reason.replace(model.name, "")))
 
 
 def _message(assembly: Assembly, model: ChosenModel, conversation: Conversation) -> AssistantMessage:

@@ -8,7 +8,7 @@ from vamp.activities.session import Session
 from vamp.protocol.errors import UsageError
 from vamp.store.userfiles import read_text
 
-NAMES = ("AGENTS.md", "CLAUDE.md")
+NAMES = ("AGENTS.md", "agents.md", "Agents.md", "CLAUDE.md", "claude.md")
 PROSE = (".md", ".mdc", ".txt", ".rst")
 MOST_CHARACTERS = 64_000
 

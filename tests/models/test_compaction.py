@@ -85,6 +85,15 @@ async def test_a_failed_summary_is_an_error(talk, response):
         await compact(talk.session, None, "")
 
 
+async def test_a_summary_that_is_cut_off_is_asked_for_again_shorter(talk):
+    await turns(talk, 5)
+    talk.model.script = lambda request: (
+        Reply("On and on", finish="length") if "1500" in str(request.body) else Reply("Brief")
+    )
+    compaction = await compact(talk.session, None, "")
+    assert (compaction.summary, compaction.usage.output_tokens) == ("Brief", 20)
+
+
 async def test_rules_todos_and_the_plan_outlive_a_compaction_word_for_word(talk, workspace):
     (workspace / "AGENTS.md").write_text("Never use tabs.")
     (workspace / "api").mkdir()

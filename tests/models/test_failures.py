@@ -1,3 +1,5 @@
+import asyncio
+import itertools
 import json
 import socket
 import threading
@@ -8,6 +10,7 @@ import pytest
 
 from tests.models.streams import chunk, sse
 from tests.support.driver import KEY
+from tests.support.waiting import wait_for
 from vamp.scripted import Raw, Reply, error
 
 ROUTES = [
@@ -104,19 +107,43 @@ async def test_a_server_that_is_down_is_an_outage_that_names_its_address(talk, r
     assert address in failure.reason
 
 
-@pytest.mark.parametrize("pieces", [[], ["Half"]])
-async def test_a_stream_that_goes_silent_is_an_outage(talk, pieces):
+@pytest.mark.parametrize("route", ROUTES[:5])
+@pytest.mark.parametrize("pings", [False, True])
+async def test_a_stream_that_goes_silent_is_an_outage(talk, route, pings):
     release = threading.Event()
 
     def stall():
-        yield from pieces
-        release.wait()
+        yield b": ping\n\n"
+        while not release.wait(0.005):
+            yield b": ping\n\n" * pings
 
-    talk.configure(sections={"limits": {"stream_idle_timeout": 0.2}})
-    talk.answer(Reply(stall()))
+    talk.configure(route, sections={"limits": {"stream_idle_timeout": 0.05}})
+    talk.answer(Raw(stall()))
     failure = await talk.failure()
     release.set()
-    assert (failure.kind, failure.reason) == ("outage", "openai/scripted sent nothing for 0.2 s")
+    assert failure.kind == "outage"
+    assert failure.reason.startswith(f"{route} sent no")
+
+
+async def test_a_stop_closes_the_connection(talk):
+    closed = threading.Event()
+
+    def endless():
+        try:
+            for number in itertools.count():
+                yield f"word {number} "
+        finally:
+            closed.set()
+
+    talk.model.script = lambda _: Reply(endless())
+    with talk.session.log.feed.follow() as shown:
+        step = asyncio.create_task(talk.step("hi"))
+        while (await shown.get()).kind != "text":
+            pass
+    step.cancel()
+    await asyncio.to_thread(wait_for, closed.is_set, "the connection to close")
+    with pytest.raises(asyncio.CancelledError):
+        await step
 
 
 def dropped():

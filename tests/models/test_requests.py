@@ -79,9 +79,10 @@ def assert_valid(messages, model, own_ids):
     assert not waiting
 
 
-@given(st.data(), st.sampled_from(MODELS), st.booleans())
-def test_any_history_gives_valid_requests_that_only_grow(data, model, sees):
-    dialect, kept, events, before, own_ids = Dialect(model, sees, NO_BLOBS), Conversation(), [], [], set()
+@given(st.data(), st.sampled_from(MODELS), st.booleans(), st.sampled_from([True, True, False]))
+def test_any_history_gives_valid_requests_that_only_grow(data, model, sees, takes_tools):
+    dialect = Dialect(model, sees, NO_BLOBS, takes_tools)
+    kept, events, before, own_ids = Conversation(), [], [], set()
 
     def add(*datas):
         for each in datas:
@@ -100,6 +101,7 @@ def test_any_history_gives_valid_requests_that_only_grow(data, model, sees):
             before = []
         messages = dialect.messages(kept)
         assert_valid(messages, model, own_ids)
+        assert takes_tools or "tool_call" not in json.dumps(messages)
         assert without_markers(messages[: len(before)]) == before
         before = copy.deepcopy(without_markers(messages))
         restarted = Conversation()

@@ -5,7 +5,7 @@ import pytest
 from tests.models import streams
 from tests.models.streams import anthropic, call_piece, chunk, sse, text, thinking, tool_use
 from vamp.protocol.live import Recorded
-from vamp.scripted import Reply, call
+from vamp.scripted import Raw, Reply, call
 
 CLAUDE = "anthropic/claude-sonnet-4-5"
 THINKS = {"supports_reasoning": True, "reasoning_value": "low"}
@@ -199,3 +199,17 @@ async def test_a_model_that_does_not_stream(talk):
     message = await talk.step()
     assert (message.content, message.reasoning_content, message.usage.output_tokens) == ("Done", "Hmm", 10)
     assert not talk.sent.get("stream")
+
+
+async def test_ollama_is_asked_through_its_chat_api(talk):
+    talk.configure("ollama/qwen3", api_key_env=None)
+    message = {
+        "role": "assistant",
+        "content": "",
+        "tool_calls": [{"function": {"name": "look", "arguments": {"path": "a"}}}],
+    }
+    end = {"model": "qwen3", "done": True, "done_reason": "stop", "prompt_eval_count": 9, "eval_count": 2}
+    talk.answer(Raw(json.dumps(end | {"message": message}).encode() + b"\n"))
+    assert (await talk.step("hi")).tool_calls[0].args == {"path": "a"}
+    assert talk.model.requests[-1].path.endswith("/api/chat")
+    assert [tool["function"]["name"] for tool in talk.sent["tools"]] == ["look"]
