@@ -4,6 +4,7 @@ import typer
 
 from vamp.cli.arguments import SessionId
 from vamp.cli.output import tell
+from vamp.cli.render.text import exact
 from vamp.cli.service import Service
 
 app = typer.Typer()
@@ -11,7 +12,7 @@ app = typer.Typer()
 
 @app.command()
 def diff(session: SessionId) -> None:
-    """Show all that a session has changed. When piped, it is an exact patch."""
+    """Show all that a session has changed, as a unified diff."""
     if not (patch := Service().call("diff", session=session)):
         tell("This session has changed no file.")
     elif sys.stdout.isatty():
@@ -20,5 +21,4 @@ def diff(session: SessionId) -> None:
 
         new_console(sys.stdout).print(tools.diff(patch), soft_wrap=True)
     else:
-        sys.stdout.buffer.write(patch.encode(errors="surrogateescape"))
-        sys.stdout.flush()
+        sys.stdout.write(exact(patch))

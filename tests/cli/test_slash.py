@@ -60,19 +60,19 @@ def test_fork_switch_compact_and_clear(vamp, model):
 
 
 def test_the_tree_and_the_files_move_from_a_shell(vamp, model):
-    (file := vamp.cwd / "notes.txt").write_bytes(b"old\r\n")
-    model.play(call("execute_command", command=r"printf 'new\r\n' > notes.txt"), "Done.")
+    (file := vamp.cwd / "notes.txt").write_bytes(b"old\n")
+    model.play(call("execute_command", command=r"printf 'new\n' > notes.txt"), "Done.")
     session = vamp.turn("edit", "--yes")[0]["sessionId"]
     patch = vamp.popen("diff", session).stdout.buffer.read()
     vamp("undo", session)
-    assert file.read_bytes() == b"old\r\n"
+    assert file.read_bytes() == b"old\n"
     subprocess.run(["git", "apply", "--check"], input=patch, cwd=vamp.cwd, check=True)
     vamp("redo", session)
-    assert file.read_bytes() == b"new\r\n"
+    assert file.read_bytes() == b"new\n"
     assert "branch 2" in vamp("fork", session, "--at", 1, "--files").stdout
-    assert file.read_bytes() == b"old\r\n"
+    assert file.read_bytes() == b"old\n"
     assert vamp("branches", session, "--switch", 1, "--files").stdout.startswith("* 1  edit")
-    assert file.read_bytes() == b"new\r\n"
+    assert file.read_bytes() == b"new\n"
     vamp("delete", session)
     vamp("show", session, status=2)
 

@@ -17,6 +17,13 @@ def messages(vamp):
     return [each["content"] for each in data_of(vamp.events(session_of(vamp)), "user_message")]
 
 
+def hold_the_removal(model):
+    """The call that needs approval arrives once the event is set."""
+    typed = threading.Event()
+    model.script = lambda request: Reply("Left it.") if request.step else typed.wait(PATIENCE) and REMOVE
+    return typed
+
+
 def test_a_reply_streams_and_typing_steers(vamp, model, terminal):
     model.play(held(release := threading.Event(), "\x1b]52;c;AAAA\x07完成"), "Steered.")
     pane = terminal("--plain", columns=30)
@@ -34,8 +41,7 @@ def test_a_reply_streams_and_typing_steers(vamp, model, terminal):
 
 
 def test_a_draft_does_not_answer_an_approval_and_is_kept(vamp, model, terminal):
-    typed = threading.Event()
-    model.script = lambda request: Reply("Left it.") if request.step else typed.wait(PATIENCE) and REMOVE
+    typed = hold_the_removal(model)
     pane = terminal("--plain", "clean up")
     pane.expect("Working")
     pane.type("yes")
@@ -91,8 +97,7 @@ def test_fork_offers_the_message_to_edit(vamp, model, terminal):
 
 
 def test_run_asks_at_the_terminal_and_ignores_what_was_typed_before(vamp, model, terminal):
-    typed = threading.Event()
-    model.script = lambda request: Reply("Left it.") if request.step else typed.wait(PATIENCE) and REMOVE
+    typed = hold_the_removal(model)
     pane = terminal("run", "clean up")
     pane.expect("Working")
     pane.type("y\r")
