@@ -113,9 +113,10 @@ def _files(part: Part, command: Invocation, inner: list[Part]) -> list[str]:
         skipped = {id(word) for each in inner for word in each.words}  # they are judged as the inner command's
         if command.operands and index("filters").find(command):
             skipped.add(id(command.operand(0)))
+        not_files = tables()["not_files"].get(command.program, "").split()
         for before, word in zip(part.words, command.arguments, strict=False):
             option = word.partition("=")[0] if word.startswith("--") and "=" in word else before
-            if id(word) not in skipped and option not in tables()["not_files"]:
+            if id(word) not in skipped and option not in not_files:
                 words.append(word)
     # The file in `--env-file=.env`, `-d @.env`, `HEAD:.env` and `{.env,x}`.
     names = [name for word in words if len(word) < 4096 for name in re.split(r"[=@:,{}]", word)]

@@ -13,7 +13,6 @@ from vamp.activities.hooks.run import load_hooks
 from vamp.activities.sandbox.commands import sandbox_choice
 from vamp.activities.session import Session
 from vamp.activities.tools.tool import Intent, Tool
-from vamp.store.trust import trust_notices
 
 MOST_REASONS = 3
 
@@ -55,9 +54,7 @@ async def judge(session: Session, tool: Tool[Any], intent: Intent) -> Verdict:
 
 
 def check_settings(session: Session) -> None:
-    """Before a turn: says what is ignored for want of trust, and raises `UsageError` for a broken guard."""
-    for notice in trust_notices(session.home, session.project):
-        session.notice(notice)
+    """Before a turn: raises `UsageError` if permissions.json or hooks.json has a mistake."""
     load_permissions(session.home, session.project)
     load_hooks(session)
 
@@ -122,6 +119,8 @@ def _subjects(rule: Rule, session: Session, tool: str, intent: Intent) -> Iterat
     if own or (rule.tool == "network" and intent.network) or (rule.tool == "unsandboxed" and intent.unsandboxed):
         yield from (intent.subject, intent.command)
         yield from (spelling for command in commands for spelling in command.spellings)
+    if rule.tool == "git_commit" and any(risk.kind == "commit" for command in commands for risk in command.risks):
+        yield None
     # A rule about a path holds whichever tool reaches for it.
     paths: list[Path | str] = []
     if own or (rule.pattern and rule.tool == "read_file"):

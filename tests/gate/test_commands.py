@@ -167,6 +167,7 @@ def test_ordinary_work_runs(line):
     [
         "cat .env",
         "cat < .env",
+        "cat -e .env",
         "grep KEY api/.env.local",
         "grep -e KEY .env",
         "source .env",

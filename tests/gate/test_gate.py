@@ -118,6 +118,12 @@ async def test_a_deny_rule_holds_under_yes_however_it_is_spelled(session, line):
     assert await decisions(session, run(line), run("echo git push"), run("$git push")) == "deny allow ask"
 
 
+async def test_a_denied_commit_is_denied_in_the_shell_too(session):
+    session.options.policy = "yes"
+    permit(session, {"git_commit": "deny"})
+    assert await decisions(session, run("git add . && git commit -m x"), run("git add .")) == "deny allow"
+
+
 async def test_deny_beats_ask_beats_allow(session):
     permit(session, {"db__*": "allow", "mcp__db__drop*": "Ask", "db__drop_all": "deny"})
     calls = [other(name, risk="an MCP tool") for name in ("db__query", "db__drop", "db__drop_all")]

@@ -1,0 +1,81 @@
+"""What the gate, the hooks and the settings files add to a step. Target: under 2% of 25 ms."""
+
+import asyncio
+import json
+import os
+import statistics
+import tempfile
+import time
+from pathlib import Path
+
+from vamp.activities.gate.gate import judge
+from vamp.activities.hooks.run import run_hooks
+from vamp.activities.log.session_log import SessionLog
+from vamp.activities.session import Session
+from vamp.activities.tools.builtin import execute_command, read_file
+from vamp.activities.tools.tool import Intent
+from vamp.activities.warm import Warm
+from vamp.cli.service import new_id
+from vamp.protocol.events import Draft, SessionStart
+from vamp.protocol.options import Options
+from vamp.store import trust
+from vamp.store.home import Home
+
+STEP_SECONDS, TARGET, ROUNDS = 0.025, 0.02, 500
+# Each round's line differs, so none is served from the classifier's cache.
+LINES = {
+    "a command": "pytest -q tests/test_{}.py",
+    "a pipeline": "cd web && npm test -- --shard={} 2>&1 | tail -20",
+    "a file read": None,
+}
+RULES = {f"execute_command(make task{n}*)": "allow" for n in range(20)} | {"execute_command(git push*)": "deny"}
+SETTINGS = {
+    "config.yaml": {"limits": {"max_steps": 100}},
+    "permissions.json": {"rules": RULES},
+    "hooks.json": {"hooks": [{"event": "before_tool", "tool": "git_commit", "command": "true"}]},
+}
+
+
+async def measure(home: Home, log: SessionLog, warm: Warm, line: str | None) -> tuple[float, float]:
+    """Median seconds for the verdict, and for finding that no hook matches before or after the call."""
+    verdicts, hooks = [], []
+    for number in range(ROUNDS):
+        session = Session(home, log, log.tree.state, warm, dict(os.environ))
+        operation = session.operation("benchmark")
+        tool = execute_command.TOOL if line else read_file.TOOL
+        intent = Intent(command=line.format(number)) if line else Intent(reads=[session.workspace / f"{number}.py"])
+        assert session.config  # every step loads it, with or without the gate
+        began = time.perf_counter()
+        verdict = await judge(session, tool, intent)
+        judged = time.perf_counter()
+        await run_hooks(session, operation, "before_tool", {}, tool.name)
+        await run_hooks(session, operation, "after_tool", {}, tool.name)
+        hooks.append(time.perf_counter() - judged)
+        verdicts.append(judged - began)
+        assert verdict.decision == "allow", verdict
+    return statistics.median(verdicts), statistics.median(hooks)
+
+
+async def main(root: Path) -> None:
+    home, workspace = Home(root / "home"), root / "project"
+    (workspace / ".vamp").mkdir(parents=True)
+    log, warm = SessionLog(home, new_id()), Warm(home)
+    start = SessionStart(model="main", options=Options(cwd=str(workspace), sandbox="none"))
+    await log.append(1, Draft.of(new_id(), start))
+    for project, settings in (("no settings", {}), ("21 rules and a hook, trusted", SETTINGS)):
+        for name, content in settings.items():
+            (workspace / ".vamp" / name).write_text(json.dumps(content))
+        trust.trust(home, workspace, trust.contents(home, workspace))
+        await asyncio.sleep(0.05)  # a file that has only just changed is read anew each time
+        for name, line in LINES.items():
+            verdict, hooks = await measure(home, log, warm, line)
+            print(
+                f"{project:29} {name:12} gate {verdict * 1e6:4.0f} µs = {verdict / STEP_SECONDS:.2%} of a step "
+                f"(target: under {TARGET:.0%}); hooks {hooks * 1e6:3.0f} µs"
+            )
+    await warm.close()
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        asyncio.run(main(Path(folder).resolve()))
