@@ -65,9 +65,10 @@ def test_a_yaml_mistake_is_one_line(tmp_path, text, message):
         ('{"limits": {},\n"limits": {}}', ["line 2", "`limits` appears twice"]),
         ('{"limits": {},}', ["line 1", "comma"]),
         ("{\n// note\n}", ["line 2", "JSON has no comments"]),
+        ("\n", ["the file is empty"]),
         ("[" * 200_000, ["nested too deeply"]),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_a_json_mistake_is_one_line(tmp_path, text, parts):
     message = failure(read_json, put(tmp_path / "a.json", text))

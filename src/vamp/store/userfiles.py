@@ -106,8 +106,10 @@ def _parse_json(path: Path, text: str) -> Any:
             raise error_at(path, None, "appears twice.", [Counter(key for key, _ in pairs).most_common(1)[0][0]])
         return found
 
+    if not text.strip():  # a save that failed must not pass for a lack of rules
+        raise error_at(path, 1, "the file is empty. Write {} in it, or delete it.")
     with _syntax_errors(path, text):
-        return json.loads(text, object_pairs_hook=unique) if text.strip() else {}
+        return json.loads(text, object_pairs_hook=unique)
 
 
 def _parse_yaml(path: Path, text: str) -> Any:
