@@ -15,7 +15,6 @@ MOST_CHARACTERS = 256_000
 MOST_NODES = 10_000
 
 BUILTINS = ("declaration_command", "unset_command")  # the grammar has no `command` node for these
-BRACES = re.compile(r"\{[^{}]*(,|\.\.)[^{}]*\}")
 
 
 class Unclear(Exception):
@@ -157,5 +156,6 @@ def _word(node: Node) -> Word:
         case "concatenation" | "command_name" | "variable_assignment":
             pieces = [_word(child) for child in node.children]
             bare = "".join(piece.source for piece in pieces if not piece.source.startswith(("'", '"')))
-            return Word("".join(pieces), text, all(piece.known for piece in pieces) and not BRACES.search(bare))
+            expands = any("," in braces or ".." in braces for braces in re.findall(r"\{[^{}]*\}", bare))
+            return Word("".join(pieces), text, all(piece.known for piece in pieces) and not expands)
     return Word(text, text, known=False)

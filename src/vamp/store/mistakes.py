@@ -12,7 +12,7 @@ from vamp.protocol.errors import UsageError
 
 Keys = Sequence[str | int]
 
-SECRET = r"\bsk-[\w-]+|(?=[A-Za-z]*\d)[A-Za-z\d]{16,}[\w-]*"
+SECRET = r"\bsk-[\w-]+|(?=[A-Za-z]{0,64}\d)[A-Za-z\d]{16,}[\w-]*"
 PLAIN_WORDS = {
     "missing": "is missing",
     "model_type": "should hold keys and values",

@@ -47,7 +47,7 @@ def read_text(path: Path) -> str:
         if status.st_size > MOST_BYTES:
             raise error_at(path, None, f"the file is larger than {MOST_BYTES >> 20} MB.")
         content = path.read_bytes()
-        return re.sub(r"\r+\n?", "\n", content.decode(json.detect_encoding(content)))
+        return re.sub(r"\r\r?\n|\r", "\n", content.decode(json.detect_encoding(content)))
     except OSError as error:
         raise error_at(path, None, f"cannot be read: {error.strerror}.") from None
     except UnicodeDecodeError as error:
@@ -72,8 +72,8 @@ def read_markdown(path: Path, model: type[M]) -> tuple[M, str]:
         return _validate(path, "", {}, model), text.strip()
     # People write `description: Use when: ...` and `hint: [a] [b]`, which YAML rejects unless they are quoted.
     head = re.sub(
-        r"""(?m)^([\w-]+): +([^\s"'|>].*?) *$(?!\n+[ \t]+\S)""",
-        lambda line: f"{line[1]}: {json.dumps(line[2], ensure_ascii=False)}",
+        r"""(?m)^([\w-]+): +([^\s"'|>].*)$(?!\n+[ \t]+\S)""",
+        lambda line: f"{line[1]}: {json.dumps(line[2].rstrip(), ensure_ascii=False)}",
         text[: max(found.end(1), 0)],
     )
     return _validate(path, head, _parse_yaml(path, head), model), text[found.end() :].strip()
