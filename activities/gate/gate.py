@@ -13,6 +13,7 @@ from vamp.activities.hooks.run import load_hooks
 from vamp.activities.sandbox.commands import sandbox_choice
 from vamp.activities.session import Session
 from vamp.activities.tools.tool import Intent, Tool
+from vamp.store.trust import trust_notices
 
 MOST_REASONS = 3
 
@@ -54,7 +55,9 @@ async def judge(session: Session, tool: Tool[Any], intent: Intent) -> Verdict:
 
 
 def check_settings(session: Session) -> None:
-    """Before a turn: raises `UsageError` if permissions.json or hooks.json has a mistake."""
+    """Says what is ignored for want of trust, and raises `UsageError` for a broken guard."""
+    for notice in trust_notices(session.home, session.project):
+        session.notice(notice)
     load_permissions(session.home, session.project)
     load_hooks(session)
 
