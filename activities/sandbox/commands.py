@@ -88,7 +88,7 @@ async def start_command(session: Session, operation: Operation, command: Command
     stdin = command.stdin.encode(errors="replace") if isinstance(command.stdin, str) else command.stdin
     ticket.write(box.backend.inner_path(layout, session.workspace / (command.cwd or "")), command.script, stdin)
     operation.note("command", {"sandbox": box.folder.name, "boot": boot_id()})
-    return Running(session, box, ticket, layout, max(command.timeout or session.config.sandbox.timeout, 0.001))
+    return Running(session, box, ticket, layout, command.timeout or session.config.sandbox.timeout)
 
 
 async def stop_commands(session: Session) -> None:

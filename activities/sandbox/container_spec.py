@@ -1,6 +1,7 @@
 """What a container is made of: its mounts, limits, user and network."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -25,6 +26,8 @@ def container_name(folder: Path) -> str:
 
 
 def create_container(client: "APIClient", session: Session, layout: Layout, folder: Path, image: Image) -> None:
+    from docker.types import LogConfig
+
     limits, facts = session.config.sandbox, client.info()
     labels = {"vamp.session": session.id} | ({} if layout.network else {LOOPBACK_LABEL: digest(folder.parent)})
     network = "default" if layout.network else "none"
@@ -58,12 +61,12 @@ def create_container(client: "APIClient", session: Session, layout: Layout, fold
             security_opt=["no-new-privileges", "label=disable"],  # or SELinux would need the workspace relabelled
             userns_mode="host" if "name=userns" in security else None,
             auto_remove=True,
-            log_config={"type": "none"},
+            log_config=LogConfig(type="none"),
         ),
     )
 
 
-def _mounts(session: Session, layout: Layout, folder: Path) -> list[dict[str, Any]]:
+def _mounts(session: Session, layout: Layout, folder: Path) -> list[Any]:
     def bind(source: Path, writable: bool) -> dict[str, Any]:
         return {"Type": "bind", "Source": str(source), "ReadOnly": not writable}
 
@@ -80,9 +83,11 @@ def _mounts(session: Session, layout: Layout, folder: Path) -> list[dict[str, An
     mounts.setdefault(CONTAINER_WORKSPACE, bind(layout.workspace, layout.writable))
     if INNER_TEMP not in mounts:
         for path in [path for path in mounts if INNER_TEMP in path.parents]:
-            # Made here, so that it is the user's and no link, before the engine makes mount points in it.
-            private_dir(layout.temp / path.parts[2])
-            mounts.setdefault(INNER_TEMP / path.parts[2], {"Type": "tmpfs", "TmpfsOptions": {"Mode": 0o755}})
+            # Or the engine would leave folders of root's in the temp folder. A tmpfs takes the mode of this one.
+            with suppress(FileExistsError):
+                os.mkdir(layout.temp / path.parts[2])
+                os.chmod(layout.temp / path.parts[2], 0o755)
+            mounts.setdefault(INNER_TEMP / path.parts[2], {"Type": "tmpfs"})
         mounts[INNER_TEMP] = bind(layout.temp, True)
     mounts[INNER_SPOOL] = bind(folder / "spool", True)
     mounts.setdefault(HOME, bind(private_dir(layout.cache.with_suffix(".home")), True))

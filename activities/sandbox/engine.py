@@ -18,7 +18,7 @@ def engine_address(env: Mapping[str, str]) -> str:
     """The one that the user's `docker` command talks to, or else a rootless Docker's or Podman's."""
     from docker.context import ContextAPI
 
-    named = env.get("DOCKER_HOST") or ContextAPI.kwargs_from_context(environment=env).get("base_url", _USUAL)  # type: ignore[attr-defined]
+    named = env.get("DOCKER_HOST") or ContextAPI.kwargs_from_context(environment=env).get("base_url", _USUAL)
     address = str(named).removeprefix("http+")
     if not address.startswith("unix://"):
         raise VampError(f"The Docker engine at {address} is not on a local socket, so it cannot share the workspace.")

@@ -35,6 +35,7 @@ _SHELL = re.compile(
     r"|^(BASH|TMUX|TERM_|ITERM_|KITTY_|WEZTERM_)"
 )
 _INTO_CONTAINER = re.compile(r"^(TZ|GIT_(AUTHOR|COMMITTER)_(NAME|EMAIL)|(?i:https?_proxy|no_proxy))$")
+_ACROSS_MOUNTS = {"GIT_DISCOVERY_ACROSS_FILESYSTEM": "1", "UV_LINK_MODE": "copy"}
 _CACHES = {
     "XDG_CACHE_HOME": "",
     "UV_CACHE_DIR": "uv",
@@ -73,7 +74,7 @@ def confined_environment(session: Session, temp: Path, cache: Path, network: boo
     # The user's own downloads serve, read-only, until the project has some of its own.
     downloads = {name: folder for name, folder in _DOWNLOADS.items() if network or os.path.isdir(f"{cache}/{folder}")}
     caches = {name: os.path.join(cache, folder) for name, folder in (_CACHES | downloads).items()}
-    return kept | caches | {"TMPDIR": str(temp), "UV_LINK_MODE": "copy"}
+    return kept | caches | _ACROSS_MOUNTS | {"TMPDIR": str(temp)}
 
 
 def container_environment(session: Session, home: Path, git_config: Path) -> dict[str, str]:
@@ -84,4 +85,6 @@ def container_environment(session: Session, home: Path, git_config: Path) -> dic
         if _INTO_CONTAINER.search(name) and not _PASSWORD_IN_URL.search(value)
     }
     own = {"HOME": str(home), "USER": "vamp", "GIT_CONFIG_SYSTEM": str(git_config), "TMPDIR": "/tmp"}
-    return kept | UNATTENDED | own | {"TAR_OPTIONS": "--no-same-owner"}  # root there may not give files away
+    return (
+        kept | UNATTENDED | _ACROSS_MOUNTS | own | {"TAR_OPTIONS": "--no-same-owner"}
+    )  # root there may not give files away

@@ -53,7 +53,7 @@ def ensure_image(client: "APIClient", image: Image, progress: Callable[[str], No
     from docker.errors import ImageNotFound
 
     try:
-        labels = client.inspect_image(image.tag)["Config"].get("Labels") or {}
+        labels = client.inspect_image(image.tag)["Config"].get("Labels") or {}  # type: ignore[no-untyped-call]
         if not image.dockerfile or labels.get(SOURCE_LABEL) == image.source:
             return
     except ImageNotFound:

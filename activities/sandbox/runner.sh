@@ -2,18 +2,25 @@
 #
 #   usage: bash runner.sh SPOOL IDLE_SECONDS PROCESS_LIMIT
 #
-# Requests arrive on standard input, one a line. Any byte on standard output means "look at the spool", whose files
-# spool.py describes. What ends a command uses builtins only, because it must work when no process can be started.
+# Requests arrive on standard input, one a line:
+#
+#   run ID MILLISECONDS   start the command, unless it was started before; without a timeout, only check on it
+#   kill ID               kill all that it started
+#   rest SECONDS          leave after this long with nothing running
+#   ping                  answer
+#
+# Any byte on standard output means "look at the spool", whose files spool.py describes. What ends a command uses
+# builtins only, because it must work when no process can be started.
 
 spool=$1 idle_limit=$2 process_limit=$3
 part_bytes=4000000
 tick=$((idle_limit < 5 ? idle_limit : 5))
-moment=0.2
-((BASH_VERSINFO[0] > 3)) || moment=1
+old_bash=$((BASH_VERSINFO[0] < 4)) # macOS's: it waits whole seconds, and cannot tell a timeout from the end of input
 
 # Copies a command's output to files. It keeps the first part and the last two, so the disk never fills.
 keep_output() {
     local file=$job.out size dropped=0 previous=0 reads
+    local PATH=/usr/bin:/bin:$PATH # the user's own may lead into the workspace
     # dd passes on each read at once, where head would hold it back.
     while LC_ALL=C dd bs=65536 count=64 >>"$file" 2>|"$job.reads"; do
         IFS= read -r -d '' reads <"$job.reads"
@@ -69,10 +76,12 @@ count_memory_kills() {
     done
 }
 
-crowded() {
+# Whether the sandbox is nearly out of processes, and this command has most of them.
+greedy() {
     ((process_limit)) || return
     set -- /proc/[0-9]*
-    (($# > process_limit * 9 / 10))
+    local all=$#
+    ((all > process_limit * 9 / 10)) && find_processes && set -- $found && (($# > all / 2))
 }
 
 become_command() {
@@ -100,32 +109,37 @@ launch() {
     echo "status $?" >&5
 }
 
+# Waits this many milliseconds at most. Returns 1 if they pass, and 2 if no report can come any more.
 next_report() {
-    local kind value
-    read -r -t "$1" -u 4 kind value || return
-    case $kind in
-    group) group=$value ;;
-    status) status=$value ;;
+    local seconds=1 piece outcome
+    ((old_bash)) || printf -v seconds %d.%03d $(($1 / 1000)) $(($1 % 1000))
+    IFS= read -r -t "$seconds" -u 4 piece
+    outcome=$? report=$report$piece
+    ((outcome == 0)) || return $((outcome > 128 || old_bash ? 1 : 2))
+    case $report in
+    group*) group=${report#* } ;;
+    status*) status=${report#* } ;;
     drained) drained=yes ;;
     esac
+    report=
 }
 
 attend() {
-    local group= status= drained= ending=exited began=$SECONDS memory_kills kills_before round
-    ((BASH_VERSINFO[0] > 3)) || timeout=$((${timeout%.*} + 1))
+    local report= group= status= drained= ending= left=$timeout memory_kills kills_before round
     count_memory_kills
     kills_before=$memory_kills
     exec </dev/null 4< <(launch)
-    while [[ ! $group$status ]] && next_report 60; do :; done
-    echo "$group" >>"$job.claim"
-    [[ -e $job.stop ]] && kill_processes
-    while [[ ! $status ]] && next_report "$timeout"; do :; done
-    if [[ ! $status ]]; then
-        ending=killed
-        ((SECONDS - began >= ${timeout%.*})) && ending=timeout
-        kill_processes
-    elif crowded; then
-        ending=processes
+    until [[ $status$ending ]]; do
+        next_report $((left < 1000 ? left : 1000))
+        case $? in
+        0) [[ $status ]] || echo "$group" >>"$job.claim" ;;
+        1) (((left -= 1000) > 0)) || ending=timeout ;;
+        2) ending=killed ;;
+        esac
+        [[ -e $job.stop ]] && ending=stopped
+        greedy && ending=processes
+    done
+    if [[ $ending ]]; then
         kill_processes
     elif ((status)); then
         count_memory_kills
@@ -134,9 +148,9 @@ attend() {
     # A process that the command left running may hold the output open for ever.
     for ((round = 0; round < 25; round++)); do
         [[ $drained ]] && break
-        next_report "$moment" || ! { kill -0 -- "-$group" || find_processes; } || break
+        next_report 200 || ! { kill -0 -- "-$group" || find_processes; } || break
     done
-    finish "$ending" "$status"
+    finish "${ending:-exited}" "$status"
 }
 
 finish() {
@@ -179,7 +193,7 @@ serve() {
             rest) patience=$id ;;
             ping) echo ;;
             esac
-        elif (($? <= 128 && BASH_VERSINFO[0] > 3)); then
+        elif (($? <= 128 && !old_bash)); then
             wait # input has closed
             break
         elif jobs >/dev/null && ! jobs %% >/dev/null; then

@@ -96,7 +96,9 @@ class Running:
 
     def _ask(self) -> None:
         """Without a timeout, the runner only checks on the command."""
-        self.box.send(f"run {self.ticket.id} {self.timeout:.3f}" if self.layout else f"run {self.ticket.id}")
+        self.box.send(
+            f"run {self.ticket.id} {math.ceil(self.timeout * 1000)}" if self.layout else f"run {self.ticket.id}"
+        )
 
     async def _start(self, layout: Layout, attempt: int) -> None:
         if attempt > MOST_STARTS:

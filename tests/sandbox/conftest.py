@@ -1,24 +1,17 @@
 import os
-from functools import cache
 
 import pytest
 
 from tests.sandbox.support import need_docker
 from vamp.activities.sandbox.choice import os_fault
 from vamp.activities.sandbox.commands import discard_sandboxes
-from vamp.activities.sandbox.engine import engine_fault
-
-
-@cache
-def docker_fault():
-    return engine_fault(os.environ)
 
 
 @pytest.fixture
 async def backend(request, session, tmp_path):
     """Puts the session on a back end, for a user whose home is the test's own."""
     if request.param == "docker":
-        need_docker(docker_fault())
+        need_docker()
     elif request.param == "os" and (fault := await os_fault(session)):
         pytest.skip(fault)
     (home := tmp_path.resolve() / "user").mkdir()

@@ -12,6 +12,7 @@ import yaml
 
 from tests.support.waiting import PATIENCE
 from vamp.activities.sandbox.commands import Command, run_command
+from vamp.activities.sandbox.engine import engine_fault
 from vamp.activities.warm import Warm
 
 ANY = pytest.mark.parametrize("backend", ["none", "os", "docker"], indirect=True)
@@ -79,7 +80,8 @@ def processes(text):
     return found
 
 
-def need_docker(fault):
+def need_docker():
+    fault = engine_fault(os.environ)
     if fault and os.environ.get("VAMP_REQUIRE_DOCKER"):
         pytest.fail(fault)
     if fault:

@@ -6,6 +6,7 @@ import pytest
 
 from tests.sandbox.support import ANY, GIT, UNTIL_GO, begin, host, output, processes, run, unique_sleep, until
 from tests.support.calls import use
+from vamp.activities.sandbox import running
 from vamp.activities.sandbox.commands import stop_commands
 from vamp.activities.sandbox.paths import host_path
 from vamp.activities.tools.builtin.execute_command import TOOL as EXECUTE
@@ -46,7 +47,7 @@ async def test_nothing_waits_for_a_person(session, workspace):
 async def test_a_timeout_kills_the_whole_tree(session):
     sleep = unique_sleep()
     escapes = f"({sleep} &); (set -m; {sleep} &); (set -m; env -i {sleep} & wait) & trap '' TERM"
-    result = await use(session, EXECUTE, command=f"echo so far; {escapes}; {sleep}", timeout=1.5)
+    result = await use(session, EXECUTE, command=f"echo so far; {escapes}; {sleep}", timeout=1)
     assert result.failed and result.content.startswith("so far\n[Timed out")
     assert not processes(sleep)
 
@@ -109,7 +110,8 @@ async def test_a_stop_ends_commands_and_what_they_left(session):
     assert await output(session, "echo again") == "again"
 
 
-async def test_a_command_that_kills_its_watchers_ends_alone(session):
+async def test_a_command_that_kills_its_watchers_ends_alone(session, monkeypatch):
+    monkeypatch.setattr(running, "CHECK_SECONDS", 0.2)
     sleep = unique_sleep()
     watcher = "$(ps -o ppid= -p $PPID)"
     assert (await run(session, f"kill -KILL {watcher}; {sleep}")).ending == "unknown"

@@ -11,6 +11,7 @@ import pytest
 
 from tests.sandbox.support import CONFINED, GIT, OS, UNTIL_GO, begin, host, output, run
 from tests.support.calls import use
+from vamp.activities.sandbox import bubblewrap
 from vamp.activities.sandbox.commands import sandboxed_argv
 from vamp.activities.sandbox.isolation import shut_out_abstract_sockets
 from vamp.activities.tools.builtin.execute_command import TOOL as EXECUTE
@@ -116,6 +117,14 @@ async def test_git_works_in_a_worktree(session, workspace):
     assert not (workspace / "stray").exists()
 
 
+@OS
+async def test_git_works_from_a_subfolder(session, workspace):
+    host(workspace, "git init -q && mkdir part")
+    session.options.cwd = str(workspace / "part")
+    await output(session, f"touch f && git add f && {GIT} commit -qm first && ! touch ../other ../.git/hooks/x")
+    assert host(workspace, "git ls-files --cached --others") == "part/f" and not (workspace / ".git/hooks/x").exists()
+
+
 @CONFINED
 async def test_a_git_file_opens_no_other_repository(session, tmp_path):
     host(tmp_path, "git init -q other")
@@ -192,8 +201,12 @@ async def test_the_users_toolchain_works_with_a_cache_of_the_projects(session, t
 
 @LINUX
 @OS
-async def test_processes_are_limited(session):
-    assert await output(session, "ulimit -Hu") == "4096"
+async def test_a_command_that_starts_too_many_processes_ends_alone(session, monkeypatch):
+    monkeypatch.setattr(bubblewrap, "MOST_PROCESSES", 60)
+    neighbour = await begin(session, "mkfifo pipe; ulimit -Hu; read <pipe")
+    assert (await run(session, "for i in $(seq 100); do sleep 600 & done; wait")).ending == "processes"
+    await output(session, "echo >pipe")
+    assert ((await neighbour).succeeded, (await neighbour).output) == (True, "60\n")
 
 
 @OS

@@ -50,7 +50,7 @@ async def test_passing_a_limit_ends_that_command_only(session, workspace):
 
     forks = "python -c 'import os, time\nwhile os.fork(): pass\ntime.sleep(600)'"
     assert (await run(session, forks)).ending == "processes"
-    assert (await run(session, "for i in $(seq 100); do sleep 600 & done; wait", timeout=1)).ending == "timeout"
+    assert (await run(session, "for i in $(seq 100); do sleep 600 & done; wait")).ending == "processes"
     assert int(await output(session, "ps -e | wc -l")) < 20
     (workspace / "go").touch()
     assert (await neighbour).succeeded

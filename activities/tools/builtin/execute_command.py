@@ -2,6 +2,7 @@ from typing import Annotated
 
 from pydantic import Field
 
+from vamp.activities.gate.commands import only_reads
 from vamp.activities.sandbox.commands import Command, start_command
 from vamp.activities.sandbox.jobs import LONGEST_JOB, start_job
 from vamp.activities.sandbox.output import Printed
@@ -39,6 +40,9 @@ class ExecuteCommand(Tool[ExecuteArguments]):
 
     def summary(self, args: ExecuteArguments) -> str:
         return args.command
+
+    def parallel(self, args: ExecuteArguments) -> bool:
+        return not (args.network or args.unsandboxed or args.background) and only_reads(args.command)
 
     async def intent(self, args: ExecuteArguments, call: Call) -> Intent:
         if "\0" in args.command + (args.cwd or ""):

@@ -27,7 +27,7 @@ class Job(Tool[JobArguments]):
         "Wait instead of polling, but not for a server, which never ends."
     )
     arguments = JobArguments
-    effect = "other"
+    effect = "command"  # so that an undo covers what the job changes meanwhile
     repeatable = True
 
     def summary(self, args: JobArguments) -> str:
