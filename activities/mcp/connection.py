@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import re
 import sys
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
@@ -20,16 +19,15 @@ from pydantic import ValidationError
 
 from vamp.activities.mcp.failures import CutOff, NotSent
 from vamp.activities.mcp.launch import Launch
+from vamp.activities.mcp.server_log import ServerLog
 from vamp.activities.mcp.specs import Spec, read_spec
 from vamp.activities.tools.tool import ToolError
 from vamp.store import mcp_client
-from vamp.store.home import Home, private_dir
+from vamp.store.home import Home
 from vamp.store.mcp_login import keep_challenge, oauth_for
 
 GUARD = Path(__file__).with_name("guard.py")
 MOST_TOOLS = 2000
-LOG_TAIL = 4000  # bytes
-MOST_LOG = 10 << 20  # a log over this size is emptied when its server starts
 
 
 class Connection:
@@ -39,8 +37,7 @@ class Connection:
         self.tools_changed = False
         self._listed: list[Any] = []
         self._status = 200  # of the last POST
-        self._log = launch.log(home)
-        self._log_start = 0
+        self._log = ServerLog(launch.log(home), launch.settings.hide)
         self._client: Client
 
     @asynccontextmanager
@@ -89,7 +86,7 @@ class Connection:
         if isinstance(error, MCPError) and self._status >= 400:
             text += f" (HTTP {self._status})"
         elif self.config.command and isinstance(error, ConnectionClosedError):
-            text = f"it exited{self._last_words()}"
+            text = f"it exited{self._log.last_words()}"
         return self.launch.settings.hide(text)[:2000]
 
     @asynccontextmanager
@@ -117,20 +114,9 @@ class Connection:
         command = [os.path.expanduser(self.config.command), *self.config.args]
         arguments = ["-I", str(GUARD), str(os.getpid()), *command]
         server = StdioServerParameters(command=sys.executable, args=arguments, env=self.launch.env, cwd=self.launch.cwd)
-        private_dir(self._log.parent)
-        self._log.touch(0o600)
-        with self._log.open("a" if self._log.stat().st_size < MOST_LOG else "w") as log:
-            self._log_start = log.tell()
+        with self._log.pipe() as log:
             async with stdio_client(server, log) as streams:
                 yield streams
-
-    def _last_words(self) -> str:
-        with suppress(OSError), self._log.open("rb") as log:
-            log.seek(max(self._log_start, log.seek(0, os.SEEK_END) - LOG_TAIL))
-            if lines := self.launch.settings.hide(log.read().decode(errors="replace")).strip().splitlines():
-                line = next((each for each in reversed(lines) if re.search(r"(?i)error:", each)), lines[-1])
-                return f' after "{line.strip()[:300]}". Its log is {self._log}'
-        return ""
 
     async def _take_listing(self, message: Any, send: Callable[[Any], Awaitable[dict[str, Any]]]) -> dict[str, Any]:
         """The SDK refuses a whole listing for one malformed tool, so it is shown only the others."""

@@ -14,7 +14,7 @@ from contextlib import suppress
 import psutil
 
 POLL_SECONDS = 0.1
-GRACE_SECONDS = 1  # less than the SDK gives this program
+GRACE_SECONDS = 0.5  # well under what the SDK gives this program
 PR_SET_CHILD_SUBREAPER = 36
 
 

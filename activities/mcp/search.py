@@ -1,5 +1,6 @@
 """Loads tools on demand, where all of them would crowd the context."""
 
+import asyncio
 import math
 import re
 from collections import Counter
@@ -45,7 +46,7 @@ class McpSearch(Tool[SearchArguments]):
     async def run(self, args: SearchArguments, call: Call) -> Output:
         usable = [tool for tool in self._tools if tool.usable(call.session)]
         names = set(re.findall(r"[\w-]+", args.query))
-        found = [tool for tool in usable if tool.name in names] or rank(usable, args.query)
+        found = [tool for tool in usable if tool.name in names] or await asyncio.to_thread(rank, usable, args.query)
         if not found:
             raise ToolError("No tool matches. Try other words, or a server's name to see its tools.")
         loaded, others = found[:MOST_LOADED], found[MOST_LOADED:]

@@ -52,14 +52,14 @@ def read_spec(listed: Any) -> Spec:
 
 def adapt(schema: Any) -> Schema:
     """One object at the top. It may admit more than the original did, which the server still checks."""
-    from jsonschema import Draft202012Validator, SchemaError
+    from jsonschema import Draft202012Validator, FormatChecker, SchemaError
 
     try:
         if len(json.dumps(schema, allow_nan=False)) > LARGEST_SCHEMA:
             raise ValueError(f"its schema is over {LARGEST_SCHEMA:,} bytes")
         schema = _modern(schema, schema)
         # No format is checked: patterns are in JavaScript's dialect.
-        Draft202012Validator.check_schema(schema, format_checker=None)
+        Draft202012Validator.check_schema(schema, format_checker=FormatChecker(()))
         if not isinstance(schema, dict) or schema.get("type", "object") != "object":
             raise ValueError("its arguments are not an object")
         properties, required = _merged(schema, schema, {})

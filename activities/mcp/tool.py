@@ -25,7 +25,6 @@ class AnyArguments(Model):
 
 class McpTool(Tool[AnyArguments]):
     arguments = AnyArguments
-    effect = "write"  # for all that vamp knows
 
     def __init__(self, entry: Entry, spec: Spec) -> None:
         self.entry, self.spec = entry, spec
@@ -51,7 +50,7 @@ class McpTool(Tool[AnyArguments]):
     async def intent(self, args: AnyArguments, call: Call) -> Intent:
         if not self.usable(call.session):
             raise ToolError(f"{self.name} is not marked read-only, so it cannot run in plan mode.")
-        return Intent(risk=printable(f"It calls the MCP server `{self.entry.name}`, which is outside the sandbox."))
+        return Intent(risk=printable(f"it calls the MCP server `{self.entry.name}`, which is outside the sandbox"))
 
     async def run(self, args: AnyArguments, call: Call) -> Output:
         try:
@@ -62,6 +61,10 @@ class McpTool(Tool[AnyArguments]):
         from vamp.activities.mcp.results import to_output
 
         return await asyncio.to_thread(to_output, result, self.name, call.session.blobs, server.launch.settings)
+
+
+class WritingMcpTool(McpTool):
+    effect = "write"  # for all that vamp knows
 
 
 class ReadOnlyMcpTool(McpTool):

@@ -5,7 +5,7 @@ from typing import Any
 from vamp.activities.mcp.catalog import settle
 from vamp.activities.mcp.search import McpSearch
 from vamp.activities.mcp.servers import Servers
-from vamp.activities.mcp.tool import McpTool, ReadOnlyMcpTool
+from vamp.activities.mcp.tool import McpTool, ReadOnlyMcpTool, WritingMcpTool
 from vamp.activities.session import Session
 from vamp.activities.tools.tool import Tool
 from vamp.activities.warm import Resource
@@ -45,8 +45,8 @@ async def _make(session: Session) -> list[Tool[Any]]:
     if not entries:
         return []
     catalog = await settle(session, entries)
-    tools = [
-        (ReadOnlyMcpTool if spec.read_only else McpTool)(entry, spec)
+    tools: list[McpTool] = [
+        (ReadOnlyMcpTool if spec.read_only else WritingMcpTool)(entry, spec)
         for entry in entries
         for spec in catalog.specs.get(entry.digest, [])
     ]

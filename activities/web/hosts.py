@@ -9,7 +9,7 @@ PRIVATE = "web_private"  # names that turned out to lead to a private address
 
 
 def risk_of(session: Session, host: str) -> str | None:
-    return None if host in recall(session, APPROVED) else f"It contacts {host}, which is new to this session."
+    return None if host in recall(session, APPROVED) else f"it contacts {host}, which is new to this session"
 
 
 def approval(call: Call, host: str) -> dict[str, list[str]]:

@@ -101,7 +101,7 @@ def _decode(url: URL, response: Response) -> str:
 
 
 async def _main_text(url: URL, response: Response) -> str:
-    command = [sys.executable, "-P", "-m", f"{__package__}.extract", str(url), response.charset or ""]
+    command = [sys.executable, "-PWignore", "-m", f"{__package__}.extract", str(url), response.charset or ""]
     process = await asyncio.create_subprocess_exec(
         *command, stdin=asyncio.subprocess.PIPE, stdout=asyncio.subprocess.PIPE
     )

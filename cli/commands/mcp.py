@@ -15,18 +15,23 @@ from vamp.store.home import Home
 if TYPE_CHECKING:
     from vamp.protocol.mcp import ServerConfig
 
-app = typer.Typer(help="Add, check and log in to MCP servers.", no_args_is_help=True)
+app = typer.Typer(help="Add, check and log in to MCP servers.")
 
 T = TypeVar("T")
 Name = Annotated[str, typer.Argument(metavar="NAME", help="The server's name.")]
 Project = Annotated[bool, typer.Option("--project", help="In this folder's .vamp/mcp.json, not in your own.")]
 
 
+@app.callback(invoke_without_command=True)
+def mcp(context: typer.Context) -> None:
+    if context.invoked_subcommand is None:
+        list_servers()
+
+
 @app.command("list")
 def list_servers(json: Json = False) -> None:
     """Start this folder's servers, and show how each one is."""
     from vamp.store.mcp_config import load_servers
-    from vamp.store.trust import trust_notices
 
     entries, problems = load_servers(Home(), Path.cwd())
     rows = Service().call("mcp_check") if entries else []
@@ -43,8 +48,7 @@ def list_servers(json: Json = False) -> None:
             )
         if not rows and not problems:
             tell("No MCP servers. Add one with `vamp mcp add NAME -- COMMAND` or `vamp mcp add NAME URL`.")
-    for notice in trust_notices(Home(), Path.cwd()):
-        tell(notice)
+    _tell_of_distrust()
     if problems:
         raise UsageError("\n".join(problems))
     if any(row["status"] == "failed" for row in rows):
@@ -70,11 +74,13 @@ def add(
             raise UsageError(f"{file} has a server `{name}` already. Remove it first: `vamp mcp remove {name}`.")
         servers[name] = server
     say(f"Added `{name}` to {file}. Check it with `vamp mcp list`.")
+    if project:
+        _tell_of_distrust()
 
 
 @app.command()
 def remove(name: Name, project: Project = False) -> None:
-    """Remove a server: this folder's, if it has one of this name, else your own."""
+    """Remove this folder's server of that name, or else your own."""
     from vamp.store.mcp_config import editing, names_in
     from vamp.store.mistakes import suggestion
 
@@ -100,6 +106,13 @@ def logout(name: Name) -> None:
 
     _on_server(name, mcp_login.logout)
     say(f"Logged out of `{name}`.")
+
+
+def _tell_of_distrust() -> None:
+    from vamp.store.trust import trust_notices
+
+    for notice in trust_notices(Home(), Path.cwd()):
+        tell(notice)
 
 
 def _server(target: list[str], env: list[str], headers: list[str]) -> dict[str, Any]:

@@ -15,6 +15,11 @@ from vamp.store.programs import ensure_program
 PACKAGES = ["server-everything@2026.8.31", "server-filesystem@2026.8.31", "conformance@0.1.16"]
 
 
+@pytest.fixture(autouse=True)
+def little_patience_at_the_end(monkeypatch):
+    monkeypatch.setattr("mcp.client.stdio.PROCESS_TERMINATION_TIMEOUT", 0.2)
+
+
 @pytest.fixture(scope="session")
 def npm_folder():
     """The reference servers and the conformance suite, installed once."""

@@ -1,7 +1,6 @@
-"""An HTTP server on the official SDK. With `modern`, it refuses the handshake, as servers of the newest protocol may."""
+"""An HTTP server on the official SDK. With `modern`, it refuses the handshake, as the newest servers may."""
 
 import asyncio
-import json
 import os
 import sys
 from pathlib import Path

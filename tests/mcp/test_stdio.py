@@ -65,6 +65,8 @@ async def test_the_session_goes_on_without_servers_that_fail_and_says_why(sessio
     assert {name.partition("__")[0] for name in tools} == {"works"}
     crashes, missing, nowhere, unset = sorted(notices(session))
     assert 'exited after "Error: the key ${MY_TOKEN} is not valid"' in crashes
+    (log,) = session.home.logs.glob("mcp/crashes-*.log")
+    assert log.read_text() == "Error: the key ${MY_TOKEN} is not valid\nGoodbye\n"
     assert "Cannot run `no-such-program --stdio`: No such file or directory. Put its arguments in `args`" in missing
     assert "absent, which is not a folder" in nowhere
     assert "line 1: `servers.unset` uses ${NOT_SET}, which is not set" in unset

@@ -13,11 +13,12 @@ from tests.web.asking import intent_of, use_with_yes
 from vamp.activities.tools.builtin.web_read import TOOL
 from vamp.activities.tools.tool import ToolError
 from vamp.activities.web import fetch, reader
+from vamp.scripted import call
 
 PROSE = "A retry returns the recorded result, so that no command ever runs a second time by accident. " * 4
 ARTICLE = f"""<html><head><title>Guide</title><script>var tracker = 1</script></head><body>
 <nav><a href="/">Home</a> <a href="/pricing">Pricing</a></nav>
-<main><article><h1>Café guide</h1><p>{PROSE} See <a href="/api">the API</a>.</p>
+<main><article><h1>Café guide</h1><p>{PROSE} See <a href="../api">the API</a>.</p>
 <pre><code>def run():
     return 1 &lt; 2</code></pre><p>{PROSE}</p></article></main><footer>Cookie settings</footer></body></html>"""
 
@@ -50,9 +51,11 @@ async def read(session, url, **args):
 
 
 async def test_gives_the_main_text_as_markdown(session, site):
-    text = (await read(session, site.serve("/", ARTICLE.encode("latin-1"), "text/html; charset=iso-8859-1"))).content
+    text = (
+        await read(session, site.serve("/v2/guide/", ARTICLE.encode("latin-1"), "text/html; charset=iso-8859-1"))
+    ).content
     assert "# Café guide" in text
-    assert f"[the API]({site.url}/api)" in text
+    assert f"[the API]({site.url}/v2/api)" in text
     assert "```\ndef run():\n    return 1 < 2\n```" in text
     assert not any(word in text for word in ("Pricing", "tracker", "Cookie"))
 
@@ -197,3 +200,13 @@ async def test_a_proxy_does_not_hide_a_private_address(session, site):
     session.env |= {"http_proxy": site.url, "no_proxy": ""}
     assert "private address" in (await read(session, "http://docs.example.test/a")).content
     assert site.asked == []
+
+
+def test_a_local_address_asks_even_with_yes(vamp, model, site):
+    model.play(call("web_read", url=site.serve("/", ARTICLE, "text/html")), "Done.")
+    session = vamp.detach("Read it.", "--yes")
+    assert "local or private" in vamp.wait_for(session, "interrupt_request")["payload"]["why"]
+    assert site.asked == []
+    vamp("approve", session)
+    assert "# Café guide" in vamp.wait_for(session, "tool_result")["content"]
+    vamp.wait_for(session, "turn_end")

@@ -36,7 +36,7 @@ class WebRead(Tool[WebReadArguments]):
         if is_private_host(host) or host in recall(call.session, hosts.PRIVATE):
             if not call.approved:  # a yes to the milder question below must never count as a yes to this one
                 call.operation.note(ASKED, True, sync=False)
-            return Intent(subject=host, risk=f"It contacts {url.origin()}, a local or private address.", insists=True)
+            return Intent(subject=host, risk=f"it contacts {url.origin()}, a local or private address", insists=True)
         return Intent(subject=host, risk=hosts.risk_of(call.session, host))
 
     async def run(self, args: WebReadArguments, call: Call) -> Output:

@@ -22,7 +22,7 @@ MOST_EVENT_BYTES = 64 << 20  # a screenshot is over the SDK's own limit
 CONNECT_SECONDS = 30
 
 for _library in ("httpx2", "mcp.client.streamable_http", "mcp.client.sse"):
-    logging.getLogger(_library).setLevel(logging.WARNING)  # they log URLs, which may hold a key
+    logging.getLogger(_library).setLevel(logging.CRITICAL)  # they log URLs, which may hold a key
 
 
 @asynccontextmanager

@@ -86,7 +86,7 @@ class Entry:
 
 def load_servers(home: Home, project: Path) -> tuple[dict[str, Entry], list[str]]:
     """The servers by name, the project's over the user's, and what was wrong with any file."""
-    entries, problems = {}, []
+    entries, problems = dict[str, Entry](), list[str]()
     try:
         files = trust.settings_files(home, project, FILE)
     except UsageError as error:
