@@ -37,6 +37,7 @@ class Connection(JsonRPCClient):
         super().__init__(_Protocol, get_converter)
         self.name = name
         self.ended = asyncio.Event()
+        self.news = asyncio.Event()  # wakes those who wait for the server to do something, or to end
         self._complaint = b""
 
     async def start(self, command: Sequence[str], cwd: Path, env: Mapping[str, str]) -> None:
@@ -75,6 +76,7 @@ class Connection(JsonRPCClient):
 
     async def server_exit(self, server: asyncio.subprocess.Process) -> None:
         self.ended.set()
+        self.news.set()
 
     async def _drain(self) -> None:
         """A server whose stderr nobody reads comes to a halt."""

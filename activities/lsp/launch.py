@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from vamp.activities.files.ripgrep import list_files
 from vamp.activities.lsp.source import Unavailable
+from vamp.activities.lsp.watch import only
 from vamp.activities.sandbox.commands import sandboxed_argv
 from vamp.activities.sandbox.environment import open_environment
 from vamp.activities.session import Session
@@ -23,6 +25,7 @@ class Launch:
     name: str
     command: list[str]
     env: dict[str, str] = field(repr=False)
+    options: dict[str, Any]
     settings: dict[str, Any]
     confined: bool
 
@@ -55,7 +58,16 @@ async def plan_launch(session: Session, language: Language, root: Path) -> Launc
                     "The user can allow it with `vamp trust`"
                 ) from None
     env = env | {"PATH": search_path(plain[0], env.get("PATH", os.defpath))}
-    return Launch(language, root, name, command, env, language.settings | _interpreter(session, root), confined)
+    options = language.options | (await _plain_c(session, root) if name == "clangd" else {})
+    return Launch(
+        language, root, name, command, env, options, language.settings | _interpreter(session, root), confined
+    )
+
+
+async def _plain_c(session: Session, root: Path) -> dict[str, Any]:
+    """With no compile commands clangd reads headers as C++, and then cannot match their names with those in C files."""
+    sources = await list_files(session, root, *only([".c", ".cc", ".cpp", ".cxx", ".hpp"]))
+    return {"fallbackFlags": ["-xc"]} if sources and all(name.endswith(".c") for name in sources) else {}
 
 
 def _interpreter(session: Session, root: Path) -> dict[str, Any]:

@@ -5,7 +5,7 @@ import time
 from collections.abc import Awaitable, Callable
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, TypeVar, cast
 
 from vamp.activities.files.paths import roots
 from vamp.activities.lsp.launch import Launch, plan_launch, sandbox_is_off, trusted
@@ -63,22 +63,25 @@ class Slot:
         self.started.set()
 
     async def _live(self) -> None:
-        module = await asyncio.to_thread(import_module, "vamp.activities.lsp.server")
-        server: Server = module.Server(self.launch)
+        server: Server | None = None
         try:
-            await asyncio.wait_for(server.start(), START_SECONDS)
+            module = await asyncio.to_thread(import_module, "vamp.activities.lsp.server")
+            server = cast("Server", module.Server(self.launch))
+            async with asyncio.timeout(START_SECONDS):
+                await server.start()
             self.server = server
             self.started.set()
             while (left := self.used + IDLE_SECONDS - time.monotonic()) > 0 or self.lock.locked():
                 await server.until(lambda: False, max(left, 1))
         except Exception as error:
             if not self.server:
-                silence = f"{server.name} did not start in {START_SECONDS} s"
+                silence = f"{self.launch.name} did not start in {START_SECONDS} s"
                 self.failure, self.used = str(error) or silence, time.monotonic()
         finally:
             self._retiring = True
             self.started.set()
-            await server.connection.close()
+            if server:
+                await server.connection.close()
 
 
 class Pool(Resource):

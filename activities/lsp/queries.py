@@ -1,11 +1,13 @@
 """Asks a server about one symbol."""
 
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
+from vamp.activities.files.paths import shown
 from vamp.activities.lsp.documents import identified, path_of
-from vamp.activities.lsp.source import Place
+from vamp.activities.lsp.source import Place, Refused
 from vamp.activities.lsp.symbols import files_with
 from vamp.activities.session import Session
 
@@ -14,7 +16,9 @@ if TYPE_CHECKING:
 
 INDEXING_SECONDS = 20
 MOST_OPENED = 40
+MOST_NAMED = 10
 
+T = TypeVar("T")
 Method = Literal["definition", "references", "hover"]
 
 
@@ -33,28 +37,47 @@ class Answer:
     caveats: list[str]
 
 
-async def settle(server: "Server") -> list[str]:
-    """Waits for the server's indexing, and gives a caveat if that goes on."""
-    if await server.until(lambda: not server.busy, INDEXING_SECONDS * server.patient):
-        return []
-    server.patient = False
-    return [f"{server.name} is still indexing, so this may be incomplete."]
+async def settled(server: "Server", question: Callable[[], Awaitable[T]]) -> tuple[T, list[str]]:
+    """The answer once the server has done its indexing, or one with a caveat if that goes on and on."""
+
+    async def wait() -> None:
+        server.patient = await server.until(lambda: not server.busy, INDEXING_SECONDS * server.patient)
+
+    await wait()
+    answer = await question()
+    if server.busy and server.patient:  # the question has set work off
+        await wait()
+        answer = await question()
+    return answer, [] if server.patient else [f"{server.name} is still indexing, so this may be incomplete."]
 
 
 async def ask(session: Session, server: "Server", method: Method, target: Target) -> Answer:
-    caveats = [] if method == "hover" else await _open_mentions(session, server, target)
+    mentions = [] if method == "hover" else await _open_mentions(session, server, target)
     server.documents.put(target.path, target.text)
+    value, caveats = await settled(server, lambda: _first_answer(server, method, target))
+    if method == "references" and value:
+        answered = {place.path for place in places(value)}
+        if others := [shown(session, path) for path in mentions if path not in answered]:
+            caveats.append(
+                f"With no {server.launch.language.needs[0]} the server can miss uses. The name is also in "
+                f"{', '.join(others[:MOST_NAMED])}{f' ({len(others):,} files in all)' * (len(others) > MOST_NAMED)}."
+            )
+    return Answer(value, caveats)
+
+
+async def _first_answer(server: "Server", method: Method, target: Target) -> Any:
     context = {"context": {"includeDeclaration": True}} if method == "references" else {}
-    value = None
     for column in target.columns:
         params = identified(target.path) | {"position": {"line": target.line - 1, "character": column}} | context
-        value = await server.connection.request(f"textDocument/{method}", params)
-        if server.busy:  # work that the request set off shows only now
-            caveats += await settle(server)
+        try:
             value = await server.connection.request(f"textDocument/{method}", params)
-        if hover_text(value) if method == "hover" else value:
-            break
-    return Answer(value, list(dict.fromkeys(caveats)))
+        except Refused:  # as some do for a place that holds no symbol
+            if column == target.columns[-1]:
+                raise
+        else:
+            if hover_text(value) if method == "hover" else value:
+                return value
+    return None
 
 
 def places(value: Any) -> list[Place]:
@@ -74,8 +97,8 @@ def hover_text(value: Any) -> str:
     return "\n\n".join(part if isinstance(part, str) else part["value"] for part in parts).strip()
 
 
-async def _open_mentions(session: Session, server: "Server", target: Target) -> list[str]:
-    """With no project file, some servers know only the open files, and would give a part for the whole."""
+async def _open_mentions(session: Session, server: "Server", target: Target) -> list[Path]:
+    """With no project file, some servers know only the open files. Gives all the files with the name in that case."""
     root, needs = server.launch.root, server.launch.language.needs
     folders = [folder for folder in target.path.parents if folder.is_relative_to(root)]
     if not needs or any((folder / name).exists() for folder in folders for name in needs):
@@ -85,6 +108,4 @@ async def _open_mentions(session: Session, server: "Server", target: Target) -> 
     await server.documents.load(paths[:MOST_OPENED])
     for path in server.documents.open.keys() & unopened:
         await server.connection.request("textDocument/documentSymbol", identified(path))  # waits until it is parsed
-    if len(paths) > MOST_OPENED:
-        return [f"There is no {needs[0]}, so only {MOST_OPENED} of the {len(paths)} files with this name were read."]
-    return []
+    return paths

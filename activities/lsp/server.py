@@ -1,6 +1,8 @@
 """One running language server. It imports pygls, which is slow: import it off the event loop."""
 
 import asyncio
+import json
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -20,7 +22,10 @@ _CAPABILITIES = {
     },
     "workspace": {"configuration": True, "didChangeWatchedFiles": {"dynamicRegistration": True}},
     "window": {"workDoneProgress": True},
+    "experimental": {"serverStatusNotification": True},
 }
+_STATUS = ("window/logMessage", "language/status", "experimental/serverStatus")
+_STARTING = "vamp/starting"
 _NEEDLESS = (
     "client/unregisterCapability",
     "window/showMessageRequest",
@@ -37,10 +42,10 @@ class Server:
         self.documents = Documents(launch.root, launch.language, self.connection.notify)
         self.capabilities: dict[str, Any] = {}
         self.versioned = False  # whether it says which version of a file its diagnostics are for
-        self.busy: set[str | int] = set()  # the tokens of its work in progress, such as indexing
+        self.busy: set[str | int] = {_STARTING} if launch.language.ready else set()  # tokens of work in progress
         self.patient = True  # False once waiting for the work in progress has proved vain
-        self._news = asyncio.Event()
         handlers: dict[str, Callable[[Any], Any]] = dict.fromkeys(_NEEDLESS, lambda _: None) | {
+            **dict.fromkeys(_STATUS, self._on_status),
             "$/progress": self._on_progress,
             "client/registerCapability": self._on_registration,
             "textDocument/publishDiagnostics": self._on_diagnostics,
@@ -58,7 +63,7 @@ class Server:
             "rootUri": launch.root.as_uri(),
             "workspaceFolders": [{"uri": launch.root.as_uri(), "name": launch.root.name}],
             "capabilities": _CAPABILITIES,
-            "initializationOptions": launch.language.options,
+            "initializationOptions": launch.options,
         }
         self.capabilities = (await self.connection.request("initialize", greeting) or {}).get("capabilities", {})
         self.connection.notify("initialized", {})
@@ -71,9 +76,8 @@ class Server:
                 while not condition():
                     if self.connection.ended.is_set():
                         raise self.connection.crash()
-                    self._news.clear()
-                    with suppress(TimeoutError):  # the end of the process is no news
-                        await asyncio.wait_for(self._news.wait(), 0.5)
+                    self.connection.news.clear()
+                    await self.connection.news.wait()
         return bool(condition())
 
     def _setting(self, item: dict[str, Any]) -> Any:
@@ -86,14 +90,21 @@ class Server:
         if params["value"].get("kind") == "begin":
             self.busy.add(params["token"])
         elif params["value"].get("kind") == "end":
-            self.busy.discard(params["token"])
-            self.patient |= not self.busy
-            self._news.set()
+            self._finish(params["token"])
+
+    def _on_status(self, params: dict[str, Any]) -> None:
+        if _STARTING in self.busy and re.search(self.launch.language.ready, json.dumps(params)):
+            self._finish(_STARTING)
+
+    def _finish(self, token: str | int) -> None:
+        self.busy.discard(token)
+        self.patient |= not self.busy
+        self.connection.news.set()
 
     def _on_registration(self, params: dict[str, Any]) -> None:
         if any(each["method"] == "textDocument/diagnostic" for each in params["registrations"]):
             self.capabilities["diagnosticProvider"] = True
-            self._news.set()
+            self.connection.news.set()
 
     def _on_diagnostics(self, params: dict[str, Any]) -> None:
         version, path = params.get("version"), path_of(params["uri"])
@@ -101,7 +112,7 @@ class Server:
         document = self.documents.open.get(path)
         if document and (version == document.version or not self.versioned):
             document.published = params["diagnostics"]
-            self._news.set()
+            self.connection.news.set()
 
 
 def _plain(handler: Callable[[Any], Any]) -> Callable[[Any], Any]:

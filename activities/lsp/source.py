@@ -70,7 +70,7 @@ def columns_of(symbol: str, text: str, line: int) -> list[int]:
     written = lines[line - 1] if 1 <= line <= len(lines) else ""
     if starts := [found.start() for found in word.finditer(written)]:
         qualifier = symbol.rpartition(name)[0].strip()
-        starts.sort(key=lambda start: not written.endswith(qualifier, 0, start))
+        starts.sort(key=lambda start: (not written.endswith(qualifier, 0, start), written.count('"', 0, start) % 2))
         return [len(written[:start].encode("utf-16-le")) // 2 for start in starts[:MOST_COLUMNS]]
     others = [number for number, each in enumerate(lines, 1) if word.search(each)]
     nearest = sorted(sorted(others, key=lambda number: abs(number - line))[:MOST_LINES_SUGGESTED])

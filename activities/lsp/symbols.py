@@ -57,12 +57,12 @@ class Occurrences:
 async def files_with(session: Session, root: Path, name: str, beside: Path) -> list[Path]:
     """The files in the language of `beside` that hold the word: `beside` first, and then those nearest to it."""
     language = language_of(beside)
-    patterns = [f"*{extension}" for extension in (language.files if language else [beside.suffix])]
+    extensions = language.files if language else [re.sub(r"[^\w.]", "?", beside.suffix.lower())]
     # Bytes, and only the name's ASCII: the files' encodings are not known yet.
     longest = max(re.findall(r"[!-~]+", name) or [name], key=len)
     options = ["--files-with-matches", "--fixed-strings", *["--word-regexp"] * name.isascii(), f"--regexp={longest}"]
     found: set[Path] = set()
-    async with aclosing(ripgrep(session, root, *options, *only(patterns), end=b"\0")) as batches:
+    async with aclosing(ripgrep(session, root, *options, *only(extensions), end=b"\0")) as batches:
         async for batch in batches:
             found.update(root / os.fsdecode(record) for record in batch)
     return [beside, *sorted(found - {beside}, key=lambda path: (-len(os.path.commonpath([path, beside])), path))]

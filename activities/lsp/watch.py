@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 import time
 from collections.abc import Iterable
 from pathlib import Path
@@ -27,15 +28,16 @@ def stamp_of(path: Path | str) -> Stamp | None:
     return found.st_ctime_ns, found.st_size, found.st_ino
 
 
-def only(patterns: Iterable[str]) -> list[str]:
-    """ripgrep's options for files with these names. `--glob` would override the ignore files."""
-    return [*(f"--type-add=source:{pattern}" for pattern in patterns), "--type=source"]
+def only(extensions: Iterable[str], names: Iterable[str] = ()) -> list[str]:
+    """ripgrep's options for these files, in any letter case. `--iglob` would override the ignore files."""
+    endings = (re.sub("[a-z]", lambda letter: f"[{letter[0]}{letter[0].upper()}]", each) for each in extensions)
+    return [*(f"--type-add=source:{each}" for each in (*(f"*{end}" for end in endings), *names)), "--type=source"]
 
 
 class Watch:
     def __init__(self, root: Path, language: Language) -> None:
         self._root = root
-        self._options = only([*(f"*{extension}" for extension in language.files), *language.manifests])
+        self._options = only(language.files, language.manifests)
         self._stamps: dict[str, Stamp | None] | None = None
         self._scanned = "", 0, 0.0  # for which session, at which of its events, when
 

@@ -5,7 +5,7 @@ from vamp.activities.files.paths import readable, shown
 from vamp.activities.lsp.diagnosis import diagnose, listed
 from vamp.activities.lsp.navigation import with_notes
 from vamp.activities.lsp.pool import Pool
-from vamp.activities.lsp.queries import settle
+from vamp.activities.lsp.queries import settled
 from vamp.activities.lsp.source import Unavailable, read_source
 from vamp.activities.tools.tool import Arguments, Call, Intent, Output, Tool, ToolError
 
@@ -32,10 +32,7 @@ class Diagnostics(Tool[Args]):
         text = await asyncio.to_thread(read_source, path)
 
         async def report(server: "Server") -> Output:
-            problems, caveats = await diagnose(server, path, text), []
-            if server.busy:
-                caveats = await settle(server)
-                problems = await diagnose(server, path, text)
+            problems, caveats = await settled(server, lambda: diagnose(server, path, text))
             lines = listed(shown(session, path), problems) or ["No errors or warnings."]
             return Output(content=with_notes(lines, caveats))
 

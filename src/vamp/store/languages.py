@@ -15,6 +15,7 @@ class Language:
     source: str = ""  # how to get a server that vamp cannot install
     manifests: tuple[str, ...] = ()  # files whose changes the server must hear of
     needs: tuple[str, ...] = ()  # without one of these, the server knows only the files that are open
+    ready: str = ""  # a pattern for the message before which the server's answers are incomplete
     options: dict[str, Any] = field(default_factory=dict)  # its `initializationOptions`
     settings: dict[str, Any] = field(default_factory=dict)  # its `workspace/configuration`, by section
 
@@ -30,6 +31,7 @@ LANGUAGES = [
         ["basedpyright-langserver --stdio", "pyright-langserver --stdio"],
         conda=("pyright",),
         manifests=("pyproject.toml", "pyrightconfig.json"),
+        ready=r"Found \d+ source file|No source files found",
         settings={"basedpyright": {"analysis": {"typeCheckingMode": "standard"}}},
     ),
     Language(
@@ -46,6 +48,7 @@ LANGUAGES = [
         ["rust-analyzer"],
         source="rustup component add rust-analyzer rust-src",
         manifests=("Cargo.toml", "Cargo.lock"),
+        ready='"quiescent": true',
         options={"checkOnSave": False},
         settings={"rust-analyzer": {"checkOnSave": False}},
     ),
@@ -73,6 +76,7 @@ LANGUAGES = [
         ["jdtls"],
         conda=("jdtls",),
         manifests=("pom.xml", "build.gradle", "build.gradle.kts"),
+        ready="ServiceReady",
     ),
     Language(
         "kotlin",
