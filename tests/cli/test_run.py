@@ -12,14 +12,15 @@ REMOVE = call("execute_command", command="rm -rf build")
 
 
 def held(release, text="Done."):
-    """A reply that waits for `release`."""
+    """A reply that waits for `release`, each time that it is asked for."""
 
-    def pieces():
-        yield "Thinking. "
-        release.wait(PATIENCE)
-        yield text
+    class Pieces:
+        def __iter__(self):
+            yield "Thinking. "
+            release.wait(PATIENCE)
+            yield text
 
-    return Reply(pieces())
+    return Reply(Pieces())
 
 
 def test_the_answer_goes_to_stdout_and_all_else_to_stderr(vamp, model):

@@ -68,6 +68,7 @@ def test_resuming_lands_on_the_approval_and_moves_on_when_another_shell_answers(
     pane.expect("2 steps")
     pane.type("\x1b[A again\r")
     assert vamp.wait_for(session, "user_message", 2)["content"] == "clean up again"
+    vamp.wait_for(session, "turn_end", 2)
 
 
 def test_ctrl_c_stops_the_turn_and_then_quits(vamp, model, terminal):
