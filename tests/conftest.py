@@ -12,6 +12,7 @@ from vamp.protocol.events import Draft, SessionStart
 from vamp.protocol.options import Options
 from vamp.scripted import ScriptedModel
 from vamp.store.home import Home
+from vamp.store.sessions import list_sessions
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -42,6 +43,9 @@ def vamp(shared_home, workspace, model):
     driver = Vamp(shared_home, workspace, model)
     yield driver
     driver.close()
+    for summary in list_sessions(driver.home):  # one that went on would talk to the next test's model
+        if summary["status"] not in ("idle", "failed") and not summary["parent"]:
+            driver("stop", summary["id"], cwd=shared_home)
 
 
 @pytest.fixture

@@ -13,7 +13,7 @@ class Feed:
     def __init__(self) -> None:
         self._followers: set[asyncio.Queue[Live | Recorded]] = set()
         self._reply: list[Live] = []
-        self._unseen: list[Live] = []
+        self._unseen: list[Notice] = []
         self._noticed: set[str] = set()
 
     @property
@@ -40,12 +40,16 @@ class Feed:
             self._noticed.add(text)
             self.publish(Notice(text=text))
 
+    def take_unseen(self) -> list[Notice]:
+        """The notices that came while nobody followed."""
+        unseen, self._unseen = self._unseen, []
+        return unseen
+
     @contextmanager
     def follow(self) -> Iterator[asyncio.Queue[Live | Recorded]]:
         queue: asyncio.Queue[Live | Recorded] = asyncio.Queue()
-        for update in (*self._unseen, *self._reply):
+        for update in self._reply:
             queue.put_nowait(update)
-        self._unseen = []
         self._followers.add(queue)
         try:
             yield queue

@@ -71,6 +71,6 @@ def _model(service: Service) -> str:
 
 def _sandbox(service: Service) -> str:
     choice: dict[str, Any] = service.call("sandbox")
-    if not (choice["confined"] or choice["requested"]):
+    if not choice["works"]:
         raise VampError(choice["why"])
     return f"{choice['name']}: {choice['why']}"

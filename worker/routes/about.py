@@ -45,7 +45,7 @@ async def config(request: r.ShowConfig, connection: Connection) -> dict[str, Any
 @route
 async def check_sandbox(request: r.CheckSandbox, connection: Connection) -> dict[str, object]:
     choice = await sandbox_choice(await foreseen(request, connection))
-    return {"name": choice.name, "why": choice.why, "confined": choice.confined, "requested": choice.requested}
+    return {"name": choice.name, "why": choice.why, "works": not choice.broken and (choice.confined or choice.requested)}
 
 
 @route

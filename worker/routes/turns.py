@@ -9,7 +9,7 @@ from vamp.activities.family import live_children
 from vamp.activities.files.attachments import attach
 from vamp.activities.gate.gate import check_settings
 from vamp.activities.log.session_log import SessionLog
-from vamp.activities.sandbox.commands import stop_commands
+from vamp.activities.sandbox.commands import sandbox_choice, stop_commands
 from vamp.activities.session import Session
 from vamp.activities.tools.registry import builtin_tools, label
 from vamp.protocol import events as e
@@ -67,11 +67,15 @@ async def post(
         session = foresee(sessions, log, request, request.flags, starts_turn=not busy)
         check_models(session)
         check_settings(session)
+        if (sandbox := await sandbox_choice(session)).broken:
+            raise UsageError(sandbox.why)
+        if not (sandbox.confined or sandbox.requested):
+            session.notice(sandbox.why)
         drafts = [*settings_for(session, request), *await compose(session)]
         sessions.set_environment(log.session, session.env)
         private_dir(session.data)
         await sessions.send(log, signals.Message(id=request.id, session=log.session, drafts=drafts))
-        notices = model_notices(session) if request.new else []
+        notices = [*(model_notices(session) if request.new else []), *(each.text for each in log.feed.take_unseen())]
         await log.until(lambda: request.id in log.tree.by_uuid or (log.tree.events and log.tree.state.turn))
     return r.Accepted(session=log.session, seq=seq, notices=notices)
 
@@ -120,7 +124,8 @@ async def follow(request: r.Follow, connection: Connection) -> None:
     log = await sessions.find(request.session)
     asking = await _approvals_below(sessions.host.session(log))
     with log.feed.follow() as updates:
-        await connection.send(*(Recorded(event=event) for event in (*log.tree.after(request.after), *asking)))
+        backlog = [Recorded(event=event) for event in (*log.tree.after(request.after), *asking)]
+        await connection.send(*log.feed.take_unseen(), *backlog)  # a client may leave at the backlog's `turn_end`
 
         async def forward() -> None:
             with suppress(ConnectionError):

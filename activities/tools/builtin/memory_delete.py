@@ -12,7 +12,7 @@ class MemoryDelete(Tool[Args]):
     name = "memory_delete"
     description = "Delete a memory that is wrong or out of date."
     arguments = Args
-    effect = "other"
+    effect = "note"
     repeatable = True
 
     async def run(self, args: Args, call: Call) -> Output:

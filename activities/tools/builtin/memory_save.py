@@ -15,7 +15,7 @@ class MemorySave(Tool[Args]):
     name = "memory_save"
     description = "Save one lasting fact or user preference for this project's later sessions."
     arguments = Args
-    effect = "other"
+    effect = "note"
     repeatable = True
 
     async def run(self, args: Args, call: Call) -> Output:

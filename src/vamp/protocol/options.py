@@ -20,7 +20,7 @@ class Flags(Model):
     add_dirs: list[str] | None = None
     policy: Policy | None = None
     budget: float | None = None
-    max_steps: int | None = None  # this and `until` last for one turn
+    max_steps: int | None = None  # counts the whole session; it and `until` are in force for one turn
     until: str | None = None
 
 

@@ -188,7 +188,7 @@ class Delete(SessionRequest):
 
 
 class CheckSandbox(Describe):
-    """Gives the `name` of the sandbox that a session here would get, `why`, and whether it is `confined`."""
+    """Gives the `name` of the sandbox that a session here would get, `why`, and whether it `works`."""
 
     op = "sandbox"
 
