@@ -6,7 +6,7 @@ from tests.gate.files import put, trust_now
 from tests.support.calls import new_call, use
 from vamp.activities.hooks.run import HookOutcome, run_hooks
 from vamp.activities.plugins.tools import plugin_tools
-from vamp.activities.sandbox.commands import discard_sandboxes
+from vamp.activities.sandbox.commands import discard_sandboxes, sandbox_choice
 from vamp.activities.tools.tool import ToolError
 from vamp.protocol.errors import UsageError
 
@@ -66,6 +66,16 @@ async def test_another_failing_hook_is_reported_and_the_rest_run(session, notice
     assert not (await run_hooks(session, session.operation("a"), "on_turn_end", {})).blocked
     assert notices == ["The on_turn_end hook `false` exited with status 1."]
     assert (session.workspace / "later").exists()
+
+
+async def test_a_sandboxed_hook_cannot_read_the_home(session):
+    if not (choice := await sandbox_choice(session)).confined:
+        pytest.skip(choice.why)
+    secret = put(session.home.root / "secret", "hunter2")
+    for sandboxed in (False, True):
+        hooks(session, {"event": "on_turn_end", "command": f"cat {secret}", "sandboxed": sandboxed})
+        outcome = await run_hooks(session, session.operation(str(sandboxed)), "on_turn_end", {})
+        assert ("hunter2" in outcome.output) != sandboxed
 
 
 async def test_a_projects_hooks_and_plugins_need_trust(session):
