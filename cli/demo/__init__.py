@@ -1,0 +1,1 @@
+"""`vamp demo`: the real engine and interface, with a scripted model and a scripted user."""

@@ -1,0 +1,26 @@
+"""The pending or the latest diff, beside the conversation or over it."""
+
+from rich.text import Text
+
+from vamp.cli.tui.pager import Entry, Pager
+
+LINES_IN_A_PIECE = 100
+
+
+class DiffPane(Pager):
+    def __init__(self) -> None:
+        super().__init__(id="diff")
+        self.display, self.locked = False, True
+        self._shown: tuple[str, bool] | None = None
+
+    def show_diff(self, patch: str, *, pending: bool) -> None:
+        if not self.display or self._shown == (patch, pending):
+            return
+        from vamp.cli.render import tools
+
+        self._shown = patch, pending
+        self.border_title = f"{'Pending' if pending else 'Latest'} change  {tools.diff_size(patch) if patch else ''}"
+        lines = (tools.diff(patch) if patch else Text("No file has been edited yet.", "dim")).split()
+        starts = range(0, len(lines), LINES_IN_A_PIECE)
+        self.top = 0, 0
+        self.show([Entry(Text("\n").join(lines[start : start + LINES_IN_A_PIECE]), gap=False) for start in starts])

@@ -1,0 +1,114 @@
+"""What each key does. One place takes them all, in the order that they were pressed."""
+
+from typing import TYPE_CHECKING
+
+from textual.events import Key
+
+from vamp.cli.render.text import clean
+from vamp.cli.tui.menu import ENTER, STEPS
+
+if TYPE_CHECKING:
+    from vamp.cli.tui.app import VampApp
+
+
+async def press(app: "VampApp", key: Key) -> None:
+    if app.picker.asking:
+        app.picker.press(key)
+    elif not (_complete(app, key.key) or _scroll(app, key.key) or app.approval.press(key) or _act(app, key.key)):
+        await app.prompt.press(key)
+        app.suggest()
+
+
+def paste(app: "VampApp", text: str) -> None:
+    one_line = " ".join(clean(text[:10_000]).split())
+    if app.picker.asking:
+        app.picker.paste(one_line)
+    elif not app.approval.paste(one_line):
+        app.prompt.add(text)
+        app.completions.close()
+
+
+def _complete(app: "VampApp", key: str) -> bool:
+    menu = app.completions
+    if not (chosen := menu.chosen):
+        return False
+    if key in STEPS:
+        menu.step(STEPS[key])
+    elif key == "escape":
+        menu.close()
+    elif key == "tab" or (key in ENTER and menu.takes_enter):
+        app.prompt.add(chosen.text + " " * (not chosen.text.endswith("/")), chosen.replaces)
+        menu.close()
+        if key in ENTER and app.prompt.text.split() == [chosen.text] and chosen.text.startswith("/"):
+            _send(app)
+        app.suggest()
+    else:
+        return False
+    return True
+
+
+def _scroll(app: "VampApp", key: str) -> bool:
+    conversation = app.conversation
+    pager = app.diff if app.diff.display else conversation
+    if key in ("pageup", "pagedown"):
+        pager.page(1 if key == "pagedown" else -1)
+    elif key in ("up", "down") and (conversation.locked or (conversation.top and not app.prompt.text)):
+        pager.move(STEPS[key])
+    elif key in ("ctrl+home", "ctrl+end") or (key in ("home", "end") and conversation.top and not app.prompt.text):
+        pager.go((0, 0) if key.endswith("home") else None)
+    elif key == "ctrl+f":
+        conversation.lock(not conversation.locked)
+    else:
+        return False
+    return True
+
+
+def _act(app: "VampApp", key: str) -> bool:
+    link = app.link
+    match key:
+        case "enter" | "ctrl+j" if app.prompt.before_cursor.endswith("\\"):
+            app.prompt.add("\n", replacing=1)
+        case "enter" | "ctrl+j":
+            _send(app)
+        case "up" | "down" | "ctrl+p" | "ctrl+n":
+            app.completions.close()
+            return app.prompt.recall(STEPS[key])
+        case "tab":
+            app.conversation.expand(not app.conversation.expanded)
+        case "shift+tab":
+            link.enter("/mode", echo=False)
+        case "ctrl+d":
+            app.diff.display = not app.diff.display
+        case "ctrl+s":
+            link.aside(link.choose_session)
+        case "ctrl+z":
+            app.action_suspend_process()
+        case "ctrl+l":
+            app.refresh()
+        case "escape" | "ctrl+c":
+            _interrupt(app, may_quit=key == "ctrl+c")
+        case _:
+            return False
+    return True
+
+
+def _send(app: "VampApp") -> None:
+    app.completions.close()
+    if (text := app.prompt.take()).strip():
+        app.link.enter(text)
+    app.conversation.lock(False)
+
+
+def _interrupt(app: "VampApp", *, may_quit: bool) -> None:
+    if app.working and not app.link.stopping:
+        app.link.stop()
+    elif app.screen.selections:
+        app.screen.clear_selection()
+    elif not may_quit:
+        app.diff.display = False
+        app.conversation.lock(False)
+    elif app.prompt.text:
+        app.prompt.take()
+        app.completions.close()
+    else:
+        app.exit()

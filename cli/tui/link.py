@@ -1,0 +1,227 @@
+"""Joins the screen to the service. All that blocks runs on threads, so the screen never waits."""
+
+import queue
+import threading
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import TYPE_CHECKING
+
+from rich.console import RenderableType
+from rich.text import Text
+
+from vamp.cli.asker import Answer
+from vamp.cli.chat import Chat, Line
+from vamp.cli.render.text import clean
+from vamp.cli.tui import help
+from vamp.cli.tui.pager import Entry
+from vamp.protocol.errors import VampError
+
+if TYPE_CHECKING:
+    from vamp.cli.tui.app import VampApp
+    from vamp.cli.tui.story import Story
+    from vamp.protocol.requests import Description
+
+Job = Callable[[], object]
+DESCRIBED_BY = ("settings", "turn_end", "fork", "branch_switch")
+POLL_SECONDS = 1.0
+
+
+class Link:
+    """What the user enters runs in order on one thread, which sees this as its `View`."""
+
+    def __init__(self, app: "VampApp", chat: Chat) -> None:
+        self._app, self._post, self.chat = app, app.post, chat
+        self.story: Story | None = None
+        self.described: Description | None = None
+        self.busy = self.stopping = False
+        self.jobs = 0  # commands that run in the background
+        self._queue: queue.SimpleQueue[Job] = queue.SimpleQueue()
+        self._noticed: set[str] = set()
+        self._queue.put(partial(self.switch, chat))
+        self._queue.put(self._recall_prompts)
+
+    def start(self) -> None:
+        self.aside(self._work)
+
+    def aside(self, job: Job) -> None:
+        """For what must not wait behind a slow command."""
+        threading.Thread(target=self._attempt, args=(job,), daemon=True).start()
+
+    def enter(self, text: str, *, echo: bool = True) -> None:
+        expected = bool(self.story) and not text.lstrip().startswith(("/", "!"))
+        if self.story and expected:
+            self.story.outgoing.append(text.strip("\n"))
+        self._queue.put(partial(self._submit, text, self.story if expected else None, echo))
+
+    def stop(self) -> None:
+        def stop() -> None:
+            try:
+                self.chat.stop()
+            finally:
+                self._post(partial(setattr, self, "stopping", False))
+
+        self.stopping = True
+        if self.story and self.story.outgoing and not self.story.running:
+            self._queue.put(stop)  # behind the message that is on its way
+        else:
+            self.aside(stop)
+
+    def answer(self, approval: str, answer: Answer) -> None:
+        def send() -> None:
+            try:
+                self.chat.answer(approval, *answer)
+            except VampError:
+                self._post(partial(self._app.approval.answered.discard, approval))
+                raise
+
+        self.aside(send)
+
+    def suggest(self, text: str) -> None:
+        from vamp.cli.slash.completion import suggest
+
+        self._post(partial(self._app.completions.offer, text, suggest(self.chat, text)))
+
+    def choose_session(self) -> None:
+        from vamp.cli.tui.switcher import session_rows
+
+        closed, picker = threading.Event(), self._app.picker
+
+        def chosen(session: str | None) -> None:
+            closed.set()
+            if session and session != self.chat.session:
+                self.enter(f"/resume {session}", echo=False)
+
+        def replace(rows: dict[str, Text]) -> None:
+            if not closed.is_set():
+                picker.replace(rows)
+
+        self._post(partial(picker.open, "Go to which session?", session_rows(self.chat), chosen))
+        while not closed.wait(POLL_SECONDS):
+            self._post(partial(replace, session_rows(self.chat)))
+
+    def _work(self) -> None:
+        while job := self._queue.get():
+            self._attempt(job)
+
+    def _attempt(self, job: Job) -> None:
+        try:
+            job()
+        except (VampError, OSError) as error:
+            self.print(Text(clean(str(error)), "red"))
+        except Exception as error:
+            self._post(partial(self._app.crash, error))
+
+    def _recall_prompts(self) -> None:
+        from vamp.cli.history import past_prompts
+
+        self.aside(lambda: self._post(partial(self._app.prompt.past.extend, past_prompts(self.chat))))
+
+    def _submit(self, text: str, expecting: "Story | None", echo: bool) -> None:
+        from vamp.cli.slash.dispatch import submit
+
+        is_command = text.lstrip().startswith("/")
+        if is_command and echo:
+            self.print(Text(clean(text.strip()), "bold cyan"))
+        self.busy = True
+        self._post(lambda: None)
+        try:
+            submit(self.chat, self, text)
+        except VampError:
+            if not text.lstrip().startswith(("/", "!")):
+                self._post(partial(self._give_back, text, expecting))
+            raise
+        finally:
+            self._post(partial(setattr, self, "busy", False))
+        if text.strip().lower() in ("/", "/help"):
+            self.print(help.keys())
+        if is_command or not self.described:
+            self.aside(self._describe)
+
+    def _give_back(self, text: str, expecting: "Story | None") -> None:
+        """A message that could not be sent. If the user has typed on, it is still in the history."""
+        if expecting and text.strip("\n") in expecting.outgoing:
+            expecting.outgoing.remove(text.strip("\n"))
+        if not self._app.prompt.text:
+            self._app.prompt.set(clean(text))
+
+    def _describe(self) -> None:
+        chat, notices = self.chat, []
+        try:
+            described = chat.describe()
+            notices = [(each, "yellow") for each in (*chat.notices, *described.notices)]
+            if chat is self.chat:
+                self._post(partial(setattr, self, "described", described))
+        except VampError as error:
+            notices = [(str(error), "red")]
+        for text, style in notices:
+            if text not in self._noticed:
+                self._noticed.add(text)
+                self.print(Text(clean(text), style))
+
+    def _receive(self, story: "Story", line: Line) -> None:
+        def take() -> None:
+            if story is self.story:
+                jobs_started = story.jobs_started
+                if news := story.take(line):
+                    self._app.announce(news)
+                if story.jobs_started > jobs_started and not self.jobs:
+                    self.aside(partial(self._count_jobs, story))
+
+        self._post(take)
+        if line.get("event", {}).get("type") in DESCRIBED_BY:
+            self.aside(self._describe)
+
+    def _count_jobs(self, story: "Story") -> None:
+        """A job's end is no event, so it asks for as long as any runs."""
+        try:
+            with suppress(VampError):
+                while story is self.story and (jobs := len(self.chat.call("jobs"))):
+                    self._post(partial(setattr, self, "jobs", jobs))
+                    time.sleep(POLL_SECONDS)
+                    self.chat.service.raise_if_given_up()
+        finally:
+            self._post(partial(setattr, self, "jobs", 0))
+
+    def print(self, content: RenderableType) -> None:
+        self._post(lambda: self.story and self.story.print(content))
+
+    def pick(self, title: str, choices: Sequence[str]) -> int | None:
+        replies: queue.SimpleQueue[str | None] = queue.SimpleQueue()
+        rows = {str(index): Text(choice) for index, choice in enumerate(choices)}
+        self._post(partial(self._app.picker.open, title, rows, replies.put))
+        return None if (reply := replies.get()) is None else int(reply)
+
+    def confirm(self, question: str) -> bool:
+        return self.pick(question, ["No", "Yes"]) == 1
+
+    def set_draft(self, text: str) -> None:
+        self._post(partial(self._app.prompt.set, text))
+
+    def switch(self, chat: Chat) -> None:
+        from vamp.cli.tui.story import Story
+
+        try:
+            tree = chat.tree()
+        except VampError as error:
+            if self.story:
+                raise
+            self._post(partial(self._app.crash, error))
+            return
+        story = Story(chat.session, tree, Entry(help.opening(chat.cwd), gap=False))
+
+        def show() -> None:
+            self.story = story
+            self._app.conversation.lock(False)
+            if story.jobs_started:
+                self.aside(partial(self._count_jobs, story))
+
+        self.chat.unwatch()
+        self.chat = chat
+        self._post(show)
+        chat.watch(partial(self._receive, story), tree.seq)
+        self.aside(self._describe)
+
+    def exit(self) -> None:
+        self._post(self._app.exit)

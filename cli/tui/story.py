@@ -1,0 +1,153 @@
+"""A session's current branch as entries, kept up to date from its updates. It knows no widget."""
+
+from rich.console import RenderableType
+from rich.text import Text
+
+from vamp.cli.chat import Line
+from vamp.cli.render import tools
+from vamp.cli.render.text import clean, line
+from vamp.cli.render.transcript import remark
+from vamp.cli.render.underway import Underway, parse_update
+from vamp.cli.tui.entries import Hanging, Message, Reply, Thought, Tool
+from vamp.cli.tui.pager import Entry
+from vamp.protocol import events as e
+from vamp.protocol import live
+from vamp.protocol.parts import Progress
+from vamp.protocol.tree import Tree
+
+
+class Story:
+    def __init__(self, session: str, tree: Tree, opening: Entry) -> None:
+        self.session, self.tree, self._opening = session, tree, opening
+        self.outgoing: list[str] = []  # sent, and not in the session yet
+        self._tell_again()
+
+    @property
+    def running(self) -> bool:
+        return self.underway.since is not None
+
+    @property
+    def progress(self) -> Progress:
+        return self.tree.state.progress if self.tree.events else Progress()
+
+    @property
+    def approval(self) -> e.InterruptRequest | None:
+        """The oldest that is pending."""
+        return next((request for _, request in self.underway.approvals.values()), None)
+
+    def entries(self) -> list[Entry]:
+        thinking = [Thought(self.underway.reasoning, live=True)] if self.underway.reasoning.strip() else []
+        waiting = [self._outgoing(text) for text in self.outgoing]
+        question = [entry] if (entry := self.question()) else []
+        return [*self._settled, *thinking, *self._reply.entries(self.underway.text), *waiting, *question]
+
+    def question(self) -> Entry | None:
+        if not (request := self.approval):
+            return None
+        if self._question[0] != request.id:
+            sub_agent = self.underway.approvals[request.id][0] != self.session
+            self._question = request.id, Entry(tools.approval(request, sub_agent=sub_agent))
+        return self._question[1]
+
+    def print(self, content: RenderableType, *, gap: bool = True) -> None:
+        self._settled.append(Entry(content, gap=gap))
+
+    def take(self, raw: Line) -> str | None:
+        """Gives the news that deserves a bell, if this is any."""
+        self.underway.reconnecting = raw["kind"] == "reconnecting"
+        if raw["kind"] == "lost":
+            self._keep_partial_reply()
+            self.underway.since = None
+            self.print(Text(clean(raw["message"]), "red"))
+        match update := parse_update(raw):
+            case live.Recorded(event=event):
+                return self._take_event(event)
+            case live.Notice(text=text):
+                self.print(Text(clean(text), "yellow"))
+            case live.ReplyStarted():
+                self._reply = Reply()
+        if update:
+            self.underway.take(update)
+        if isinstance(update, live.ToolOutput) and (tool := self._tools.get(update.call_id)):
+            tool.output = self.underway.output[update.call_id]
+            tool.changed()
+        return None
+
+    def _take_event(self, event: e.Event) -> str | None:
+        data, asked = event.data, set(self.underway.approvals)
+        if event.session != self.session:
+            self.underway.record(event)
+        elif event.uuid not in self.tree.by_uuid:
+            branch = self.tree.current if self.tree.events else event.branch
+            self.tree.add(event)
+            if isinstance(data, e.Jump) or event.branch != branch:
+                self._tell_again()
+            else:
+                self._tell(event)
+            if isinstance(data, e.UserMessage) and data.content in self.outgoing:
+                self.outgoing.remove(data.content)
+            if isinstance(data, e.TurnEnd) and data.outcome != "stopped":
+                return "The turn is done." if data.outcome == "done" else "The turn did not finish."
+        return "An approval is waiting." if self.underway.approvals.keys() - asked else None
+
+    def _tell_again(self) -> None:
+        self.underway, self._reply = Underway(self.session), Reply()
+        self.context_tokens, self.latest_diff = 0, ""
+        self.jobs_started = 0
+        self._settled: list[Entry] = [self._opening]
+        self._tools: dict[str, Tool] = {}
+        self._question: tuple[str, Entry | None] = "", None
+        for event in self.tree.path() if self.tree.events else []:
+            if isinstance(event.data, e.Reminder) and event.data.source == "shell":  # live, its sender prints it
+                self.print(Text(clean(event.data.shown or event.data.content).strip(), "dim"))
+            self._tell(event)
+        if self.tree.events and not self.tree.state.turn:  # a fork may begin in the middle of a turn
+            self.underway = Underway(self.session)
+
+    def _tell(self, event: e.Event) -> None:
+        match data := event.data:
+            case e.UserMessage():
+                self._settled.append(Message(data))
+            case e.AssistantMessage():
+                self._tell_reply(data)
+            case e.ToolResult():
+                self._tell_result(data)
+            case e.Retry(fallback=0):
+                self._reply = Reply()
+            case e.InterruptResponse(always=False) | e.Reminder(source="shell"):
+                pass  # the call's own line says how it went
+            case _:
+                if isinstance(data, e.TurnEnd):
+                    self._keep_partial_reply()
+                elif isinstance(data, e.Retry):
+                    self._reply = Reply()
+                elif isinstance(data, e.Compaction):
+                    self.context_tokens = data.tokens_after
+                if text := remark(data):
+                    self.print(text, gap=not isinstance(data, e.InterruptResponse))
+        self.underway.record(event)
+
+    def _tell_reply(self, message: e.AssistantMessage) -> None:
+        if message.reasoning_content.strip():
+            self._settled.append(Thought(message.reasoning_content))
+        self._settled += Reply().entries(message.content)
+        self._reply, self._tools = Reply(), {}
+        self.context_tokens = message.usage.input_tokens + message.usage.output_tokens or self.context_tokens
+        for call in message.tool_calls:
+            self._tools[call.id] = Tool(call, gap=not isinstance(self._settled[-1], Tool))
+            self._settled.append(self._tools[call.id])
+
+    def _tell_result(self, result: e.ToolResult) -> None:
+        self.latest_diff = result.details.diff or self.latest_diff
+        if tool := self._tools.get(result.tool_call_id):
+            tool.result, tool.output = result, ""
+            tool.changed()
+            self.jobs_started += bool(tool.call.args.get("background")) and result.status == "success"
+
+    def _keep_partial_reply(self) -> None:
+        self._settled += self._reply.entries(self.underway.text)
+        self._reply, self.underway.text = Reply(), ""
+
+    def _outgoing(self, text: str) -> Entry:
+        note = "  (goes in at the next step)" if self.running else ""
+        return Entry(Hanging(Text("❯ ", "dim"), Text(line(text) + note, "dim")))

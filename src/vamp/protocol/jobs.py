@@ -1,0 +1,7 @@
+from vamp.protocol.requests import SessionRequest
+
+
+class ListJobs(SessionRequest):
+    """Gives the ids of the session's background commands that still run."""
+
+    op = "jobs"
