@@ -15,8 +15,6 @@ if TYPE_CHECKING:
 
 
 class Activity(Panel):
-    """It keeps its line when idle, so that the conversation doesn't jump."""
-
     def redraw(self, story: "Story | None", *, busy: bool, stopping: bool, hint: str) -> None:
         text = Text()
         if story and (doing := Text("Stopping…", "yellow") if stopping else _doing(story, busy)):
@@ -25,14 +23,14 @@ class Activity(Panel):
             text = Text.assemble((f"{SPINNER[int(time.monotonic() * 10) % len(SPINNER)]} ", "cyan"), doing)
         if hint:
             text.append(f"{'  ' if text else ''}{hint}", "cyan")
-        self.draw(self.wrapped(text) or [Text()])
+        self.draw(self.wrapped(text) if text else [])
 
 
 def _doing(story: "Story", busy: bool) -> Text | None:
     underway = story.underway
     if underway.reconnecting:
         return Text("The service is restarting: reconnecting…", "yellow")
-    if underway.since is None:
+    if underway.since is None or story.lost:
         return Text("Working…") if busy or story.outgoing else None
     if underway.approvals:
         return None

@@ -10,6 +10,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+from rich.theme import Theme
 from textual import events
 from textual.app import App, ComposeResult
 from textual.containers import Container, Horizontal
@@ -53,6 +54,7 @@ class VampApp(App[None]):
     def __init__(self, chat: Chat, prompt: str | None = None) -> None:
         super().__init__(driver_class=Terminal)
         self.theme = "ansi-dark"
+        self.console.push_theme(Theme({"markdown.code": "cyan"}))  # Rich's own has a black background
         self.failure: Exception | None = None
         self._posted: deque[Callable[[], object]] = deque()
         self._wake: Callable[[], object] | None = None
@@ -69,7 +71,7 @@ class VampApp(App[None]):
 
     def compose(self) -> ComposeResult:
         yield Container(self.conversation, self.diff, id="panes")
-        yield from (self.todos, self.activity, self.approval, self.picker, self.completions, self._entry, self.status)
+        yield from (self.activity, self.todos, self.approval, self.picker, self.completions, self._entry, self.status)
 
     def on_mount(self) -> None:
         self._ticker = self.set_interval(TICK_SECONDS, self.redraw, pause=True)
@@ -112,7 +114,7 @@ class VampApp(App[None]):
         link, story, pager = self.link, self.link.story, self.conversation
         self.approval.ask(request := story.approval if story else None)
         question = story and story.question()
-        above = pager.height_of(question) - 1 - pager.size.height if question and not pager.top else 0
+        above = pager.height_of(question) - 1 - pager.size.height if question and not (pager.top or self.diff.display) else 0
         self.approval.redraw(above, len(story.underway.approvals) - 1 if story else 0)
         pending = request and request.payload.diff
         self.diff.show_diff(pending or (story.latest_diff if story else ""), pending=bool(pending))

@@ -19,7 +19,7 @@ class DiffPane(Pager):
         from vamp.cli.render import tools
 
         self._shown = patch, pending
-        self.border_title = f"{'Pending' if pending else 'Latest'} change  {tools.diff_size(patch) if patch else ''}"
+        self.border_title = f"{'Pending' if pending else 'Latest'} change {tools.diff_size(patch) if patch else ''}"
         lines = (tools.diff(patch) if patch else Text("No file has been edited yet.", "dim")).split()
         starts = range(0, len(lines), LINES_IN_A_PIECE)
         self.top = 0, 0

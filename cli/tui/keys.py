@@ -1,11 +1,13 @@
 """What each key does. One place takes them all, in the order that they were pressed."""
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 from textual.events import Key
 
 from vamp.cli.render.text import clean
 from vamp.cli.tui.menu import ENTER, STEPS
+from vamp.cli.tui.switcher import choose_session
 
 if TYPE_CHECKING:
     from vamp.cli.tui.app import VampApp
@@ -57,7 +59,7 @@ def _scroll(app: "VampApp", key: str) -> bool:
     elif key in ("ctrl+home", "ctrl+end") or (key in ("home", "end") and conversation.top and not app.prompt.text):
         pager.go((0, 0) if key.endswith("home") else None)
     elif key == "ctrl+f":
-        conversation.lock(not conversation.locked)
+        conversation.set_lock(not conversation.locked)
     else:
         return False
     return True
@@ -74,13 +76,13 @@ def _act(app: "VampApp", key: str) -> bool:
             app.completions.close()
             return app.prompt.recall(STEPS[key])
         case "tab":
-            app.conversation.expand(not app.conversation.expanded)
+            app.conversation.unfold(not app.conversation.expanded)
         case "shift+tab":
             link.enter("/mode", echo=False)
         case "ctrl+d":
             app.diff.display = not app.diff.display
         case "ctrl+s":
-            link.aside(link.choose_session)
+            link.aside(partial(choose_session, app))
         case "ctrl+z":
             app.action_suspend_process()
         case "ctrl+l":
@@ -96,7 +98,7 @@ def _send(app: "VampApp") -> None:
     app.completions.close()
     if (text := app.prompt.take()).strip():
         app.link.enter(text)
-    app.conversation.lock(False)
+    app.conversation.set_lock(False)
 
 
 def _interrupt(app: "VampApp", *, may_quit: bool) -> None:
@@ -106,7 +108,7 @@ def _interrupt(app: "VampApp", *, may_quit: bool) -> None:
         app.screen.clear_selection()
     elif not may_quit:
         app.diff.display = False
-        app.conversation.lock(False)
+        app.conversation.set_lock(False)
     elif app.prompt.text:
         app.prompt.take()
         app.completions.close()

@@ -13,6 +13,7 @@ from rich.text import Text
 
 from vamp.cli.asker import Answer
 from vamp.cli.chat import Chat, Line
+from vamp.cli.output import describe_error
 from vamp.cli.render.text import clean
 from vamp.cli.tui import help
 from vamp.cli.tui.pager import Entry
@@ -75,6 +76,7 @@ class Link:
             except VampError:
                 self._post(partial(self._app.approval.answered.discard, approval))
                 raise
+            self._follow_again()
 
         self.aside(send)
 
@@ -83,24 +85,6 @@ class Link:
 
         self._post(partial(self._app.completions.offer, text, suggest(self.chat, text)))
 
-    def choose_session(self) -> None:
-        from vamp.cli.tui.switcher import session_rows
-
-        closed, picker = threading.Event(), self._app.picker
-
-        def chosen(session: str | None) -> None:
-            closed.set()
-            if session and session != self.chat.session:
-                self.enter(f"/resume {session}", echo=False)
-
-        def replace(rows: dict[str, Text]) -> None:
-            if not closed.is_set():
-                picker.replace(rows)
-
-        self._post(partial(picker.open, "Go to which session?", session_rows(self.chat), chosen))
-        while not closed.wait(POLL_SECONDS):
-            self._post(partial(replace, session_rows(self.chat)))
-
     def _work(self) -> None:
         while job := self._queue.get():
             self._attempt(job)
@@ -108,10 +92,8 @@ class Link:
     def _attempt(self, job: Job) -> None:
         try:
             job()
-        except (VampError, OSError) as error:
-            self.print(Text(clean(str(error)), "red"))
         except Exception as error:
-            self._post(partial(self._app.crash, error))
+            self.print(Text(describe_error(error), "red"))
 
     def _recall_prompts(self) -> None:
         from vamp.cli.history import past_prompts
@@ -128,12 +110,13 @@ class Link:
         self._post(lambda: None)
         try:
             submit(self.chat, self, text)
-        except VampError:
+        except Exception:
             if not text.lstrip().startswith(("/", "!")):
                 self._post(partial(self._give_back, text, expecting))
             raise
         finally:
             self._post(partial(setattr, self, "busy", False))
+        self._follow_again()
         if text.strip().lower() in ("/", "/help"):
             self.print(help.keys())
         if is_command or not self.described:
@@ -172,6 +155,20 @@ class Link:
         self._post(take)
         if line.get("event", {}).get("type") in DESCRIBED_BY:
             self.aside(self._describe)
+        elif line["kind"] == "reconnecting":
+            self.aside(partial(self._await_service, story))
+
+    def _await_service(self, story: "Story") -> None:
+        """An idle session sends nothing that would tell of the service's return."""
+        with suppress(VampError):
+            self.chat.service.call("ping")
+            self._post(lambda: setattr(story.underway, "reconnecting", False))
+
+    def _follow_again(self) -> None:
+        """After the service was stopped, once the user has asked for something."""
+        if (story := self.story) and story.lost and self.chat.service.files.supervised():
+            story.lost = False
+            self.chat.watch(partial(self._receive, story), story.tree.seq)
 
     def _count_jobs(self, story: "Story") -> None:
         """A job's end is no event, so it asks for as long as any runs."""
@@ -204,7 +201,7 @@ class Link:
 
         try:
             tree = chat.tree()
-        except VampError as error:
+        except Exception as error:
             if self.story:
                 raise
             self._post(partial(self._app.crash, error))
@@ -213,7 +210,7 @@ class Link:
 
         def show() -> None:
             self.story = story
-            self._app.conversation.lock(False)
+            self._app.conversation.set_lock(False)
             if story.jobs_started:
                 self.aside(partial(self._count_jobs, story))
 

@@ -71,11 +71,11 @@ class Pager(Widget):
     class Moved(events.Event):
         pass
 
-    def lock(self, locked: bool) -> None:
+    def set_lock(self, locked: bool) -> None:
         self.locked = locked
         self.go(self._top() if locked else None)
 
-    def expand(self, expanded: bool) -> None:
+    def unfold(self, expanded: bool) -> None:
         self.expanded = expanded
         for entry in self.entries:
             entry.toggled = False

@@ -1,5 +1,7 @@
 """A session's current branch as entries, kept up to date from its updates. It knows no widget."""
 
+import time
+
 from rich.console import RenderableType
 from rich.text import Text
 
@@ -20,11 +22,12 @@ class Story:
     def __init__(self, session: str, tree: Tree, opening: Entry) -> None:
         self.session, self.tree, self._opening = session, tree, opening
         self.outgoing: list[str] = []  # sent, and not in the session yet
+        self.lost = False  # the service was stopped, or gave up
         self._tell_again()
 
     @property
     def running(self) -> bool:
-        return self.underway.since is not None
+        return self.underway.since is not None and not self.lost
 
     @property
     def progress(self) -> Progress:
@@ -38,8 +41,13 @@ class Story:
     def entries(self) -> list[Entry]:
         thinking = [Thought(self.underway.reasoning, live=True)] if self.underway.reasoning.strip() else []
         waiting = [self._outgoing(text) for text in self.outgoing]
-        question = [entry] if (entry := self.question()) else []
-        return [*self._settled, *thinking, *self._reply.entries(self.underway.text), *waiting, *question]
+        entries = [*self._settled, *thinking, *self._reply.entries(self.underway.text), *waiting]
+        if self.approval and (question := self.question()):
+            own = self.underway.approvals[self.approval.id][0] == self.session
+            if own and entries[-1] is self._tools.get(self.approval.payload.call_id):
+                entries.pop()  # the question says the same, and more
+            entries.append(question)
+        return entries
 
     def question(self) -> Entry | None:
         if not (request := self.approval):
@@ -54,10 +62,10 @@ class Story:
 
     def take(self, raw: Line) -> str | None:
         """Gives the news that deserves a bell, if this is any."""
-        self.underway.reconnecting = raw["kind"] == "reconnecting"
-        if raw["kind"] == "lost":
-            self._keep_partial_reply()
-            self.underway.since = None
+        self.underway.reconnecting, self.lost = raw["kind"] == "reconnecting", raw["kind"] == "lost"
+        if self.underway.reconnecting:
+            self.underway.output = {}  # a new worker sends it from the start
+        if self.lost:
             self.print(Text(clean(raw["message"]), "red"))
         match update := parse_update(raw):
             case live.Recorded(event=event):
@@ -101,7 +109,9 @@ class Story:
             if isinstance(event.data, e.Reminder) and event.data.source == "shell":  # live, its sender prints it
                 self.print(Text(clean(event.data.shown or event.data.content).strip(), "dim"))
             self._tell(event)
-        if self.tree.events and not self.tree.state.turn:  # a fork may begin in the middle of a turn
+        if turn := self.tree.events and self.tree.state.turn:
+            self.underway.since = time.monotonic() - (time.time() - self.tree.by_uuid[turn.id].timestamp.timestamp())
+        else:  # a fork may have cut the path in the middle of a turn
             self.underway = Underway(self.session)
 
     def _tell(self, event: e.Event) -> None:
@@ -112,19 +122,14 @@ class Story:
                 self._tell_reply(data)
             case e.ToolResult():
                 self._tell_result(data)
-            case e.Retry(fallback=0):
+            case e.Retry():
                 self._reply = Reply()
-            case e.InterruptResponse(always=False) | e.Reminder(source="shell"):
-                pass  # the call's own line says how it went
-            case _:
-                if isinstance(data, e.TurnEnd):
-                    self._keep_partial_reply()
-                elif isinstance(data, e.Retry):
-                    self._reply = Reply()
-                elif isinstance(data, e.Compaction):
-                    self.context_tokens = data.tokens_after
-                if text := remark(data):
-                    self.print(text, gap=not isinstance(data, e.InterruptResponse))
+            case e.TurnEnd():
+                self._keep_partial_reply()
+            case e.Compaction():
+                self.context_tokens = data.tokens_after
+        if not _shows_elsewhere(data) and (text := remark(data)):
+            self.print(text, gap=not isinstance(data, e.InterruptResponse))
         self.underway.record(event)
 
     def _tell_reply(self, message: e.AssistantMessage) -> None:
@@ -151,3 +156,11 @@ class Story:
     def _outgoing(self, text: str) -> Entry:
         note = "  (goes in at the next step)" if self.running else ""
         return Entry(Hanging(Text("❯ ", "dim"), Text(line(text) + note, "dim")))
+
+
+def _shows_elsewhere(data: e.Data) -> bool:
+    """A wait counts down over the prompt, and a call's own line says how it was answered."""
+    match data:
+        case e.Retry(fallback=0) | e.InterruptResponse(always=False) | e.Reminder(source="shell"):
+            return True
+    return False
