@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from socket import socket
 from tempfile import TemporaryDirectory
@@ -39,8 +39,11 @@ def staged_chat() -> Iterator[Chat]:
         try:
             yield chat
         finally:
-            service.over = True
             chat.unwatch()
+            if chat.started:
+                with suppress(VampError):
+                    chat.call("delete")  # its sandbox would outlive the service
+            service.over = True
             launch.stop(service)
 
 

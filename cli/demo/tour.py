@@ -84,7 +84,7 @@ class Tour(VampApp):
         assert self.link.story
         end, runs = self.link.story.tree.state.last_end, self._runs()
         if not end or end.outcome != "done" or runs != 2:
-            raise VampError(f"The demo went wrong: {end and end.reason or f'the tests ran {runs} times, not twice'}.")
+            raise VampError(f"The demo went wrong: {(end and end.reason) or f'the tests ran {runs} times, not twice'}.")
         return "The worker was killed mid-command. The task went on, and nothing ran twice."
 
     @property

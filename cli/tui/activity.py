@@ -31,7 +31,7 @@ def _doing(story: "Story", busy: bool) -> Text | None:
     if underway.reconnecting:
         return Text("The service is restarting: reconnecting…", "yellow")
     if underway.since is None or story.lost:
-        return Text("Working…") if busy or story.outgoing else None
+        return Text("Working…") if busy else None
     if underway.approvals:
         return None
     if underway.retry:

@@ -52,7 +52,7 @@ class VampApp(App[None]):
     HORIZONTAL_BREAKPOINTS = [(0, "narrow"), (120, "wide")]
 
     def __init__(self, chat: Chat, prompt: str | None = None) -> None:
-        super().__init__(driver_class=Terminal)
+        super().__init__(driver_class=Terminal, ansi_color=True)
         self.theme = "ansi-dark"
         self.console.push_theme(Theme({"markdown.code": "cyan"}))  # Rich's own has a black background
         self.failure: Exception | None = None
@@ -88,8 +88,8 @@ class VampApp(App[None]):
 
     @property
     def working(self) -> bool:
-        story = self.link.story
-        return self.link.busy or bool(story and (story.running or story.outgoing))
+        link = self.link
+        return bool(link.busy or link.outgoing or (link.story and link.story.running))
 
     def post(self, action: Callable[[], object]) -> None:
         """From any thread. What comes within one frame is drawn once."""
@@ -106,7 +106,7 @@ class VampApp(App[None]):
             for _ in range(len(self._posted)):
                 self._posted.popleft()()
             if self.link.story:
-                self.conversation.show(self.link.story.entries())
+                self.conversation.show(self.link.story.entries([each.text for each in self.link.outgoing]))
             self.redraw()
             self.set_timer(FRAME_SECONDS, self._drain)
 
@@ -114,13 +114,17 @@ class VampApp(App[None]):
         link, story, pager = self.link, self.link.story, self.conversation
         self.approval.ask(request := story.approval if story else None)
         question = story and story.question()
-        above = pager.height_of(question) - 1 - pager.size.height if question and not (pager.top or self.diff.display) else 0
+        above = (
+            pager.height_of(question) - 1 - pager.size.height
+            if question and not (pager.top or self.diff.display)
+            else 0
+        )
         self.approval.redraw(above, len(story.underway.approvals) - 1 if story else 0)
         pending = request and request.payload.diff
         self.diff.show_diff(pending or (story.latest_diff if story else ""), pending=bool(pending))
         self.todos.redraw(story.progress.todos if story and not (request or self.picker.asking) else [])
         hint = self._hint[0] if (hinting := time.monotonic() < self._hint[1]) else _scrolling(pager)
-        self.activity.redraw(story, busy=link.busy and not self.picker.asking, stopping=link.stopping, hint=hint)
+        self.activity.redraw(story, busy=self.working and not self.picker.asking, stopping=link.stopping, hint=hint)
         self.picker.redraw()
         self.completions.redraw()
         mode = link.chat.flags.get("mode") or (story.progress.mode if story else "normal")
@@ -134,14 +138,10 @@ class VampApp(App[None]):
         if not isinstance(event, events.Key | events.Paste):
             return await super().on_event(event)
         self.app_focus = True
-        story = self.link.story
-        sent = len(story.outgoing) if story else 0
         if isinstance(event, events.Key):
             await keys.press(self, event)
         else:
             keys.paste(self, event.text)
-        if story and len(story.outgoing) != sent:
-            self.conversation.show(story.entries())
         return self.redraw()
 
     def suggest(self) -> None:

@@ -37,7 +37,7 @@ class Completions(Panel):
             self._made_for, self._suggestions, self._index, self._moved = made_for, suggestions, 0, False
 
     def close(self) -> None:
-        self._suggestions = []
+        self.wanted, self._suggestions = "", []
 
     def step(self, by: int) -> None:
         self._index, self._moved = (self._index + by) % len(self._suggestions), True

@@ -11,6 +11,7 @@ class DiffPane(Pager):
     def __init__(self) -> None:
         super().__init__(id="diff")
         self.display, self.locked = False, True
+        self.border_subtitle = "Ctrl+D closes"
         self._shown: tuple[str, bool] | None = None
 
     def show_diff(self, patch: str, *, pending: bool) -> None:

@@ -16,6 +16,7 @@ from vamp.cli.chat import Chat, Line
 from vamp.cli.output import describe_error
 from vamp.cli.render.text import clean
 from vamp.cli.tui import help
+from vamp.cli.tui.outgoing import Message, Outgoing
 from vamp.cli.tui.pager import Entry
 from vamp.protocol.errors import VampError
 
@@ -36,6 +37,7 @@ class Link:
         self._app, self._post, self.chat = app, app.post, chat
         self.story: Story | None = None
         self.described: Description | None = None
+        self.outgoing = Outgoing()
         self.busy = self.stopping = False
         self.jobs = 0  # commands that run in the background
         self._queue: queue.SimpleQueue[Job] = queue.SimpleQueue()
@@ -51,10 +53,9 @@ class Link:
         threading.Thread(target=self._attempt, args=(job,), daemon=True).start()
 
     def enter(self, text: str, *, echo: bool = True) -> None:
-        expected = bool(self.story) and not text.lstrip().startswith(("/", "!"))
-        if self.story and expected:
-            self.story.outgoing.append(text.strip("\n"))
-        self._queue.put(partial(self._submit, text, self.story if expected else None, echo))
+        message = None if text.lstrip().startswith(("/", "!")) else self.outgoing.add(text)
+        self._queue.put(partial(self._submit, text, message, echo))
+        self._post(lambda: None)
 
     def stop(self) -> None:
         def stop() -> None:
@@ -64,7 +65,7 @@ class Link:
                 self._post(partial(setattr, self, "stopping", False))
 
         self.stopping = True
-        if self.story and self.story.outgoing and not self.story.running:
+        if self.outgoing and not (self.story and self.story.running):
             self._queue.put(stop)  # behind the message that is on its way
         else:
             self.aside(stop)
@@ -100,7 +101,7 @@ class Link:
 
         self.aside(lambda: self._post(partial(self._app.prompt.past.extend, past_prompts(self.chat))))
 
-    def _submit(self, text: str, expecting: "Story | None", echo: bool) -> None:
+    def _submit(self, text: str, message: Message | None, echo: bool) -> None:
         from vamp.cli.slash.dispatch import submit
 
         is_command = text.lstrip().startswith("/")
@@ -109,10 +110,11 @@ class Link:
         self.busy = True
         self._post(lambda: None)
         try:
-            submit(self.chat, self, text)
+            if (sent := submit(self.chat, self, text)) and message:
+                self._post(lambda: self.story and self.outgoing.accepted(message, sent.id, self.story.tree.by_uuid))
         except Exception:
-            if not text.lstrip().startswith(("/", "!")):
-                self._post(partial(self._give_back, text, expecting))
+            if message:
+                self._post(partial(self._give_back, message))
             raise
         finally:
             self._post(partial(setattr, self, "busy", False))
@@ -122,12 +124,11 @@ class Link:
         if is_command or not self.described:
             self.aside(self._describe)
 
-    def _give_back(self, text: str, expecting: "Story | None") -> None:
+    def _give_back(self, message: Message) -> None:
         """A message that could not be sent. If the user has typed on, it is still in the history."""
-        if expecting and text.strip("\n") in expecting.outgoing:
-            expecting.outgoing.remove(text.strip("\n"))
+        self.outgoing.drop(message)
         if not self._app.prompt.text:
-            self._app.prompt.set(clean(text))
+            self._app.prompt.set(clean(message.text))
 
     def _describe(self) -> None:
         chat, notices = self.chat, []
@@ -147,6 +148,7 @@ class Link:
         def take() -> None:
             if story is self.story:
                 jobs_started = story.jobs_started
+                self.outgoing.take(line)
                 if news := story.take(line):
                     self._app.announce(news)
                 if story.jobs_started > jobs_started and not self.jobs:
@@ -210,6 +212,8 @@ class Link:
 
         def show() -> None:
             self.story = story
+            for message in [each for each in self.outgoing if each.id]:  # the last session has them
+                self.outgoing.drop(message)
             self._app.conversation.set_lock(False)
             if story.jobs_started:
                 self.aside(partial(self._count_jobs, story))

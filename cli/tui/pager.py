@@ -93,7 +93,9 @@ class Pager(Widget):
 
     def _backward(self, end: Place) -> Iterator[Place]:
         for index in range(min(end[0], len(self.entries) - 1), -1, -1):
-            yield from ((index, line) for line in reversed(range(end[1] if index == end[0] else len(self._lines(index)))))
+            yield from (
+                (index, line) for line in reversed(range(end[1] if index == end[0] else len(self._lines(index))))
+            )
 
     def _last_top(self) -> Place:
         return [(0, 0), *islice(self._backward((len(self.entries), 0)), self.size.height)][-1]

@@ -21,7 +21,6 @@ from vamp.protocol.tree import Tree
 class Story:
     def __init__(self, session: str, tree: Tree, opening: Entry) -> None:
         self.session, self.tree, self._opening = session, tree, opening
-        self.outgoing: list[str] = []  # sent, and not in the session yet
         self.lost = False  # the service was stopped, or gave up
         self._tell_again()
 
@@ -38,9 +37,9 @@ class Story:
         """The oldest that is pending."""
         return next((request for _, request in self.underway.approvals.values()), None)
 
-    def entries(self) -> list[Entry]:
+    def entries(self, outgoing: list[str]) -> list[Entry]:
         thinking = [Thought(self.underway.reasoning, live=True)] if self.underway.reasoning.strip() else []
-        waiting = [self._outgoing(text) for text in self.outgoing]
+        waiting = [self._outgoing(text) for text in outgoing]
         entries = [*self._settled, *thinking, *self._reply.entries(self.underway.text), *waiting]
         if self.approval and (question := self.question()):
             own = self.underway.approvals[self.approval.id][0] == self.session
@@ -92,8 +91,6 @@ class Story:
                 self._tell_again()
             else:
                 self._tell(event)
-            if isinstance(data, e.UserMessage) and data.content in self.outgoing:
-                self.outgoing.remove(data.content)
             if isinstance(data, e.TurnEnd) and data.outcome != "stopped":
                 return "The turn is done." if data.outcome == "done" else "The turn did not finish."
         return "An approval is waiting." if self.underway.approvals.keys() - asked else None

@@ -83,7 +83,11 @@ TASK = [
     reply(ANSWER),
     DONE,
 ]
-ASKING = [user("Add a property test."), reply("", INSTALL), asks(INSTALL, "It installs packages", rules=["pip install*"])]
+ASKING = [
+    user("Add a property test."),
+    reply("", INSTALL),
+    asks(INSTALL, "It installs packages", rules=["pip install*"]),
+]
 
 
 def event(seq, data, session=SESSION, **changes):

@@ -28,7 +28,9 @@ def saved(vamp):
 def test_what_is_shown_is_filed_and_holds_no_secret(bug, model, own_vamp):
     write_private(own_vamp.home.logs / "ui.log", b'  File "/secret/tui/app.py", line 7, in draw\nKeyError: my words\n')
     secrets = [KEY, TOKEN, "ghp_" + "a" * 36, "me:hunter2"]
-    shown = bug("--title", f"It broke {KEY}", "--body", "{} {} {} https://{}@host/".format(*secrets), input="y\n").stdout
+    shown = bug(
+        "--title", f"It broke {KEY}", "--body", "{} {} {} https://{}@host/".format(*secrets), input="y\n"
+    ).stdout
     (request,) = model.requests
     assert (request.path, request.headers["authorization"]) == ("/v1/repos/example/vamp/issues", f"Bearer {TOKEN}")
     assert request.body["title"] == "It broke [hidden]" and request.body["body"] in shown

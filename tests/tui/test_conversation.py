@@ -84,7 +84,9 @@ async def test_no_view_lets_an_escape_code_through(show):
         await scene.press("ctrl+u", "tab", "ctrl+d", "ctrl+s")
         await scene.sees("which session")
         screens.append(await scene.settled())
-    assert all("[bold]x[/nope]" in text and not re.search("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202e]", text) for text in screens)
+    assert all(
+        "[bold]x[/nope]" in text and not re.search("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202e]", text) for text in screens
+    )
 
 
 async def test_no_colour_is_fixed_so_light_and_dark_terminals_both_suit(show):
@@ -109,7 +111,12 @@ async def test_a_tiny_terminal_takes_keys(show, size):
         assert scene.app.prompt.text == "hi" and not scene.app.failure
 
 
-BLOCKS = ["word " * 350 + "\n\n", "```python\n" + "word = 1\n\n" * 700 + "```\n\n", "- word\n" * 30 + "\n", "word " * 1300]
+BLOCKS = [
+    "word " * 350 + "\n\n",
+    "```python\n" + "word = 1\n\n" * 700 + "```\n\n",
+    "- word\n" * 30 + "\n",
+    "word " * 1300,
+]
 
 
 @settings(max_examples=8)

@@ -131,7 +131,9 @@ async def test_approvals_and_ends_are_announced_once(show):
 
 
 async def test_the_switcher_searches_and_opens(show, home):
-    write_session(home, [user("Mend the taxes"), reply("Mended."), DONE], other := "01910000-0000-7000-8000-000000000002")
+    write_session(
+        home, [user("Mend the taxes"), reply("Mended."), DONE], other := "01910000-0000-7000-8000-000000000002"
+    )
     async with show(TASK) as scene:
         scene.app.link.enter = lambda text, echo: entered.append(text)
         entered = []

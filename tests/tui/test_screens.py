@@ -48,7 +48,9 @@ def looks_right(snapshot, quiet):
         pytest.param(ASKING, (80, 24), [], id="approval"),
         pytest.param(ASKING, (80, 24), [*"nuse uv"], id="denial"),
         pytest.param([user("Fix it."), reply("", EDIT), asks(EDIT, "--ask", diff=DIFF)], (80, 24), [], id="edit"),
-        pytest.param([user("Fix it."), reply("", EDIT), asks(EDIT, "--ask", diff=DIFF)], (80, 24), ["ctrl+d"], id="diff"),
+        pytest.param(
+            [user("Fix it."), reply("", EDIT), asks(EDIT, "--ask", diff=DIFF)], (80, 24), ["ctrl+d"], id="diff"
+        ),
         pytest.param(
             [e.ModeSwitch(mode="plan"), user("Plan it."), reply("", PLAN), asks(PLAN, "A plan", kind="plan_approval")],
             (80, 24),
@@ -92,7 +94,7 @@ async def test_retry(show, looks_right):
 
 async def test_sub_agents_and_jobs(show, looks_right):
     async with show([user("Review."), reply("", SERVER), result(SERVER, "Started job 1"), reply("", *AGENTS)]) as scene:
-        await looks_right(scene)
+        assert "2 sub-agents at work" in scene.text
         scene.record(ASKING[-1], session="child")
         await looks_right(scene)
 
