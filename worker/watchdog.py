@@ -55,6 +55,8 @@ class Watchdog:
             if shutil.disk_usage(sessions.home.root).free < FULL_DISK_BYTES:
                 log.feed.notice_once("The disk is full. Work goes on as soon as there is room.")
             workflow, seq = current(log).workflow_id, log.tree.seq
+            if resend:
+                await sessions.workflows.unstick(workflow)
             in_flight = await sessions.workflows.activities_in_flight(workflow)
             if log.tree.seq == seq and not sessions.host.running.of(id):
                 for activity in in_flight or []:

@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from temporalio.api.common.v1 import WorkflowExecution
 from temporalio.api.enums.v1 import PendingActivityState
-from temporalio.api.workflowservice.v1 import DeleteWorkflowExecutionRequest
+from temporalio.api.workflowservice.v1 import DeleteWorkflowExecutionRequest, ResetStickyTaskQueueRequest
 from temporalio.client import Client, WorkflowExecutionStatus
 from temporalio.common import WorkflowIDConflictPolicy
 from temporalio.exceptions import ApplicationError
@@ -68,6 +68,13 @@ class Workflows:
             return None
         started = PendingActivityState.PENDING_ACTIVITY_STATE_STARTED
         return [each.activity_id for each in found.raw_description.pending_activities if each.state == started]
+
+    async def unstick(self, workflow_id: str) -> None:
+        """Its next task would first be offered to the dead worker that had it cached."""
+        execution = WorkflowExecution(workflow_id=workflow_id)
+        with suppress(RPCError):
+            request = ResetStickyTaskQueueRequest(namespace=self.client.namespace, execution=execution)
+            await self.client.workflow_service.reset_sticky_task_queue(request)
 
     async def retry_now(self, workflow_id: str, activity_id: str) -> None:
         handle = self.client.get_async_activity_handle(workflow_id=workflow_id, run_id=None, activity_id=activity_id)

@@ -13,7 +13,7 @@ from vamp.protocol.state import State
 
 WORKFLOW = "Session"
 # A task that a dead worker held is handed on after this long: about the time that a new worker takes to start.
-WORKFLOW_TASK_SECONDS = 4
+WORKFLOW_TASK_SECONDS = 3
 
 
 class Start(Model):
