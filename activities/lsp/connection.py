@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from itertools import dropwhile
 from pathlib import Path
 from signal import SIGTERM
 from typing import Any
@@ -64,7 +65,7 @@ class Connection(JsonRPCClient):
 
     def crash(self) -> Crashed:
         lines = [line.strip() for line in self._complaint.decode(errors="replace").splitlines() if line.strip()]
-        telling = next((line for line in lines if "error" in line.lower()), lines[-1] if lines else "")
+        telling = " ".join(dropwhile(lambda line: "error" not in line.lower(), lines)) or " ".join(lines)
         return Crashed(f"{self.name} exited: {telling[:300]}".rstrip(".: "))
 
     async def close(self) -> None:

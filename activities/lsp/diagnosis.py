@@ -4,7 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from vamp.activities.lsp.documents import identified
+from vamp.activities.lsp.documents import Document, identified
 from vamp.activities.lsp.source import Refused, Unavailable
 
 if TYPE_CHECKING:
@@ -56,21 +56,30 @@ def _takes_requests(server: "Server") -> bool:
 
 async def _published(server: "Server", path: Path, text: str) -> list[dict[str, Any]] | None:
     """What the server sends unasked. None if it turns out to take requests instead."""
-    documents = server.documents
+    documents, silent = server.documents, server.launch.language.silent_if_clean
     document = documents.open[path]
-    if document.generation != documents.generation or (document.edited and not server.versioned):
-        # A server may stay silent about a change, or be late with an older report. It reports on a newly opened file.
+    doubtful = (silent and document.published is None) or (document.edited and not (server.versioned or silent))
+    if doubtful or document.generation != documents.generation:
+        # A server may say nothing of a change, or be late with an older report. It reports on a newly opened file.
         documents.close(path)
         with suppress(Refused):  # whatever it has to say about the closed file comes before this answer
             await server.connection.request("$/vamp/barrier", {})
+        if silent:
+            broken = documents.put(path, f"{text}\n)")
+            await server.until(lambda: broken.published, REPORT_SECONDS)
         document = documents.put(path, text)
-    seen = document.published
-    if not await server.until(lambda: document.published is not None or _takes_requests(server), REPORT_SECONDS):
-        raise Unavailable(f"{server.name} made no report on the file in {REPORT_SECONDS} s")
-    while not server.versioned and document.published is not seen:  # it may report in stages
-        seen = document.published
-        await server.until(lambda last=seen: document.published is not last, SETTLE_SECONDS)  # type: ignore[misc]
+    if document.published is None:
+        if not await server.until(lambda: document.published is not None or _takes_requests(server), REPORT_SECONDS):
+            raise Unavailable(f"{server.name} made no report on the file in {REPORT_SECONDS} s")
+        while not (server.versioned or _takes_requests(server)) and await _revised(server, document):
+            pass
     return None if _takes_requests(server) else document.published
+
+
+async def _revised(server: "Server", document: Document) -> bool:
+    """A server that names no version may report in stages."""
+    last = document.published
+    return await server.until(lambda: document.published is not last, SETTLE_SECONDS)
 
 
 async def _from_tsserver(server: "Server", path: Path) -> list[Problem]:

@@ -11,9 +11,10 @@ from vamp.activities.lsp.source import Unavailable
 from vamp.activities.lsp.watch import only
 from vamp.activities.sandbox.commands import sandboxed_argv
 from vamp.activities.sandbox.environment import open_environment
+from vamp.activities.sandbox.layout import digest
 from vamp.activities.session import Session
 from vamp.protocol.errors import VampError
-from vamp.store.language_servers import find_server, how_to_get, search_path
+from vamp.store.language_servers import environment_for, find_server, how_to_get
 from vamp.store.languages import Language
 from vamp.store.trust import is_trusted
 
@@ -32,6 +33,11 @@ class Launch:
 
 def sandbox_is_off(session: Session) -> bool:
     return (session.options.sandbox or session.config.sandbox.backend) == "none"
+
+
+def identity(session: Session, language: Language, root: Path) -> object:
+    """Sessions share a server only if they would confine it alike."""
+    return language.name, root, session.options.cwd, tuple(session.options.add_dirs), sandbox_is_off(session)
 
 
 async def trusted(session: Session) -> bool:
@@ -57,10 +63,23 @@ async def plan_launch(session: Session, language: Language, root: Path) -> Launc
                     f"{name} can run the project's code, and has no sandbox here ({str(error).rstrip('.')}). "
                     "The user can allow it with `vamp trust`"
                 ) from None
-    env = env | {"PATH": search_path(plain[0], env.get("PATH", os.defpath))}
+    # What a confined server writes, a command can write too, so no unconfined one may read it.
+    caches = Path(env["XDG_CACHE_HOME"]) if confined else session.home.root
+    state = caches / "language-servers" / digest(identity(session, language, root))
+
+    def filled(value: Any) -> Any:
+        return value.replace("$state", str(state)) if isinstance(value, str) else value
+
     options = language.options | (await _plain_c(session, root) if name == "clangd" else {})
     return Launch(
-        language, root, name, command, env, options, language.settings | _interpreter(session, root), confined
+        language,
+        root,
+        name,
+        command=[filled(part) for part in command],
+        env=environment_for(plain[0], env) | {key: filled(value) for key, value in language.env.items()},
+        options={key: filled(value) for key, value in options.items()},
+        settings=language.settings | _interpreter(session, root),
+        confined=confined,
     )
 
 

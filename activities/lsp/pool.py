@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar, cast
 
 from vamp.activities.files.paths import roots
-from vamp.activities.lsp.launch import Launch, plan_launch, sandbox_is_off, trusted
+from vamp.activities.lsp.launch import Launch, identity, plan_launch, trusted
 from vamp.activities.lsp.source import Crashed, Unavailable
 from vamp.activities.session import Session
 from vamp.activities.warm import Resource
@@ -93,7 +93,7 @@ class Pool(Resource):
     def warm(self, session: Session, path: Path) -> Slot | None:
         if not self.slots or not (language := language_of(path)) or not any(map(path.is_relative_to, roots(session))):
             return None
-        slot = self.slots.get(_key(session, language, root_of(session, path)))
+        slot = self.slots.get(identity(session, language, root_of(session, path)))
         return slot if slot and slot.running else None
 
     async def call(self, session: Session, path: Path, work: Callable[["Server"], Awaitable[T]]) -> T:
@@ -107,7 +107,7 @@ class Pool(Resource):
             return await self._call(session, await self.ready(session, language, root), work)
 
     async def ready(self, session: Session, language: Language, root: Path, *, afresh: bool = False) -> Slot:
-        key = _key(session, language, root)
+        key = identity(session, language, root)
         async with self._changing:
             slot = self.slots.get(key)
             if afresh or slot is None or slot.spent or not (slot.launch.confined or await trusted(session)):
@@ -147,8 +147,3 @@ class Pool(Resource):
         idle.sort(key=lambda key: (bool(self.slots[key].running), self.slots[key].used))
         for key in idle[: max(len(self.slots) + 1 - MOST_SERVERS, 0)]:
             await self.drop(key)
-
-
-def _key(session: Session, language: Language, root: Path) -> object:
-    """Sessions share a server only if they would confine it alike."""
-    return language.name, root, session.options.cwd, tuple(session.options.add_dirs), sandbox_is_off(session)

@@ -1,5 +1,6 @@
 """Asks a server about one symbol."""
 
+import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -94,7 +95,8 @@ def places(value: Any) -> list[Place]:
 def hover_text(value: Any) -> str:
     contents = (value or {}).get("contents") or []
     parts = contents if isinstance(contents, list) else [contents]
-    return "\n\n".join(part if isinstance(part, str) else part["value"] for part in parts).strip()
+    text = "\n\n".join(part if isinstance(part, str) else part["value"] for part in parts)
+    return re.sub(r"!\[[^]\n]{0,100}\]\(data:[^)]*\)", "", text).strip()  # icons cost hundreds of tokens
 
 
 async def _open_mentions(session: Session, server: "Server", target: Target) -> list[Path]:

@@ -110,7 +110,9 @@ class Server:
         version, path = params.get("version"), path_of(params["uri"])
         self.versioned |= version is not None
         document = self.documents.open.get(path)
-        if document and (version == document.version or not self.versioned):
+        # A report with no version, from a server that gives them, clears a file that was closed or has become clean.
+        current = self.launch.language.silent_if_clean or not self.versioned
+        if document and (current if version is None else version == document.version):
             document.published = params["diagnostics"]
             self.connection.news.set()
 

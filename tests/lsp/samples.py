@@ -37,6 +37,13 @@ SAMPLES = {
         },
         *("lib.ts", 2, "main.ts", 3, "console.log(missing);\n"),
     ),
+    "lua": Sample(
+        {
+            "lib.lua": "local M = {}\n--- Says héllo.\nfunction M.greet(name) return name end\nreturn M\n",
+            "main.lua": f'local lib = require("lib")\n\nprint("{WIDE} greet", lib.greet("x"))\n',
+        },
+        *("lib.lua", 3, "main.lua", 3, "goto missing\n"),
+    ),
     "c": Sample(
         {
             "lib.h": "// Says héllo.\nstatic inline int greet(const char *name) { return *name; }\n",

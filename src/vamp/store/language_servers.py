@@ -30,10 +30,14 @@ def find_server(language: Language, path: str | None) -> list[str] | None:
     return None
 
 
-def search_path(server: str, path: str) -> str:
-    """`path`, and then what was installed with the server: its runtime or its toolchain."""
-    node = find_program("npm", path)
-    return os.pathsep.join([path, str(Path(server).parent), *([str(node.parent)] if node else [])])
+def environment_for(program: str, env: Mapping[str, str]) -> dict[str, str]:
+    """`env`, with the runtime or toolchain that was installed with the program. The user's PATH comes first."""
+    path, prefix = env.get("PATH", os.defpath), Path(program).parent.parent
+    npm = find_program("npm", path)
+    added = {"PATH": os.pathsep.join([path, os.path.dirname(program), *([str(npm.parent)] if npm else [])])}
+    if prefix.is_relative_to(cache_dir()) and (prefix / "lib/jvm").is_dir():
+        added |= {"CONDA_PREFIX": str(prefix), "JAVA_HOME": str(prefix / "lib/jvm")}
+    return {**env, **added}
 
 
 def how_to_get(language: Language) -> str:
@@ -50,7 +54,7 @@ async def install_server(language: Language, env: Mapping[str, str], *, progress
         else:
             await _install_from_npm(language, env, await ensure_program("npm", "nodejs", path=path, progress=progress))
     if not (command := find_server(language, path)):
-        raise VampError(f"The packages for {language.name} hold no `{language.commands[-1]}`. Put one on PATH.")
+        raise VampError(f"The packages for {language.name} hold no server. Put one on PATH.")
     return command
 
 
@@ -76,7 +80,7 @@ async def _install_from_npm(language: Language, env: Mapping[str, str], npm: Pat
             process = await asyncio.create_subprocess_exec(
                 *(npm, "install", "--prefix", staging, "--ignore-scripts", "--no-audit", "--no-fund", *language.npm),
                 cwd=staging,
-                env={**env, "PATH": search_path(str(npm), env.get("PATH", os.defpath))},
+                env=environment_for(str(npm), env),
                 stdin=asyncio.subprocess.DEVNULL,
                 stdout=asyncio.subprocess.DEVNULL,
                 stderr=asyncio.subprocess.PIPE,

@@ -7,6 +7,8 @@ from typing import Any
 
 @dataclass(frozen=True, eq=False)
 class Language:
+    """`$state`, in a command, a variable or an option, is a folder in which the server may write."""
+
     name: str
     files: dict[str, str]  # extension -> the protocol's id for the language
     commands: list[str]  # the first that is found runs; the last is the one that vamp installs
@@ -16,6 +18,8 @@ class Language:
     manifests: tuple[str, ...] = ()  # files whose changes the server must hear of
     needs: tuple[str, ...] = ()  # without one of these, the server knows only the files that are open
     ready: str = ""  # a pattern for the message before which the server's answers are incomplete
+    silent_if_clean: bool = False  # it reports that a file has no problems only if it had some before
+    env: dict[str, str] = field(default_factory=dict)
     options: dict[str, Any] = field(default_factory=dict)  # its `initializationOptions`
     settings: dict[str, Any] = field(default_factory=dict)  # its `workspace/configuration`, by section
 
@@ -49,6 +53,7 @@ LANGUAGES = [
         source="rustup component add rust-analyzer rust-src",
         manifests=("Cargo.toml", "Cargo.lock"),
         ready='"quiescent": true',
+        env={"CARGO_NET_OFFLINE": "true"},  # else it spends its first minute on retries
         options={"checkOnSave": False},
         settings={"rust-analyzer": {"checkOnSave": False}},
     ),
@@ -73,7 +78,7 @@ LANGUAGES = [
     Language(
         "java",
         _files(java="java"),
-        ["jdtls"],
+        ["jdtls -data $state/data -configuration $state/configuration"],
         conda=("jdtls",),
         manifests=("pom.xml", "build.gradle", "build.gradle.kts"),
         ready="ServiceReady",
@@ -84,16 +89,30 @@ LANGUAGES = [
         ["kotlin-language-server"],
         conda=("kotlin-language-server", "openjdk=21"),
         manifests=("pom.xml", "build.gradle"),
+        options={"storagePath": "$state"},
     ),
     Language("scala", _files(scala="scala sc sbt"), ["metals"], source="cs install metals"),
     Language("csharp", _files(csharp="cs"), ["csharp-ls"], source="dotnet tool install --global csharp-ls"),
     Language("swift", _files(swift="swift"), ["sourcekit-lsp"], source="it comes with Xcode or the Swift toolchain"),
     Language("php", _files(php="php"), ["phpactor language-server", "intelephense --stdio"], npm=("intelephense",)),
     Language("ruby", _files(ruby="rb rake"), ["solargraph stdio", "ruby-lsp"], source="gem install ruby-lsp"),
-    Language("dart", _files(dart="dart"), ["dart language-server"], conda=("dart-sdk",), manifests=("pubspec.yaml",)),
+    Language(
+        "dart",
+        _files(dart="dart"),
+        ["dart language-server"],
+        source="it comes with the Dart or Flutter SDK",
+        manifests=("pubspec.yaml",),
+        env={"HOME": "$state"},
+        silent_if_clean=True,
+    ),
     Language("elixir", _files(elixir="ex exs"), ["elixir-ls"], source="put ElixirLS on PATH as `elixir-ls`"),
     Language(
-        "lua", _files(lua="lua"), ["lua-language-server"], conda=("lua-language-server",), manifests=(".luarc.json",)
+        "lua",
+        _files(lua="lua"),
+        ["lua-language-server --logpath=$state/log --metapath=$state/meta"],
+        conda=("lua-language-server",),
+        manifests=(".luarc.json",),
+        silent_if_clean=True,
     ),
     Language(
         "css",
