@@ -30,7 +30,7 @@ logging.getLogger("pygls").setLevel(logging.ERROR)  # below this, it logs whole 
 class _Protocol(JsonRPCProtocol):
     def structure_message(self, data: dict[str, Any]) -> Any:
         optional = {"params" if "method" in data else "result": None} if "jsonrpc" in data else {}
-        return super().structure_message(data if "error" in data else optional | data)  # type: ignore[no-untyped-call]
+        return super().structure_message(data if "error" in data else optional | data)
 
 
 class Connection(JsonRPCClient):

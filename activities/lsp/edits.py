@@ -21,7 +21,8 @@ async def before_edit(session: Session, paths: list[Path]) -> None:
     """Notes how the files are now, so that their old errors are not blamed on the edit."""
     for path in paths:
         if slot := session.warm[Pool].warm(session, path):
-            slot.before[path] = await asyncio.to_thread(source_or_none, path) or ""
+            text = await asyncio.to_thread(source_or_none, path)
+            slot.before[path] = text or ""
 
 
 async def introduced_errors(session: Session, paths: list[Path]) -> str:

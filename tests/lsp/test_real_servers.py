@@ -51,8 +51,9 @@ async def test_a_server_answers_for_the_files_as_they_are_now(session, workspace
     assert await lines(session, DIAGNOSTICS, sample.caller) == ["No errors or warnings."]
     moved = await lines(session, DEFINITION, sample.caller, sample.called)
     assert moved == [f"{sample.library}:{sample.defined + 2}: {definition}"]
-    library.write_text(library.read_text().replace("greet", "welcome"))
-    assert "greet" in (await lines(session, DIAGNOSTICS, sample.caller))[0]
+    if language != "lua":  # whose tables may have any field
+        library.write_text(library.read_text().replace("greet", "welcome"))
+        assert "greet" in (await lines(session, DIAGNOSTICS, sample.caller))[0]
 
 
 async def test_python_s_server_follows_files_that_it_has_not_opened(session, workspace, project):
