@@ -37,7 +37,7 @@ def list_(
 @app.command()
 def search(query: list[str], json: Json = False) -> None:
     """Search by meaning and by keyword."""
-    memories, note = _search(Service(), Path(_cwd()), " ".join(query))
+    memories, note = _search(Service(), Path.cwd(), " ".join(query))
     _print(memories, _NONE_FOUND, json)
     if note:
         tell(note)
@@ -82,14 +82,8 @@ def slash(service: Service, cwd: Path | str, argument: str) -> str:
     return clean(answer)
 
 
-def _cwd() -> str:
-    from vamp.cli.service import new_request
-
-    return str(new_request("")["cwd"])
-
-
 def _here() -> Memories:
-    return Memories(Home(), Path(_cwd()))
+    return Memories(Home(), Path.cwd())
 
 
 def _search(service: Service, cwd: Path, query: str) -> tuple[list[Memory], str]:

@@ -78,7 +78,16 @@ async def _install_from_npm(language: Language, env: Mapping[str, str], npm: Pat
             return
         with tempfile.TemporaryDirectory(dir=prefix.parent) as staging:
             process = await asyncio.create_subprocess_exec(
-                *(str(npm), "install", "--prefix", staging, "--ignore-scripts", "--no-audit", "--no-fund", *language.npm),
+                *(
+                    str(npm),
+                    "install",
+                    "--prefix",
+                    staging,
+                    "--ignore-scripts",
+                    "--no-audit",
+                    "--no-fund",
+                    *language.npm,
+                ),
                 cwd=staging,
                 env=environment_for(str(npm), env),
                 stdin=asyncio.subprocess.DEVNULL,
