@@ -11,6 +11,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 from statistics import median
@@ -115,7 +116,13 @@ class Bench:
 
 
 def resident(roots: list[psutil.Process]) -> float:
-    return sum(each.memory_info().rss for each in {*roots, *(child for root in roots for child in root.children(True))}) / 1e6
+    sizes = {}
+    for root in roots:
+        with suppress(psutil.NoSuchProcess):
+            for each in (root, *root.children(recursive=True)):
+                with suppress(psutil.NoSuchProcess):
+                    sizes[each.pid] = each.memory_info().rss
+    return sum(sizes.values()) / 1e6
 
 
 def measure(bench: Bench) -> dict[str, Figures]:

@@ -54,7 +54,7 @@ class Workflows:
             )
         )
 
-    async def activities_in_flight(self, workflow_id: str) -> list[str] | None:
+    async def activities_in_flight(self, workflow_id: str, kind: str = WORKFLOW) -> list[str] | None:
         """None if no workflow of ours is running under this id."""
         handle = self.client.get_workflow_handle(workflow_id)
         try:
@@ -63,7 +63,7 @@ class Workflows:
             return None
         if found.status != WorkflowExecutionStatus.RUNNING:
             return None
-        if (found.workflow_type, found.task_queue) != (WORKFLOW, self.task_queue):
+        if (found.workflow_type, found.task_queue) != (kind, self.task_queue):
             await handle.terminate(reason="This id belongs to a session on another task queue")
             return None
         started = PendingActivityState.PENDING_ACTIVITY_STATE_STARTED

@@ -90,7 +90,8 @@ class Branch:
                 timeout_summary=why,
             )
 
-    async def start_child(self, start: Start) -> None:
+    @staticmethod
+    async def start_child(start: Start) -> None:
         with suppress(WorkflowAlreadyStartedError):
             await workflow.start_child_workflow(
                 WORKFLOW,
