@@ -11,13 +11,14 @@ from vamp.activities.gate.credentials import is_credential_file
 from vamp.activities.lsp.pool import Pool, root_of
 from vamp.activities.lsp.queries import Answer, Method, Target, ask, places
 from vamp.activities.lsp.source import Place, Unavailable, bare_name, columns_of, read_source, source_or_none
-from vamp.activities.lsp.symbols import occurrences
+from vamp.activities.lsp.symbols import files_with, occurrences
 from vamp.activities.sandbox.paths import is_secret
 from vamp.activities.session import Session
 from vamp.activities.tools.tool import Arguments, Call, Intent, Output, Tool
 
 MOST_PLACES = 150
 MOST_WIDTH = 160
+MOST_NAMED = 8
 
 
 class SymbolArgs(Arguments):
@@ -62,11 +63,24 @@ async def locate(session: Session, method: Literal["definition", "references"], 
             notes.append(f"There was no time for {indexed.unread:,} more files with this name.")
     elif method == "references":
         found.sort(key=lambda place: (place.path != target.path, place))
+        notes += await _unconfirmed(session, target, found)
     found = list(dict.fromkeys(found))
     if truncated := len(found) > MOST_PLACES:
         notes.append(f"These are the first {MOST_PLACES} of {len(found):,} lines.")
     lines = await asyncio.to_thread(_quoted, session, found[:MOST_PLACES]) or [f"No {method} of `{target.name}` found."]
     return Output(content=with_notes(lines, notes), truncated=truncated)
+
+
+async def _unconfirmed(session: Session, target: Target, found: list[Place]) -> list[str]:
+    """A server that has misread the project gives some of the uses as if they were all."""
+    answered = {place.path for place in found}
+    mentions = await files_with(session, root_of(session, target.path), target.name, target.path)
+    others = [path for path in mentions if path not in answered]
+    if not others:
+        return []
+    names = [shown(session, path) for path in others[:MOST_NAMED]]
+    more = f" and {len(others) - MOST_NAMED:,} more" * (len(others) > MOST_NAMED)
+    return [f"The name is also in {', '.join(names)}{more}, where the server saw no use of this symbol."]
 
 
 def with_notes(lines: list[str], notes: list[str]) -> str:

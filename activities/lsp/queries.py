@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
-from vamp.activities.files.paths import shown
 from vamp.activities.lsp.documents import identified, path_of
 from vamp.activities.lsp.source import Place, Refused
 from vamp.activities.lsp.symbols import files_with
@@ -17,7 +16,6 @@ if TYPE_CHECKING:
 
 INDEXING_SECONDS = 20
 MOST_OPENED = 40
-MOST_NAMED = 10
 
 T = TypeVar("T")
 Method = Literal["definition", "references", "hover"]
@@ -53,16 +51,10 @@ async def settled(server: "Server", question: Callable[[], Awaitable[T]]) -> tup
 
 
 async def ask(session: Session, server: "Server", method: Method, target: Target) -> Answer:
-    mentions = [] if method == "hover" else await _open_mentions(session, server, target)
+    if method != "hover":
+        await _open_mentions(session, server, target)
     server.documents.put(target.path, target.text)
     value, caveats = await settled(server, lambda: _first_answer(server, method, target))
-    if method == "references" and value:
-        answered = {place.path for place in places(value)}
-        if others := [shown(session, path) for path in mentions if path not in answered]:
-            caveats.append(
-                f"With no {server.launch.language.needs[0]} the server can miss uses. The name is also in "
-                f"{', '.join(others[:MOST_NAMED])}{f' ({len(others):,} files in all)' * (len(others) > MOST_NAMED)}."
-            )
     return Answer(value, caveats)
 
 
@@ -99,15 +91,14 @@ def hover_text(value: Any) -> str:
     return re.sub(r"!\[[^]\n]{0,100}\]\(data:[^)]*\)", "", text).strip()  # icons cost hundreds of tokens
 
 
-async def _open_mentions(session: Session, server: "Server", target: Target) -> list[Path]:
-    """With no project file, some servers know only the open files. Gives all the files with the name in that case."""
+async def _open_mentions(session: Session, server: "Server", target: Target) -> None:
+    """With no project file, some servers know only the open files. So this opens those with the name."""
     root, needs = server.launch.root, server.launch.language.needs
     folders = [folder for folder in target.path.parents if folder.is_relative_to(root)]
     if not needs or any((folder / name).exists() for folder in folders for name in needs):
-        return []
-    paths = await files_with(session, root, target.name, target.path)
-    unopened = [path for path in paths[:MOST_OPENED] if path not in server.documents.open]
-    await server.documents.load(paths[:MOST_OPENED])
+        return
+    paths = (await files_with(session, root, target.name, target.path))[:MOST_OPENED]
+    unopened = [path for path in paths if path not in server.documents.open]
+    await server.documents.load(paths)
     for path in server.documents.open.keys() & unopened:
         await server.connection.request("textDocument/documentSymbol", identified(path))  # waits until it is parsed
-    return paths

@@ -9,7 +9,13 @@ from vamp.cli.output import say, say_json, tell
 from vamp.cli.service import Service
 from vamp.protocol.errors import Exit
 
-app = typer.Typer(help="List, check and install language servers.", no_args_is_help=True)
+app = typer.Typer(help="List, check and install language servers.")
+
+
+@app.callback(invoke_without_command=True)
+def lsp(ctx: typer.Context) -> None:
+    if not ctx.invoked_subcommand:
+        list_()
 
 
 @app.command("list")

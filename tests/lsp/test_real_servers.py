@@ -65,8 +65,10 @@ async def test_python_s_server_follows_files_that_it_has_not_opened(session, wor
         assert await lines(session, DEFINITION, f"{name}.py", 2) == ["lib.py:1: def greet(name: str) -> str:"]
     (workspace / "bom.py").unlink()
     (workspace / "new.py").write_text("import lib\nlib.greet('x')\n")
-    files = {line.partition(":")[0] for line in await lines(session, REFERENCES, "lib.py", 1)}
-    assert files == {"lib.py", "main.py", "new.py", "old.py", "wide.py"}
+    (workspace / "untyped.py").write_text("def call(module): module.greet('x')\n")
+    *found, note = await lines(session, REFERENCES, "lib.py", 1)
+    assert {line.partition(":")[0] for line in found} == {"lib.py", "main.py", "new.py", "old.py", "wide.py"}
+    assert note.startswith("[The name is also in untyped.py,")
 
     (workspace / "faulty.py").write_text("print(old_fault)\n")
     [_, error] = await edit(session, workspace / "faulty.py", "print(new_fault)\nprint(old_fault)\n")
