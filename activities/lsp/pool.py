@@ -69,7 +69,7 @@ class Slot:
             server = cast("Server", module.Server(self.launch))
             async with asyncio.timeout(START_SECONDS):
                 await server.start()
-            self.server = server
+            self.server, self.used = server, time.monotonic()
             self.started.set()
             while (left := self.used + IDLE_SECONDS - time.monotonic()) > 0 or self.lock.locked():
                 await server.until(lambda: False, max(left, 1))
