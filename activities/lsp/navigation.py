@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Literal
 
@@ -50,20 +50,20 @@ async def ask_server(session: Session, method: Method, target: Target) -> Answer
 
 async def locate(session: Session, method: Literal["definition", "references"], args: SymbolArgs) -> Output:
     target = await target_of(session, args)
-    try:
-        answer = await ask_server(session, method, target)
-        found, notes, why = places(answer.value), answer.caveats, "the language server found none"
-    except Unavailable as error:
-        found, notes, why = [], [], str(error)
+    search = partial(files_with, session, root_of(session, target.path), target.name, target.path)
+    if method == "references":
+        (found, notes, why), mentions = await asyncio.gather(_from_server(session, method, target), search())
+    else:
+        (found, notes, why), mentions = await _from_server(session, method, target), []
     if not found:
-        indexed = await occurrences(session, root_of(session, target.path), target.name, target.path)
+        indexed = await asyncio.to_thread(occurrences, mentions or await search(), target.name)
         found = indexed.definitions if method == "definition" else indexed.references
         notes.append(f"From the symbol index, which matches by name only, because {why}.")
         if indexed.unread:
             notes.append(f"There was no time for {indexed.unread:,} more files with this name.")
     elif method == "references":
         found.sort(key=lambda place: (place.path != target.path, place))
-        notes += await _unconfirmed(session, target, found)
+        notes += _unconfirmed(session, mentions, found)
     found = list(dict.fromkeys(found))
     if truncated := len(found) > MOST_PLACES:
         notes.append(f"These are the first {MOST_PLACES} of {len(found):,} lines.")
@@ -71,10 +71,18 @@ async def locate(session: Session, method: Literal["definition", "references"], 
     return Output(content=with_notes(lines, notes), truncated=truncated)
 
 
-async def _unconfirmed(session: Session, target: Target, found: list[Place]) -> list[str]:
+async def _from_server(session: Session, method: Method, target: Target) -> tuple[list[Place], list[str], str]:
+    """The places, the caveats, and what to say if there are no places."""
+    try:
+        answer = await ask_server(session, method, target)
+    except Unavailable as error:
+        return [], [], str(error)
+    return places(answer.value), answer.caveats, "the language server found none"
+
+
+def _unconfirmed(session: Session, mentions: list[Path], found: list[Place]) -> list[str]:
     """A server that has misread the project gives some of the uses as if they were all."""
     answered = {place.path for place in found}
-    mentions = await files_with(session, root_of(session, target.path), target.name, target.path)
     others = [path for path in mentions if path not in answered]
     if not others:
         return []

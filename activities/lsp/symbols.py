@@ -3,7 +3,6 @@
 Nothing is stored, so the answers follow every change on disk.
 """
 
-import asyncio
 import os
 import re
 import time
@@ -68,11 +67,8 @@ async def files_with(session: Session, root: Path, name: str, beside: Path) -> l
     return [beside, *sorted(found - {beside}, key=lambda path: (-len(os.path.commonpath([path, beside])), path))]
 
 
-async def occurrences(session: Session, root: Path, name: str, beside: Path) -> Occurrences:
-    return await asyncio.to_thread(_read, await files_with(session, root, name, beside), name)
-
-
-def _read(paths: list[Path], name: str) -> Occurrences:
+def occurrences(paths: list[Path], name: str) -> Occurrences:
+    """A definition inside a function counts only in the first file."""
     found, deadline = Occurrences(), time.monotonic() + PARSING_SECONDS
     for done, path in enumerate(paths):
         if time.monotonic() > deadline:
