@@ -119,9 +119,7 @@ def main():
             for what in short:
                 compare(f"{what}, 5,000 messages against 50", long[what], short[what], 2)
             lag = stream_lag(vamp) * 1000
-            print(
-                f"{CHUNKS_A_SECOND} chunks a second for {CHUNKS // CHUNKS_A_SECOND} s: the last shows after {lag:.0f} ms"
-            )
+            print(f"{CHUNKS} chunks at {CHUNKS_A_SECOND} a second: the last shows after {lag:.0f} ms")
         finally:
             stop_service(vamp.home.root)
 

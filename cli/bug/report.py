@@ -3,10 +3,12 @@
 import os
 import platform
 import re
+from contextlib import suppress
 from importlib.metadata import version
 
 from vamp import __version__
 from vamp.cli.render.text import clean
+from vamp.protocol.config import Config
 from vamp.protocol.errors import VampError
 from vamp.store.config import load_config
 from vamp.store.home import Home
@@ -28,10 +30,9 @@ _FRAME = re.compile(r'^  File ".*?([^/"]+/[^/"]+)", (line \d+, in \S+)$', re.MUL
 class Reporter:
     def __init__(self, home: Home) -> None:
         self._home = home
-        try:
+        self.config: Config | None = None
+        with suppress(VampError):
             self.config = load_config(home)  # the user's alone: a project must not choose where reports go
-        except VampError:
-            self.config = None
 
     def body(self, description: str) -> str:
         facts = {

@@ -60,7 +60,7 @@ class Tour(VampApp):
 
     async def _play(self) -> None:
         self._say("The model is a script. The engine, the sandbox and the files are real.")
-        await self._until(lambda: self.link.described, "the service to start")
+        await self._until(lambda: self.link.facts.described, "the service to start")
         for letter in project.TASK:
             await self._press(letter, letter)
             await asyncio.sleep(0.025)

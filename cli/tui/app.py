@@ -1,7 +1,6 @@
 """The full-screen interface: its layout, and the one place that redraws it."""
 
 import asyncio
-import gc
 import signal
 import time
 from collections import deque
@@ -23,6 +22,7 @@ from vamp.cli.tui.approval import Approval
 from vamp.cli.tui.completions import Completions
 from vamp.cli.tui.diff_pane import DiffPane
 from vamp.cli.tui.driver import Terminal
+from vamp.cli.tui.lifecycle import finish, prepare
 from vamp.cli.tui.link import Link
 from vamp.cli.tui.pager import Pager
 from vamp.cli.tui.picker import Picker
@@ -36,8 +36,6 @@ HINT_SECONDS = 2
 
 
 def run(chat: Chat, prompt: str | None) -> int:
-    from vamp.cli.tui.lifecycle import finish, prepare
-
     prepare(chat)
     app = VampApp(chat, prompt)
     app.run()
@@ -78,7 +76,6 @@ class VampApp(App[None]):
         self.redraw()
 
     def on_ready(self) -> None:
-        gc.enable()
         loop = asyncio.get_running_loop()
         for ending in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
             loop.add_signal_handler(ending, partial(self.exit, return_code=128 + ending))
@@ -90,6 +87,12 @@ class VampApp(App[None]):
     def working(self) -> bool:
         link = self.link
         return bool(link.busy or link.outgoing or (link.story and link.story.running))
+
+    @property
+    def scrolled(self) -> Pager:
+        """The pane that keys scroll. An approval that is no diff is read in the conversation."""
+        request = self.approval.request
+        return self.diff if self.diff.display and (not request or request.payload.diff) else self.conversation
 
     def post(self, action: Callable[[], object]) -> None:
         """From any thread. What comes within one frame is drawn once."""
@@ -116,7 +119,7 @@ class VampApp(App[None]):
         question = story and story.question()
         above = (
             pager.height_of(question) - 1 - pager.size.height
-            if question and not (pager.top or self.diff.display)
+            if question and not pager.top and self.scrolled is pager
             else 0
         )
         self.approval.redraw(above, len(story.underway.approvals) - 1 if story else 0)
@@ -128,7 +131,7 @@ class VampApp(App[None]):
         self.picker.redraw()
         self.completions.redraw()
         mode = link.chat.flags.get("mode") or (story.progress.mode if story else "normal")
-        self.status.redraw(story, link.described, mode, link.jobs)
+        self.status.redraw(story, link.facts.described, mode, link.facts.jobs)
         self._entry.set_class(mode == "plan", "planning")
         self.prompt.show_cursor = not (self.picker.asking or self.approval.listening)
         moving = hinting or self.working or link.stopping or bool(story and story.underway.reconnecting)

@@ -2,9 +2,7 @@
 
 from rich.text import Text
 
-from vamp.cli.tui.pager import Entry, Pager
-
-LINES_IN_A_PIECE = 100
+from vamp.cli.tui.pager import Pager, pieces
 
 
 class DiffPane(Pager):
@@ -21,7 +19,5 @@ class DiffPane(Pager):
 
         self._shown = patch, pending
         self.border_title = f"{'Pending' if pending else 'Latest'} change {tools.diff_size(patch) if patch else ''}"
-        lines = (tools.diff(patch) if patch else Text("No file has been edited yet.", "dim")).split()
-        starts = range(0, len(lines), LINES_IN_A_PIECE)
         self.top = 0, 0
-        self.show([Entry(Text("\n").join(lines[start : start + LINES_IN_A_PIECE]), gap=False) for start in starts])
+        self.show(pieces(tools.diff(patch) if patch else Text("No file has been edited yet.", "dim"), gap=False))

@@ -10,13 +10,14 @@ from rich.text import Text
 
 from vamp.cli.render import tools
 from vamp.cli.render.markdown import Prose, open_fence
-from vamp.cli.render.text import clean, count, exact, line
+from vamp.cli.render.text import clean, exact, line
 from vamp.cli.render.transcript import MOST_MESSAGE_LINES, user_message
 from vamp.cli.tui.pager import Entry
 from vamp.protocol import events as e
 from vamp.protocol.parts import ToolCall
 
 FOLDED_DIFF_LINES = 12
+MOST_UNFOLDED_LINES = 1000
 USUAL_PIECE, LONGEST_PIECE = 1500, 6000  # characters
 _NEW_BLOCK = re.compile(r"\n\n(?=\S)")
 
@@ -54,7 +55,9 @@ class Message(Entry):
         self.message = message
 
     def content(self, expanded: bool) -> RenderableType:
-        lines = user_message(self.message, None if expanded else MOST_MESSAGE_LINES).split(allow_blank=True)
+        lines = user_message(self.message, MOST_UNFOLDED_LINES if expanded else MOST_MESSAGE_LINES).split(
+            allow_blank=True
+        )
         return Group(*map(marked, lines))
 
 
@@ -109,13 +112,14 @@ class Tool(Entry):
             Text.assemble((f"{line(name)}: ", "cyan"), _argument(value)) for name, value in self.call.args.items()
         ]
         result = self.result
+        patch = result and result.details.diff
         output = Text(clean(result.content if result else self.output).strip("\n"), "dim")
-        return [*arguments, output, tools.diff(result.details.diff) if result and result.details.diff else None]
+        return [*arguments, output, tools.diff(patch, MOST_UNFOLDED_LINES) if patch else None]
 
 
 def _argument(value: object) -> str:
     text = exact(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)).rstrip("\n")
-    return f"{count(text.count(chr(10)) + 1, 'line')}\n{text}" if "\n" in text else text
+    return "\n" + tools.output_tail(text, MOST_UNFOLDED_LINES, from_start=True).plain if "\n" in text else text
 
 
 class _Piece(Entry):

@@ -50,8 +50,7 @@ def _complete(app: "VampApp", key: str) -> bool:
 
 
 def _scroll(app: "VampApp", key: str) -> bool:
-    conversation = app.conversation
-    pager = app.diff if app.diff.display else conversation
+    conversation, pager = app.conversation, app.scrolled
     if key in ("pageup", "pagedown"):
         pager.page(1 if key == "pagedown" else -1)
     elif key in ("up", "down") and (conversation.locked or (conversation.top and not app.prompt.text)):

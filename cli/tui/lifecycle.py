@@ -15,11 +15,18 @@ if TYPE_CHECKING:
 
 
 def prepare(chat: Chat) -> None:
-    gc.disable()  # until the prompt takes keys
+    gc.disable()  # until `end_launch`
     if not chat.service.files.supervised():
         from vamp.cli.launch import install_temporal
 
         install_temporal(chat.service)  # its progress bar would draw over the interface
+
+
+def end_launch() -> None:
+    """Modules and a long session's events last, so the collector need never go through them."""
+    if not gc.isenabled():
+        gc.freeze()
+        gc.enable()
 
 
 def finish(app: "VampApp") -> int:

@@ -2,9 +2,7 @@
 
 import queue
 import threading
-import time
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -16,6 +14,8 @@ from vamp.cli.chat import Chat, Line
 from vamp.cli.output import describe_error
 from vamp.cli.render.text import clean
 from vamp.cli.tui import help
+from vamp.cli.tui.facts import Facts
+from vamp.cli.tui.lifecycle import end_launch
 from vamp.cli.tui.outgoing import Message, Outgoing
 from vamp.cli.tui.pager import Entry
 from vamp.protocol.errors import VampError
@@ -23,26 +23,23 @@ from vamp.protocol.errors import VampError
 if TYPE_CHECKING:
     from vamp.cli.tui.app import VampApp
     from vamp.cli.tui.story import Story
-    from vamp.protocol.requests import Description
 
 Job = Callable[[], object]
 DESCRIBED_BY = ("settings", "turn_end", "fork", "branch_switch")
-POLL_SECONDS = 1.0
 
 
 class Link:
     """What the user enters runs in order on one thread, which sees this as its `View`."""
 
     def __init__(self, app: "VampApp", chat: Chat) -> None:
-        self._app, self._post, self.chat = app, app.post, chat
+        self._app, self.post, self.chat = app, app.post, chat
         self.story: Story | None = None
-        self.described: Description | None = None
+        self.facts = Facts(self)
         self.outgoing = Outgoing()
         self.busy = self.stopping = False
-        self.jobs = 0  # commands that run in the background
         self._queue: queue.SimpleQueue[Job] = queue.SimpleQueue()
-        self._noticed: set[str] = set()
         self._queue.put(partial(self.switch, chat))
+        self._queue.put(end_launch)
         self._queue.put(self._recall_prompts)
 
     def start(self) -> None:
@@ -55,14 +52,14 @@ class Link:
     def enter(self, text: str, *, echo: bool = True) -> None:
         message = None if text.lstrip().startswith(("/", "!")) else self.outgoing.add(text)
         self._queue.put(partial(self._submit, text, message, echo))
-        self._post(lambda: None)
+        self.post(lambda: None)
 
     def stop(self) -> None:
         def stop() -> None:
             try:
                 self.chat.stop()
             finally:
-                self._post(partial(setattr, self, "stopping", False))
+                self.post(partial(setattr, self, "stopping", False))
 
         self.stopping = True
         if self.outgoing and not (self.story and self.story.running):
@@ -75,7 +72,7 @@ class Link:
             try:
                 self.chat.answer(approval, *answer)
             except VampError:
-                self._post(partial(self._app.approval.answered.discard, approval))
+                self.post(partial(self._app.approval.answered.discard, approval))
                 raise
             self._follow_again()
 
@@ -84,11 +81,11 @@ class Link:
     def suggest(self, text: str) -> None:
         from vamp.cli.slash.completion import suggest
 
-        self._post(partial(self._app.completions.offer, text, suggest(self.chat, text)))
+        self.post(partial(self._app.completions.offer, text, suggest(self.chat, text)))
 
     def _work(self) -> None:
-        while job := self._queue.get():
-            self._attempt(job)
+        while True:
+            self._attempt(self._queue.get())
 
     def _attempt(self, job: Job) -> None:
         try:
@@ -99,7 +96,7 @@ class Link:
     def _recall_prompts(self) -> None:
         from vamp.cli.history import past_prompts
 
-        self.aside(lambda: self._post(partial(self._app.prompt.past.extend, past_prompts(self.chat))))
+        self.aside(lambda: self.post(partial(self._app.prompt.past.extend, past_prompts(self.chat))))
 
     def _submit(self, text: str, message: Message | None, echo: bool) -> None:
         from vamp.cli.slash.dispatch import submit
@@ -108,41 +105,27 @@ class Link:
         if is_command and echo:
             self.print(Text(clean(text.strip()), "bold cyan"))
         self.busy = True
-        self._post(lambda: None)
+        self.post(lambda: None)
         try:
             if (sent := submit(self.chat, self, text)) and message:
-                self._post(lambda: self.story and self.outgoing.accepted(message, sent.id, self.story.tree.by_uuid))
+                self._with_story(lambda story: self.outgoing.accepted(message, sent.id, story.tree.by_uuid))
         except Exception:
             if message:
-                self._post(partial(self._give_back, message))
+                self.post(partial(self._give_back, message))
             raise
         finally:
-            self._post(partial(setattr, self, "busy", False))
+            self.post(partial(setattr, self, "busy", False))
         self._follow_again()
         if text.strip().lower() in ("/", "/help"):
             self.print(help.keys())
-        if is_command or not self.described:
-            self.aside(self._describe)
+        if is_command or not self.facts.described:
+            self.aside(self.facts.describe)
 
     def _give_back(self, message: Message) -> None:
         """A message that could not be sent. If the user has typed on, it is still in the history."""
         self.outgoing.drop(message)
         if not self._app.prompt.text:
             self._app.prompt.set(clean(message.text))
-
-    def _describe(self) -> None:
-        chat, notices = self.chat, []
-        try:
-            described = chat.describe()
-            notices = [(each, "yellow") for each in (*chat.notices, *described.notices)]
-            if chat is self.chat:
-                self._post(partial(setattr, self, "described", described))
-        except VampError as error:
-            notices = [(str(error), "red")]
-        for text, style in notices:
-            if text not in self._noticed:
-                self._noticed.add(text)
-                self.print(Text(clean(text), style))
 
     def _receive(self, story: "Story", line: Line) -> None:
         def take() -> None:
@@ -151,20 +134,14 @@ class Link:
                 self.outgoing.take(line)
                 if news := story.take(line):
                     self._app.announce(news)
-                if story.jobs_started > jobs_started and not self.jobs:
-                    self.aside(partial(self._count_jobs, story))
+                if story.jobs_started > jobs_started and not self.facts.jobs:
+                    self.aside(partial(self.facts.count_jobs, story))
 
-        self._post(take)
+        self.post(take)
         if line.get("event", {}).get("type") in DESCRIBED_BY:
-            self.aside(self._describe)
+            self.aside(self.facts.describe)
         elif line["kind"] == "reconnecting":
-            self.aside(partial(self._await_service, story))
-
-    def _await_service(self, story: "Story") -> None:
-        """An idle session sends nothing that would tell of the service's return."""
-        with suppress(VampError):
-            self.chat.service.call("ping")
-            self._post(lambda: setattr(story.underway, "reconnecting", False))
+            self.aside(partial(self.facts.await_service, story))
 
     def _follow_again(self) -> None:
         """After the service was stopped, once the user has asked for something."""
@@ -172,31 +149,23 @@ class Link:
             story.lost = False
             self.chat.watch(partial(self._receive, story), story.tree.seq)
 
-    def _count_jobs(self, story: "Story") -> None:
-        """A job's end is no event, so it asks for as long as any runs."""
-        try:
-            with suppress(VampError):
-                while story is self.story and (jobs := len(self.chat.call("jobs"))):
-                    self._post(partial(setattr, self, "jobs", jobs))
-                    time.sleep(POLL_SECONDS)
-                    self.chat.service.raise_if_given_up()
-        finally:
-            self._post(partial(setattr, self, "jobs", 0))
+    def _with_story(self, action: "Callable[[Story], None]") -> None:
+        self.post(lambda: action(self.story) if self.story else None)
 
     def print(self, content: RenderableType) -> None:
-        self._post(lambda: self.story and self.story.print(content))
+        self._with_story(lambda story: story.print(content))
 
     def pick(self, title: str, choices: Sequence[str]) -> int | None:
         replies: queue.SimpleQueue[str | None] = queue.SimpleQueue()
         rows = {str(index): Text(choice) for index, choice in enumerate(choices)}
-        self._post(partial(self._app.picker.open, title, rows, replies.put))
+        self.post(partial(self._app.picker.open, title, rows, replies.put))
         return None if (reply := replies.get()) is None else int(reply)
 
     def confirm(self, question: str) -> bool:
         return self.pick(question, ["No", "Yes"]) == 1
 
     def set_draft(self, text: str) -> None:
-        self._post(partial(self._app.prompt.set, text))
+        self.post(partial(self._app.prompt.set, text))
 
     def switch(self, chat: Chat) -> None:
         from vamp.cli.tui.story import Story
@@ -206,7 +175,7 @@ class Link:
         except Exception as error:
             if self.story:
                 raise
-            self._post(partial(self._app.crash, error))
+            self.post(partial(self._app.crash, error))
             return
         story = Story(chat.session, tree, Entry(help.opening(chat.cwd), gap=False))
 
@@ -216,13 +185,13 @@ class Link:
                 self.outgoing.drop(message)
             self._app.conversation.set_lock(False)
             if story.jobs_started:
-                self.aside(partial(self._count_jobs, story))
+                self.aside(partial(self.facts.count_jobs, story))
 
         self.chat.unwatch()
         self.chat = chat
-        self._post(show)
+        self.post(show)
         chat.watch(partial(self._receive, story), tree.seq)
-        self.aside(self._describe)
+        self.aside(self.facts.describe)
 
     def exit(self) -> None:
-        self._post(self._app.exit)
+        self.post(self._app.exit)

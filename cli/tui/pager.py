@@ -1,13 +1,16 @@
 """Scrolls a list of any length at the same cost, by laying out only the entries on screen."""
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from rich.console import Console, RenderableType
 from rich.segment import Segment
 from rich.style import Style
+from rich.text import Text
 from textual import events
 from textual.geometry import Region
+from textual.message import Message
 from textual.selection import Selection
 from textual.strip import Strip
 from textual.widget import Widget
@@ -15,6 +18,7 @@ from textual.widget import Widget
 Place = tuple[int, int]  # an entry, and a line of it
 LINES_IN_AN_ENTRY = 1 << 24  # Textual's selections count in rows, so a place is packed into one number
 WHEEL_LINES = 3
+LINES_IN_A_PIECE = 100
 
 
 class Entry:
@@ -37,11 +41,21 @@ class Entry:
         if not self._laid_out or self._laid_out[0] != key:
             options = console.options.update(width=width, height=None, overflow="fold", markup=False, highlight=False)
             rows = console.render_lines(self.content(key[1]), options, style=Style(), pad=False)
-            self._laid_out = key, [Strip(row) for row in [[]] * self.gap + rows]
+            self._laid_out = key, [Strip([])] * self.gap + [Strip(row) for row in rows]
         return self._laid_out[1]
 
 
+def pieces(text: Text, *, gap: bool) -> list[Entry]:
+    """A long text as several entries, so that only the part on screen is laid out."""
+    breaks = [found.start() for found in re.finditer("\n", text.plain)][LINES_IN_A_PIECE::LINES_IN_A_PIECE]
+    parts = list(text.divide([offset for at in breaks for offset in (at, at + 1)]))[::2]
+    return [Entry(part, gap=gap and not number) for number, part in enumerate(parts)]
+
+
 class Pager(Widget):
+    class Moved(Message):
+        pass
+
     def __init__(self, *, id: str) -> None:
         super().__init__(id=id)
         self.entries: Sequence[Entry] = []
@@ -67,9 +81,6 @@ class Pager(Widget):
         self.top = self._last_top() if top is None and self.locked else top
         self.refresh()
         self.post_message(self.Moved())
-
-    class Moved(events.Event):
-        pass
 
     def set_lock(self, locked: bool) -> None:
         self.locked = locked

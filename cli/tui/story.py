@@ -11,7 +11,7 @@ from vamp.cli.render.text import clean, line
 from vamp.cli.render.transcript import remark
 from vamp.cli.render.underway import Underway, parse_update
 from vamp.cli.tui.entries import Hanging, Message, Reply, Thought, Tool
-from vamp.cli.tui.pager import Entry
+from vamp.cli.tui.pager import Entry, pieces
 from vamp.protocol import events as e
 from vamp.protocol import live
 from vamp.protocol.parts import Progress
@@ -21,6 +21,7 @@ from vamp.protocol.tree import Tree
 class Story:
     def __init__(self, session: str, tree: Tree, opening: Entry) -> None:
         self.session, self.tree, self._opening = session, tree, opening
+        self._question: tuple[str, Entry | None] = "", None
         self.lost = False  # the service was stopped, or gave up
         self._tell_again()
 
@@ -57,7 +58,7 @@ class Story:
         return self._question[1]
 
     def print(self, content: RenderableType, *, gap: bool = True) -> None:
-        self._settled.append(Entry(content, gap=gap))
+        self._settled += pieces(content, gap=gap) if isinstance(content, Text) else [Entry(content, gap=gap)]
 
     def take(self, raw: Line) -> str | None:
         """Gives the news that deserves a bell, if this is any."""
@@ -101,7 +102,6 @@ class Story:
         self.jobs_started = 0
         self._settled: list[Entry] = [self._opening]
         self._tools: dict[str, Tool] = {}
-        self._question: tuple[str, Entry | None] = "", None
         for event in self.tree.path() if self.tree.events else []:
             if isinstance(event.data, e.Reminder) and event.data.source == "shell":  # live, its sender prints it
                 self.print(Text(clean(event.data.shown or event.data.content).strip(), "dim"))

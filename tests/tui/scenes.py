@@ -183,6 +183,6 @@ async def scene(home, datas=(), size=(80, 24)):
     app = VampApp(chat := ScriptedChat(home, datas))
     async with app.run_test(size=size) as pilot:
         shown = Scene(app, pilot, chat)
-        await shown.until(lambda: app.link.described)
+        await shown.until(lambda: app.link.facts.described)
         await shown.settled()
         yield shown
