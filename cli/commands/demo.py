@@ -6,7 +6,7 @@ import typer
 from vamp.cli.output import say, tell
 
 app = typer.Typer()
-PICTURE_SIZE = 88, 32
+PICTURE_SIZE = 96, 32
 
 
 @app.command()

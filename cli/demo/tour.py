@@ -59,14 +59,14 @@ class Tour(VampApp):
         self.exit()
 
     async def _play(self) -> None:
-        self._say("The model is a script. The engine, the sandbox and the files are real.")
+        self._say("The model is a script. The engine and the files are real.")
         await self._until(lambda: self.link.facts.described, "the service to start")
         for letter in project.TASK:
             await self._press(letter, letter)
             await asyncio.sleep(0.025)
         await self._press("enter")
         await self._until(lambda: self._edit_is_pending, "the edit")
-        self._say("An approval waits for as long as it takes, and any shell can answer it.")
+        self._say("An approval can wait for days, and any shell can answer it.")
         await self._scene("approval", 2.5)
         await self._until(lambda: self.approval.listening, "the approval")
         await self._press("y", "y")
@@ -85,7 +85,7 @@ class Tour(VampApp):
         end, runs = self.link.story.tree.state.last_end, self._runs()
         if not end or end.outcome != "done" or runs != 2:
             raise VampError(f"The demo went wrong: {(end and end.reason) or f'the tests ran {runs} times, not twice'}.")
-        return "The worker was killed mid-command. The task went on, and nothing ran twice."
+        return "The worker was killed, the task went on, and nothing ran twice."
 
     @property
     def _edit_is_pending(self) -> bool:
@@ -103,7 +103,7 @@ class Tour(VampApp):
         return int(self.link.chat.service.files.read()["pids"]["worker"])
 
     def _say(self, words: str) -> None:
-        self._caption.draw(self._caption.wrapped(Text.assemble(("Demo  ", "bold magenta"), (words, "bold"))))
+        self._caption.draw(self._caption.wrapped(Text.assemble(("Scripted demo  ", "bold magenta"), (words, "bold"))))
 
     async def _press(self, key: str, character: str | None = None) -> None:
         await keys.press(self, events.Key(key, character))

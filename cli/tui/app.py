@@ -9,13 +9,13 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from rich.theme import Theme
 from textual import events
 from textual.app import App, ComposeResult
 from textual.containers import Container, Horizontal
 from textual.widgets import Static
 
 from vamp.cli.chat import Chat
+from vamp.cli.render.console import THEME
 from vamp.cli.tui import keys
 from vamp.cli.tui.activity import Activity
 from vamp.cli.tui.approval import Approval
@@ -52,7 +52,7 @@ class VampApp(App[None]):
     def __init__(self, chat: Chat, prompt: str | None = None) -> None:
         super().__init__(driver_class=Terminal, ansi_color=True)
         self.theme = "ansi-dark"
-        self.console.push_theme(Theme({"markdown.code": "cyan"}))  # Rich's own has a black background
+        self.console.push_theme(THEME)
         self.failure: Exception | None = None
         self._posted: deque[Callable[[], object]] = deque()
         self._wake: Callable[[], object] | None = None
@@ -125,7 +125,9 @@ class VampApp(App[None]):
         self.approval.redraw(above, len(story.underway.approvals) - 1 if story else 0)
         pending = request and request.payload.diff
         self.diff.show_diff(pending or (story.latest_diff if story else ""), pending=bool(pending))
-        self.todos.redraw(story.progress.todos if story and not (request or self.picker.asking) else [])
+        self.todos.redraw(
+            story.progress.todos if story and not (request or self.picker.asking) else [], running=self.working
+        )
         hint = self._hint[0] if (hinting := time.monotonic() < self._hint[1]) else _scrolling(pager)
         self.activity.redraw(story, busy=self.working and not self.picker.asking, stopping=link.stopping, hint=hint)
         self.picker.redraw()

@@ -30,9 +30,10 @@ class Approval(Panel):
         self._prompt, self._answer = prompt, answer
         self.request: InterruptRequest | None = None
         self.answered: set[str] = set()
-        self._reset()
+        self.wait_again()
 
-    def _reset(self) -> None:
+    def wait_again(self) -> None:
+        """For a pause, with nothing chosen."""
         self._since, self._chosen = time.monotonic(), "y"
         self._called = False  # with Tab, away from a draft
         self._held = ""  # a letter that may turn out to begin a message
@@ -42,7 +43,7 @@ class Approval(Panel):
         request = None if request and request.id in self.answered else request
         if (request and request.id) != (self.request and self.request.id):
             self.request = request
-            self._reset()
+            self.wait_again()
 
     @property
     def listening(self) -> bool:
@@ -74,7 +75,7 @@ class Approval(Panel):
         keys, letter = list(self._choices), typed(key).lower()
         if letter and (self._held or letter not in keys):
             self._prompt.add(self._held)
-            self._reset()
+            self.wait_again()
             return False
         if key.key in STEPS:
             self._chosen, self._held = keys[(keys.index(self._chosen) + STEPS[key.key]) % len(keys)], ""

@@ -27,8 +27,9 @@ class Completions(Panel):
 
     @property
     def takes_enter(self) -> bool:
-        """Not if the word is whole already, or not begun."""
-        begun = any(each.replaces for each in self._suggestions)
+        """Unless one was chosen: not for a word that is whole, nor for an argument, which may be any text."""
+        word = self.wanted.rpartition(" ")[2]
+        begun = word.startswith("@") or word == self.wanted
         whole = any(self.wanted.endswith(each.text) for each in self._suggestions)
         return self._moved or (begun and not whole)
 

@@ -112,6 +112,8 @@ class Tool(Entry):
             Text.assemble((f"{line(name)}: ", "cyan"), _argument(value)) for name, value in self.call.args.items()
         ]
         result = self.result
+        if result and result.details.todos and not result.details.plan:
+            return [tools.todos(result.details.todos)]
         patch = result and result.details.diff
         output = Text(clean(result.content if result else self.output).strip("\n"), "dim")
         return [*arguments, output, tools.diff(patch, MOST_UNFOLDED_LINES) if patch else None]

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 async def press(app: "VampApp", key: Key) -> None:
     if app.picker.asking:
         app.picker.press(key)
+        app.approval.wait_again()
     elif not (_complete(app, key.key) or _scroll(app, key.key) or app.approval.press(key) or _act(app, key.key)):
         await app.prompt.press(key)
         app.suggest()

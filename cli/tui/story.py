@@ -58,6 +58,8 @@ class Story:
         return self._question[1]
 
     def print(self, content: RenderableType, *, gap: bool = True) -> None:
+        if type(last := self._settled[-1]) is Entry and last.content(False) == content:
+            return  # such as one fault, met by two requests
         self._settled += pieces(content, gap=gap) if isinstance(content, Text) else [Entry(content, gap=gap)]
 
     def take(self, raw: Line) -> str | None:
@@ -104,7 +106,7 @@ class Story:
         self._tools: dict[str, Tool] = {}
         for event in self.tree.path() if self.tree.events else []:
             if isinstance(event.data, e.Reminder) and event.data.source == "shell":  # live, its sender prints it
-                self.print(Text(clean(event.data.shown or event.data.content).strip(), "dim"))
+                self.print(Text(clean(event.data.content).strip(), "dim"))
             self._tell(event)
         if turn := self.tree.events and self.tree.state.turn:
             self.underway.since = time.monotonic() - (time.time() - self.tree.by_uuid[turn.id].timestamp.timestamp())

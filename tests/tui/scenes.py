@@ -8,7 +8,6 @@ from datetime import UTC, datetime
 from textual.events import Key, Paste
 
 from tests.support.waiting import PATIENCE
-from vamp import __version__
 from vamp.cli.chat import Chat
 from vamp.cli.demo.film import screen_of, text_of
 from vamp.cli.service import Service
@@ -175,7 +174,7 @@ class Scene:
 
     @property
     def text(self):
-        return text_of(screen_of(self.app)).replace(__version__, "VERSION")
+        return text_of(screen_of(self.app))
 
 
 @asynccontextmanager

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from rich.console import Console
+from rich.text import Text
 from textual import events
 
 from tests.tui.scenes import DONE, OPTIONS, SESSION, TASK, asks, e, reply, result, tool, user
@@ -36,6 +37,14 @@ async def test_new_output_moves_nothing_until_it_follows_again(show, hold, relea
         assert (await scene.settled()).splitlines()[:10] == top and not scene.app.prompt.text
         await scene.press(release)
         await scene.sees("the newest")
+
+
+async def test_a_long_output_is_shown_whole(show):
+    async with show() as scene:
+        scene.app.link.print(Text(text := "\n".join(f"line {n}" if n % 50 else "" for n in range(1, 350))))
+        await scene.sees("line 349")
+        rows = [row.text for entry in scene.app.conversation.entries[1:] for row in entry.lines(Console(), 80, False)]
+        assert rows == ["", *text.split("\n")]
 
 
 async def test_a_retried_stream_replaces_its_text(show):

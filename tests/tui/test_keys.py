@@ -45,6 +45,14 @@ async def test_paths_and_commands_complete(show, workspace):
         await scene.sees("Switch session.")
 
 
+async def test_enter_sends_an_argument_as_it_was_typed(show):
+    async with show() as scene:
+        await scene.press(*"/model fas")
+        await scene.until(lambda: scene.app.completions.chosen)
+        await scene.press("enter")
+        await scene.sees("Model: fas.")
+
+
 async def test_shift_tab_switches_mode(show):
     async with show() as scene:
         await scene.press("shift+tab", *"go", "enter")

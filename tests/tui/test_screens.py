@@ -28,7 +28,8 @@ class Screen(SingleFileSnapshotExtension):
 
 
 @pytest.fixture
-def looks_right(snapshot, quiet):
+def looks_right(snapshot, quiet, monkeypatch):
+    monkeypatch.setattr("vamp.cli.tui.help.__version__", "VERSION")
     quiet(-1)
 
     async def check(scene):

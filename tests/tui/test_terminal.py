@@ -9,7 +9,7 @@ import tempfile
 import psutil
 import pytest
 
-from tests.support.driver import KEY
+from tests.support.driver import EXECUTABLE, KEY
 from tests.support.waiting import wait_for
 from tests.tui.terminal import Terminal
 from vamp.scripted import call
@@ -122,3 +122,17 @@ def test_a_crash_restores_the_terminal_and_shows_no_key(terminal, vamp):
     terminal.ends(1)
     log = (vamp.home.logs / "ui.log").read_text()
     assert "no work is lost" in terminal.text and "ZeroDivisionError" in log and KEY not in terminal.text + log
+
+
+def test_it_suspends_and_resumes(terminal):
+    terminal.start("--norc", "-i", program="bash")
+    terminal.type(f"{EXECUTABLE}\r")
+    terminal.sees("sandbox")
+    terminal.type("draft")
+    terminal.press("C-z")
+    terminal.sees("Stopped")
+    assert terminal.state("alternate_on", "mouse_any_flag") == ["0", "0"]
+    terminal.type("fg\r")
+    terminal.sees("❯ draft")
+    terminal.type(" goes on")
+    terminal.sees("❯ draft goes on")
