@@ -80,6 +80,7 @@ class VampApp(App[None]):
         for ending in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
             loop.add_signal_handler(ending, partial(self.exit, return_code=128 + ending))
         self._wake = partial(loop.call_soon_threadsafe, self.call_later, self._drain)
+        self.app_resume_signal.subscribe(self, lambda _: self.refresh())
         self._drain()
         self.link.start()
 
