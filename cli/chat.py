@@ -5,7 +5,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from vamp.cli.remote import call_aloud
 from vamp.cli.service import Service, new_id, new_request
+from vamp.store.cluster import on_cluster
 from vamp.store.sessions import find_session, read_tree
 
 if TYPE_CHECKING:
@@ -32,11 +34,13 @@ class Chat:
         self.service = service or Service()
         self.session = new_id()
         self.started = False
+        self.host: str | None = None  # where it runs, if on another machine
         self.cwd: str = new_request("")["cwd"]
         self.flags = dict(flags or {})
         self.notices: list[str] = []  # from opening it
         self.images: list[str] = []  # go with the next message
         self._follower: Follower | None = None
+        self._fetched: list[Event] = []  # from its host
 
     @classmethod
     def resume(
@@ -45,14 +49,15 @@ class Chat:
         """With `move`, a session whose folder is gone goes on in the current one."""
         chat = cls(flags, service)
         chat.session, chat.started = resolve(chat.service, prefix), True
-        chat.notices = chat.call("open", move=move)["notices"]
+        opened = call_aloud(chat.service, "open", session=chat.session, move=move)
+        chat.session, chat.host, chat.notices = opened["session"], opened.get("host"), opened["notices"]
         return chat
 
     def fresh(self) -> "Chat":
         """An empty session with this one's settings."""
         kept = {"model", "config", "persona", "sandbox", "add_dirs", "policy", "budget"}
         chat = Chat(self.describe().options.model_dump(include=kept, exclude_none=True) | self.flags, self.service)
-        chat.cwd = self.cwd
+        chat.cwd, chat.host = self.cwd, self.host
         return chat
 
     def call(self, op: str, **fields: Any) -> Any:
@@ -99,7 +104,15 @@ class Chat:
         """The session as its file has it now. Empty before the first message."""
         from vamp.protocol.tree import Tree
 
-        tree = read_tree(self.service.home, self.session) if self.started else Tree()
+        if self.started and self.host:
+            from vamp.protocol.events import Event
+
+            known = self._fetched
+            news = self.call("events", after=known[-1].seq if known else 0)
+            self._fetched = [*known, *map(Event.model_validate, news)]
+            tree = Tree(self._fetched)
+        else:
+            tree = read_tree(self.service.home, self.session) if self.started else Tree()
         if tree.events:
             self.cwd = tree.state.options.cwd
         return tree
@@ -126,7 +139,7 @@ class Chat:
         self._follower = None
 
     def _where(self) -> dict[str, str]:
-        return {} if self.started else {"cwd": self.cwd}
+        return ({} if self.started else {"cwd": self.cwd}) | ({"host": self.host} if self.host else {})
 
     def _begin(self, op: str, **fields: Any) -> Sent:
         request = new_id()
@@ -148,6 +161,8 @@ class Chat:
 
 def resolve(service: Service, prefix: str) -> str:
     """A whole id goes to the service as it is, since history may hold a session that has no file."""
+    if on_cluster(service.home):  # and so does a prefix, which may be of another host's
+        return prefix
     return (
         prefix.lower() if len(prefix) == len(new_id()) and os.sep not in prefix else find_session(service.home, prefix)
     )

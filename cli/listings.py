@@ -1,7 +1,7 @@
 """Sessions, approvals and branches as lines of text. It imports nothing slow."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 
 from vamp.cli.render.text import exact, line
@@ -14,8 +14,12 @@ _UNITS = (("d", 86400), ("h", 3600), ("m", 60))
 
 
 def own_sessions(home: Home, project: str | None = None) -> list[Summary]:
-    """Newest first, without sub-agents. With `project`, those in that folder or below it."""
-    rows = [row for row in list_sessions(home) if not row["parent"]]
+    return top_sessions(list_sessions(home), project)
+
+
+def top_sessions(rows: list[Summary], project: str | None) -> list[Summary]:
+    """Without sub-agents. With `project`, those in that folder or below it."""
+    rows = [row for row in rows if not row["parent"]]
     return [row for row in rows if f"{row['cwd']}/".startswith(f"{project.rstrip('/')}/")] if project else rows
 
 
@@ -23,12 +27,17 @@ def session_lines(rows: Sequence[Summary], *, short: bool) -> list[str]:
     now, user = datetime.now(UTC), os.path.expanduser("~")
     shorten = short and len({row["id"][:SHORT_ID] for row in rows}) == len(rows)
     folders = {cwd: _folder(cwd, user, short) for cwd in {row["cwd"] for row in rows}}
-    width = max(map(len, folders.values()), default=0)
+    places = [f"{_host(row)}:{line(row['cwd'])}" if "host" in row else folders[row["cwd"]] for row in rows]
+    width = max(map(len, places), default=0)
     return [
         f"{row['id'][:SHORT_ID] if shorten else row['id']}  {row['status']:8}  {age(row['updated'], now):>8}"
-        f"  {folders[row['cwd']]:{width}}  {line(row['preview'])}"
-        for row in rows
+        f"  {place:{width}}  {line(row['preview'])}"
+        for row, place in zip(rows, places, strict=True)
     ]
+
+
+def _host(row: Mapping[str, object]) -> str:
+    return line(f"{row['host']} (away)" if row["away"] else str(row["host"]))
 
 
 def _folder(cwd: str, user: str, short: bool) -> str:
@@ -53,7 +62,8 @@ def subject(tool: str, args: dict[str, object], summary: str) -> str:
 
 def approval_lines(row: Approval) -> list[str]:
     body = exact(row["diff"]) if row["diff"] else subject(row["tool"], row["args"], row["summary"])
-    heading = f"{row['id']}  {line(row['tool'])}: {line(row['why'])}  (session {row['session']})"
+    where = f"session {row['session']}" + (f" on {_host(row)}" if "host" in row else "")
+    heading = f"{row['id']}  {line(row['tool'])}: {line(row['why'])}  ({where})"
     return [heading, *(f"    {each}" for each in body.splitlines())]
 
 

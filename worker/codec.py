@@ -3,6 +3,7 @@
 import hashlib
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from copy import copy
 from typing import Any, Self
 
@@ -21,8 +22,11 @@ from temporalio.converter import (
     WithSerializationContext,
 )
 
+from vamp.protocol.errors import VampError
 from vamp.store.blobs import Blobs
 from vamp.store.home import Home
+from vamp.store.keys import key_file, payload_keys
+from vamp.store.userfiles import stamp
 
 SEALED = b"binary/vamp-sealed"
 STORED = b"binary/vamp-stored"
@@ -35,12 +39,30 @@ def nothing() -> Payload:
     return Payload(metadata={"encoding": b"binary/null"})
 
 
+class Keyring:
+    """Follows the key file, so that a rotation needs no restart."""
+
+    def __init__(self, home: Home, keys: Sequence[bytes]) -> None:
+        self._home, self._file = home, key_file(home)
+        self._stamp, self._ciphers = stamp(self._file), self._by_id(keys)
+
+    def ciphers(self) -> dict[bytes, AESGCM]:
+        if (now := stamp(self._file)) != self._stamp and self._file.exists():
+            with suppress(VampError, OSError):  # it is half written
+                self._stamp, self._ciphers = now, self._by_id(payload_keys(self._home))
+        return self._ciphers
+
+    @staticmethod
+    def _by_id(keys: Sequence[bytes]) -> dict[bytes, AESGCM]:
+        return {hashlib.sha256(key).hexdigest()[:8].encode(): AESGCM(key) for key in keys}
+
+
 class Seal(PayloadCodec, WithSerializationContext):
     """AES-GCM under the first key. The others only open what was sealed before a rotation."""
 
     def __init__(self, home: Home, keys: Sequence[bytes]) -> None:
         self._home = home
-        self._ciphers = {hashlib.sha256(key).hexdigest()[:8].encode(): AESGCM(key) for key in keys}
+        self._keyring = Keyring(home, keys)
         self._session = ""
 
     def with_context(self, context: SerializationContext) -> Self:
@@ -60,13 +82,13 @@ class Seal(PayloadCodec, WithSerializationContext):
         if len(plain) > LARGEST_INLINE and self._session and self._home.session_data(self._session).is_dir():
             reference = f"{self._session}/{Blobs(self._home, self._session).put(plain)}"
             plain = Payload(metadata={"encoding": STORED}, data=reference.encode()).SerializeToString()
-        key, cipher = next(iter(self._ciphers.items()))
+        key, cipher = next(iter(self._keyring.ciphers().items()))
         nonce = os.urandom(NONCE_BYTES)
         return Payload(metadata={"encoding": SEALED, "key": key}, data=nonce + cipher.encrypt(nonce, plain, None))
 
     def _open(self, payload: Payload) -> Payload:
         try:
-            cipher = self._ciphers[payload.metadata.get("key", b"")]
+            cipher = self._keyring.ciphers()[payload.metadata.get("key", b"")]
             opened = Payload.FromString(cipher.decrypt(payload.data[:NONCE_BYTES], payload.data[NONCE_BYTES:], None))
             if opened.metadata.get("encoding") == STORED:
                 session, digest = opened.data.decode().split("/")

@@ -1,4 +1,4 @@
-"""Connects to Temporal."""
+"""Connects to the dev server."""
 
 import asyncio
 from datetime import timedelta
@@ -7,6 +7,7 @@ from google.protobuf.duration_pb2 import Duration
 from temporalio.api.namespace.v1 import NamespaceConfig
 from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest, UpdateNamespaceRequest
 from temporalio.client import Client
+from temporalio.runtime import Runtime
 from temporalio.service import RetryConfig, RPCError
 
 from vamp.store.home import Home
@@ -17,13 +18,15 @@ RETENTION = timedelta(days=3650)  # the dev server's is one day, and history is 
 RETRY_SECONDS = 0.05
 
 
-async def connect(home: Home, address: str, namespace: str) -> Client:
+async def connect(home: Home, address: str, namespace: str, runtime: Runtime | None) -> Client:
     """Waits for the dev server, which the supervisor has just started."""
     converter = data_converter(Seal(home, payload_keys(home)))
     retries = RetryConfig(max_interval_millis=500)
     while True:
         try:
-            client = await Client.connect(address, namespace=namespace, data_converter=converter, retry_config=retries)
+            client = await Client.connect(
+                address, namespace=namespace, data_converter=converter, retry_config=retries, runtime=runtime
+            )
             await keep_history(client)
             return client
         except (RuntimeError, RPCError):

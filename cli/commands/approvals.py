@@ -3,8 +3,8 @@ import typer
 from vamp.cli.arguments import Json
 from vamp.cli.listings import approval_lines
 from vamp.cli.output import say, say_json, tell
+from vamp.cli.remote import all_sessions
 from vamp.store.home import Home
-from vamp.store.sessions import list_approvals
 
 app = typer.Typer()
 
@@ -12,7 +12,7 @@ app = typer.Typer()
 @app.command()
 def approvals(json: Json = False) -> None:
     """List the pending approvals of all sessions."""
-    rows = list_approvals(Home())
+    rows = [row["approval"] for row in all_sessions(Home()) if row["approval"]]
     if json:
         say_json(rows)
     elif rows:

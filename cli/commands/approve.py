@@ -4,6 +4,7 @@ import typer
 
 from vamp.cli.arguments import ApprovalId
 from vamp.cli.output import say
+from vamp.cli.remote import call_aloud
 from vamp.cli.service import Service
 
 app = typer.Typer()
@@ -15,5 +16,5 @@ def approve(
     always: Annotated[bool, typer.Option("--always", help="Also save a narrow rule that allows the like.")] = False,
 ) -> None:
     """Allow a pending tool call or plan."""
-    answered = Service().call("answer", approval=approval, approved=True, always=always)
+    answered = call_aloud(Service(), "answer", approval=approval, approved=True, always=always)
     say(f"Approved: {answered['summary']}")

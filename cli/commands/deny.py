@@ -4,6 +4,7 @@ import typer
 
 from vamp.cli.arguments import ApprovalId
 from vamp.cli.output import say
+from vamp.cli.remote import call_aloud
 from vamp.cli.service import Service
 
 app = typer.Typer()
@@ -15,5 +16,5 @@ def deny(
     reason: Annotated[str | None, typer.Option(metavar="TEXT", help="What the model is told.")] = None,
 ) -> None:
     """Refuse a pending tool call or plan. The turn goes on."""
-    answered = Service().call("answer", approval=approval, approved=False, reason=reason)
+    answered = call_aloud(Service(), "answer", approval=approval, approved=False, reason=reason)
     say(f"Denied: {answered['summary']}")

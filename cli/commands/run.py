@@ -9,6 +9,7 @@ from vamp.cli.output import say, tell
 from vamp.cli.piped import read_piped
 from vamp.cli.turn import follow_turn, interrupt_deferred, stopping_on_interrupt
 from vamp.protocol.errors import UsageError
+from vamp.store.cluster import host_name
 
 app = typer.Typer()
 
@@ -27,6 +28,10 @@ def run(
     until: Annotated[
         str | None, typer.Option(metavar="CMD", help="Keep working until this command passes in the sandbox.")
     ] = None,
+    on: Annotated[
+        str | None,
+        typer.Option(metavar="NAME:PATH", help="Run on this host of the cluster, in a folder that it offers."),
+    ] = None,
     plain: Plain = False,
 ) -> None:
     """Run one turn. The answer goes to stdout and progress to stderr. Piped input is appended to the prompt."""
@@ -36,7 +41,12 @@ def run(
     if not (prompt.strip() or piped.strip()):
         raise UsageError('The prompt is empty. Say what to do: vamp run "fix the failing test".')
     flags |= {"until": until} if until else {}
+    if on is not None and resume is not None:
+        raise UsageError("A session stays on its host, so --resume takes no --on.")
     chat = Chat(flags) if resume is None else Chat.resume(resume, flags)
+    if on is not None:
+        host, _, folder = on.partition(":")
+        chat.host, chat.cwd = host_name(host), folder or "."
     with stopping_on_interrupt(chat), interrupt_deferred(chat):
         sent = chat.send(prompt, piped)
     for notice in dict.fromkeys([*chat.notices, *sent.notices]):

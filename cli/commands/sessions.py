@@ -7,9 +7,11 @@ import typer
 
 from vamp.cli.arguments import Json
 from vamp.cli.flags import absolute
-from vamp.cli.listings import own_sessions, session_lines
+from vamp.cli.listings import session_lines, top_sessions
 from vamp.cli.output import say, say_json, tell
+from vamp.cli.remote import all_sessions
 from vamp.store.home import Home
+from vamp.store.sessions import list_sessions
 
 app = typer.Typer()
 
@@ -18,9 +20,13 @@ app = typer.Typer()
 def sessions(
     project: Annotated[Path | None, typer.Option(metavar="PATH", help="Only those in this folder or below.")] = None,
     json: Json = False,
+    local: Annotated[
+        bool, typer.Option("--local", help="Leave out a cluster's other hosts, and start nothing.")
+    ] = False,
 ) -> None:
     """List sessions, newest first."""
-    rows = own_sessions(Home(), absolute(project) if project else None)
+    home = Home()
+    rows = top_sessions(list_sessions(home) if local else all_sessions(home), absolute(project) if project else None)
     if json:
         say_json(rows)
     elif not rows:

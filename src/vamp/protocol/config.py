@@ -1,6 +1,6 @@
 """The shape of config.yaml."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import ConfigDict, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
@@ -112,7 +112,7 @@ class MemoryConfig(Section):
 
 class TlsConfig(Section):
     ca: str | None = None
-    """A file with the certificate that signed the server's. Default: the system's."""
+    """A file with the certificate that signed the server's. Default: the system's. Paths start at VAMP_HOME."""
     cert: str | None = None
     """A file with the client's certificate, for mutual TLS."""
     key: str | None = None
@@ -127,8 +127,16 @@ class TemporalConfig(Section):
     namespace: str = "default"
     """The namespace."""
     tls: TlsConfig | None = None
+    """Turns TLS on. `{}` trusts the system's certificates."""
     api_key_env: str | None = None
     """The name of the variable that holds an API key. It turns TLS on."""
+
+
+class ServiceConfig(Section):
+    metrics: str | None = None
+    """The ip:port at which to serve Prometheus metrics, such as `127.0.0.1:9464`."""
+    log_format: Literal["text", "json"] = "text"
+    """`json` logs one object a line, and adds a line for each approval, retry and turn."""
 
 
 class Config(Section):
@@ -140,5 +148,6 @@ class Config(Section):
     limits: Limits = Field(default_factory=Limits)
     memory: MemoryConfig = Field(default_factory=MemoryConfig)
     temporal: TemporalConfig = Field(default_factory=TemporalConfig)
+    service: ServiceConfig = Field(default_factory=ServiceConfig)
     bug_repository: str | None = None
     """The GitHub repository, as `owner/name`, in which `vamp bug` files reports."""

@@ -1,0 +1,40 @@
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from vamp.cli.flags import absolute
+from vamp.cli.output import say, tell
+from vamp.cli.service import new_id
+from vamp.protocol.errors import UsageError
+from vamp.store.cluster import on_cluster
+from vamp.store.home import Home
+
+app = typer.Typer()
+
+
+@app.command()
+def import_(
+    file: Annotated[
+        Path | None,
+        typer.Argument(metavar="[FILE]", dir_okay=False, help="From `vamp export --format jsonl`. Default: stdin."),
+    ] = None,
+    cwd: Annotated[
+        Path, typer.Option(metavar="PATH", exists=True, file_okay=False, help="The folder that it goes on in.")
+    ] = Path(),
+    copy: Annotated[bool, typer.Option("--copy", help="Give it a new id. On a cluster it always gets one.")] = False,
+) -> None:
+    """Take in a session from another machine, and print its id."""
+    from vamp.store.importing import LARGEST_FILE, import_session
+
+    if (piped := file in (None, Path("-"))) and sys.stdin.isatty():
+        raise UsageError("Name the file that `vamp export ID --format jsonl` wrote, or pipe it in.")
+    with open(sys.stdin.fileno() if piped else str(file), "rb") as source:
+        content = source.read(LARGEST_FILE + 1)
+    home = Home()
+    # An id names a workflow, and the host that the session came from may be on the same cluster.
+    id = new_id() if copy or on_cluster(home) else None
+    session, notices = import_session(home, content, "The input" if piped else str(file), absolute(cwd), id)
+    say(session)
+    tell("\n".join([*notices, f"It goes on in {absolute(cwd)}. Resume with: vamp -r {session}"]))

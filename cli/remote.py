@@ -1,0 +1,32 @@
+"""What the commands need for sessions on a cluster's other hosts."""
+
+from typing import TYPE_CHECKING, Any
+
+from vamp.cli.output import tell
+from vamp.protocol.listings import Summary
+from vamp.store.cluster import on_cluster
+from vamp.store.home import Home
+from vamp.store.sessions import list_sessions
+
+if TYPE_CHECKING:
+    from vamp.cli.service import Service
+
+
+def all_sessions(home: Home) -> list[Summary]:
+    """Newest first. Off a cluster, it reads only files."""
+    if not on_cluster(home):
+        return list_sessions(home)
+    from vamp.cli.service import Service
+
+    elsewhere = Service(home).call("cluster")
+    if closed := [host["name"] for host in elsewhere["hosts"] if host["status"] == "other key"]:
+        tell(f"Left out, for want of the same payload key: {', '.join(closed)}. See `vamp key --help`.")
+    return sorted([*list_sessions(home), *elsewhere["sessions"]], key=lambda row: row["updated"], reverse=True)
+
+
+def call_aloud(service: "Service", op: str, **fields: Any) -> Any:
+    """As `Service.call`, but says so when the session's host is away."""
+    for line in service.stream(op, **fields):
+        if line["kind"] == "notice":
+            tell(line["text"])
+    return line["value"]

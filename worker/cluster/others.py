@@ -1,0 +1,152 @@
+"""The other hosts, for this home's clients: what they hold, and which of them a request is for."""
+
+import asyncio
+from contextlib import AbstractContextManager, aclosing
+from typing import Any
+
+import orjson
+
+from vamp.protocol.cluster import Card, Identity, ListOwn
+from vamp.protocol.errors import Exit, UsageError, VampError
+from vamp.protocol.listings import Summary
+from vamp.protocol.live import Notice
+from vamp.protocol.requests import Accepted
+from vamp.store.cluster import host_name
+from vamp.store.sessions import list_sessions, pick, session_ids
+from vamp.worker.cluster.access import Unreachable, check, explained
+from vamp.worker.cluster.admission import LEFT_IF_AWAY, check_request
+from vamp.worker.cluster.calling import Caller, Lost
+from vamp.worker.cluster.directory import Directory
+from vamp.worker.routes.approvals import _lineage
+from vamp.worker.server import Connection, dispatch
+from vamp.worker.sessions import Sessions, is_session_id
+
+NEEDS_TEMPORAL = LEFT_IF_AWAY | {"ping"}  # these would wait out a partition in silence
+
+
+class Others:
+    def __init__(self, me: Identity, sessions: Sessions) -> None:
+        self.me, self._home, self.client = me, sessions.home, sessions.workflows.client
+        self.directory = Directory(self.client)
+        self._caller = Caller(self._home, self.client, self.directory)
+
+    def explained(self) -> AbstractContextManager[None]:
+        return explained(self.client)
+
+    async def survey(self) -> list[tuple[Card, bool]]:
+        """Each host that can be read, and whether it is away. The sessions of one that is there are up to date."""
+
+        async def ask(card: Card) -> tuple[Card, bool]:
+            async with aclosing(self._caller.call(card, {"op": ListOwn.op, "id": "", "cwd": "/"})) as lines:
+                try:
+                    line = await anext(lines)
+                except (Lost, UsageError):
+                    line = None
+            rows = orjson.loads(line).get("value") if line else None
+            return (card, True) if rows is None else (card.model_copy(update={"sessions": rows}), False)
+
+        cards = (await self.directory.cards()).values()
+        return await asyncio.gather(*(ask(card) for card in cards if card and card.id != self.me.id))
+
+    async def dispatch(self, fields: dict[str, Any], connection: Connection) -> object:
+        with self.explained():
+            if host := await self._locate(fields):
+                forwarding = asyncio.create_task(self._forward(host, fields, connection))
+                leaving = asyncio.create_task(connection.closed())
+                if fields["op"] not in LEFT_IF_AWAY:  # these outlive a client that leaves, as they do here
+                    leaving.add_done_callback(lambda _: forwarding.cancel())
+                await asyncio.wait([forwarding])
+                leaving.cancel()
+                if forwarding.cancelled():
+                    raise Lost
+                return forwarding.result()
+            if fields["op"] in NEEDS_TEMPORAL:
+                await check(self.client)
+        return await dispatch(fields, connection)
+
+    async def _locate(self, fields: dict[str, Any]) -> Card | None:
+        """None is this host. It replaces a prefix in `fields` with the whole id."""
+        if name := fields.get("host"):
+            return None if host_name(name) == self.me.name else await self.directory.named(host_name(name))
+        if isinstance(fields.get("approval"), str):
+            return await self._locate_approval(fields)
+        session = fields.get("session")
+        if not isinstance(session, str) or fields.get("new"):
+            return None
+        if is_session_id(session := session.lower()):
+            if self._home.session_file(session).exists() or self._home.session_data(session).exists():
+                return None
+            if (holder := await self.directory.holder(session)) not in (None, self.me.id):
+                if card := await self.directory.card(str(holder)):
+                    return card
+                raise UsageError(f"Session {session} is on a host with another payload key. `vamp hosts` lists them.")
+        owners: dict[str, Card | None] = {row["id"]: card for card, _ in await self.survey() for row in card.sessions}
+        if is_session_id(session):
+            return owners.get(session)
+        owners |= dict.fromkeys(session_ids(self._home))
+        fields["session"] = pick(session, owners, "session", "vamp sessions")
+        return owners[fields["session"]]
+
+    async def _locate_approval(self, fields: dict[str, Any]) -> Card | None:
+        """An answer names the approval that its sender could see, so that it never lands on a later one."""
+        prefix, own = fields["approval"].strip().lower(), _answerable(list_sessions(self._home))
+        if prefix in own:
+            return None
+        theirs = {id: (card, ids) for card, _ in await self.survey() for id, ids in _answerable(card.sessions).items()}
+        if not any(id.startswith(prefix) for id in theirs):
+            return None
+        id = pick(prefix, {*own, *theirs}, "pending approval or session", "vamp approvals")
+        card, pending = theirs[id]
+        if len(pending) > 1:
+            raise UsageError(f"Session {id} has several pending approvals: {', '.join(pending)}. Name one.")
+        fields["approval"] = pending[0]
+        return card
+
+    async def _forward(self, host: Card, fields: dict[str, Any], connection: Connection) -> object:
+        check_request(fields, host.name)
+        if fields.get("new") and not await self.directory.is_present(host):
+            raise VampError(f"{host.name} is away, so nothing was started. `vamp hosts` shows who is there.")
+        request, told = {name: value for name, value in fields.items() if name != "env"}, False
+        if fields.get("session") and not fields.get("new"):
+            request["cwd"] = "/"
+        try:
+            with self.explained():
+                async with aclosing(self._caller.call(host, request)) as lines:
+                    async for line in lines:
+                        if line is None and fields["op"] in LEFT_IF_AWAY and not fields.get("new"):
+                            await connection.send(Notice(text=f"{host.name} is away. This takes effect on its return."))
+                            return _provisional(host, fields)
+                        if line is None and not told:
+                            await connection.send(Notice(text=f"{host.name} is away. The session waits for it."))
+                        if told := line is None:
+                            continue
+                        match orjson.loads(line or ""):
+                            case {"kind": "result", "value": value}:
+                                return value | {"host": host.name} if fields["op"] == "open" else value
+                            case {"kind": "error", "message": message, "status": status}:
+                                raise VampError(message, Exit(status))
+                            case update:
+                                await connection.send(update)
+        except Unreachable as error:
+            if fields["op"] != "follow":
+                raise
+            await connection.send(Notice(text=f"{error} The session goes on without it being shown."))
+            await asyncio.sleep(1)
+        raise Lost
+
+
+def _answerable(rows: list[Summary]) -> dict[str, list[str]]:
+    """The pending approvals that each id stands for: an approval's own, or that of a session that waits for it."""
+    by_id, ids = {row["id"]: row for row in rows}, dict[str, list[str]]()
+    for approval in (row["approval"] for row in rows if row["approval"]):
+        for id in (approval["id"], *_lineage(approval["session"], by_id)):
+            ids.setdefault(id, []).append(approval["id"])
+    return ids
+
+
+def _provisional(host: Card, fields: dict[str, Any]) -> object:
+    """The result of a request that has been left for its host."""
+    if fields["op"] == "send":
+        return Accepted(session=fields["session"], seq=0)
+    approvals = (row["approval"] for row in host.sessions if row["approval"])
+    return next((approval for approval in approvals if approval["id"] == fields.get("approval")), None)
