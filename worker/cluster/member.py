@@ -32,6 +32,7 @@ MOST_IDLE_ON_CARD = 100
 TICK_SECONDS = 0.25
 REVIEW_TICKS = 120
 CARD_BYTES_A_SECOND = 20_000  # each version stays in history until the namespace's retention ends
+LONGEST_PAUSE = 5
 
 
 class Member:
@@ -98,7 +99,7 @@ class Member:
             await asyncio.sleep(TICK_SECONDS)
             try:
                 if key != (key := payload_keys(self._sessions.home)[0]) or self._stale:
-                    await asyncio.sleep(await self.publish() / CARD_BYTES_A_SECOND)
+                    await asyncio.sleep(min(await self.publish() / CARD_BYTES_A_SECOND, LONGEST_PAUSE))
             except (RPCError, UsageError) as error:
                 logging.getLogger(__name__).debug("Could not publish the card: %s", error)
                 self._stale = True
