@@ -86,8 +86,10 @@ class Box:
                 self.last_words = b""
                 ready = self.next_ring()
                 self._adopt(channel)
-                self.send("ping")
-                await asyncio.wait([ready], timeout=30)
+                for _ in range(60):  # a worker that is leaving may take the answer
+                    self.send("ping")
+                    if (await asyncio.wait([ready], timeout=0.5))[0]:
+                        break
         finally:
             self._starting = None
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from vamp.activities.sandbox.backend import INNER_SPOOL, INNER_TEMP, Channel, runner_arguments
 from vamp.activities.sandbox.environment import confined_environment
 from vamp.activities.sandbox.isolation import LOOPBACK_RECORD, join_loopback, shut_out_abstract_sockets
-from vamp.activities.sandbox.layout import Layout, empty_file, scratch_root
+from vamp.activities.sandbox.layout import Layout, empty_file
 from vamp.activities.sandbox.local import BASH, OsSandbox
 from vamp.activities.session import Session
 from vamp.store.home import cache_dir
@@ -68,7 +68,7 @@ def _isolation() -> list[str]:
 
 def _mounts(session: Session, layout: Layout, program: str) -> Mounts:
     empty, masks = ("--ro-bind", empty_file(session)), set(layout.masks())
-    places = (*_EMPTIED, session.env.get("XDG_RUNTIME_DIR", ""), scratch_root())
+    places = (*_EMPTIED, session.env.get("XDG_RUNTIME_DIR", ""))
     mounts: Mounts = {Path(each).resolve(): _EMPTY_FOLDER for each in places if os.path.isdir(each)}
     mounts[INNER_TEMP] = ("--bind", layout.temp)
     emptied = set(mounts)

@@ -4,6 +4,7 @@ import asyncio
 import os
 import shutil
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -29,6 +30,8 @@ __all__ = [
     "start_command",
     "stop_commands",
 ]
+
+GRACE_SECONDS = 0.3  # for stopped commands to clean up
 
 
 @dataclass(frozen=True)
@@ -86,7 +89,8 @@ async def start_command(session: Session, operation: Operation, command: Command
         return earlier
     ticket = Ticket(box.spool, id)
     stdin = command.stdin.encode(errors="replace") if isinstance(command.stdin, str) else command.stdin
-    ticket.write(box.backend.inner_path(layout, session.workspace / (command.cwd or "")), command.script, stdin)
+    folder = Path(os.path.realpath(layout.workspace / command.cwd)) if command.cwd else layout.workspace
+    ticket.write(box.backend.inner_path(layout, folder), command.script, stdin)
     operation.note("command", {"sandbox": box.folder.name, "boot": boot_id()})
     return Running(session, box, ticket, layout, command.timeout or session.config.sandbox.timeout)
 
@@ -98,7 +102,9 @@ async def stop_commands(session: Session) -> None:
         tickets = unfinished(box.spool)
         for ticket in tickets:
             ticket.create("stop")
-        if await box.alive() or tickets:
+        if alive := await box.alive():
+            await _let_end(box, [ticket for ticket in tickets if not ticket.create("claim")])
+        if alive or tickets:
             await box.kill()
         for ticket in tickets:
             ticket.create("claim")
@@ -123,6 +129,15 @@ async def sandboxed_argv(session: Session, argv: Sequence[str | Path]) -> tuple[
     layout.prepare()
     wrapped = await asyncio.to_thread(backend.wrap, session, layout, [os.fspath(each) for each in argv])
     return wrapped, backend.environment(session, layout)
+
+
+async def _let_end(box: Box, tickets: list[Ticket]) -> None:
+    for ticket in tickets:
+        box.send(f"kill {ticket.id}")
+    with suppress(TimeoutError):
+        async with asyncio.timeout(GRACE_SECONDS):
+            while not all(ticket.outcome() for ticket in tickets):
+                await asyncio.wait([box.next_ring()])
 
 
 async def _kind(session: Session) -> str:

@@ -4,7 +4,10 @@ import os
 import re
 from pathlib import Path
 
+from vamp.activities.sandbox.paths import user_home
 from vamp.activities.session import Session
+from vamp.protocol.errors import UsageError
+from vamp.store.userfiles import read_text
 
 # Nothing may wait for a person.
 UNATTENDED = {
@@ -74,7 +77,7 @@ def confined_environment(session: Session, temp: Path, cache: Path, network: boo
     # The user's own downloads serve, read-only, until the project has some of its own.
     downloads = {name: folder for name, folder in _DOWNLOADS.items() if network or os.path.isdir(f"{cache}/{folder}")}
     caches = {name: os.path.join(cache, folder) for name, folder in (_CACHES | downloads).items()}
-    return kept | caches | _ACROSS_MOUNTS | {"TMPDIR": str(temp)}
+    return (_npm_registry(session) if network else {}) | kept | caches | _ACROSS_MOUNTS | {"TMPDIR": str(temp)}
 
 
 def container_environment(session: Session, home: Path, git_config: Path) -> dict[str, str]:
@@ -88,3 +91,14 @@ def container_environment(session: Session, home: Path, git_config: Path) -> dic
     return (
         kept | UNATTENDED | _ACROSS_MOUNTS | own | {"TAR_OPTIONS": "--no-same-owner"}
     )  # root there may not give files away
+
+
+def _npm_registry(session: Session) -> dict[str, str]:
+    """~/.npmrc is hidden for its tokens, but the mirror that it names is no secret."""
+    try:
+        text = read_text(user_home(session) / ".npmrc")
+    except (OSError, UsageError):
+        return {}
+    found = re.findall(r"""(?m)^\s*registry\s*=\s*["']?(https?://[^\s"'@]+)["']?\s*$""", text)
+    named = any(name.lower() == "npm_config_registry" for name in session.env)
+    return {"npm_config_registry": found[-1]} if found and not named else {}

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from vamp.activities.sandbox.layout import digest
 from vamp.activities.session import Session
-from vamp.protocol.errors import VampError
+from vamp.protocol.errors import UsageError, VampError
 from vamp.store.trust import contents, settings_files
 
 if TYPE_CHECKING:
@@ -42,7 +42,8 @@ def image_of(session: Session) -> Image:
         return own if named in (OWN_IMAGE, OWN_IMAGE.removesuffix(":latest")) else Image(named)
     if not file:
         return own
-    text = file.read_bytes()
+    if b"\0" in (text := file.read_bytes()):
+        raise UsageError(f"{file} is UTF-16 or binary, which Docker cannot read. Save it as UTF-8.")
     parent = own if OWN_IMAGE.partition(":")[0].encode() in text else None
     beside = sorted(contents(session.home, session.project).items()) if in_project else []
     source = digest(text, beside, base, parent and parent.source)

@@ -7,6 +7,7 @@ import stat
 import time
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from vamp.activities.sandbox.paths import hidden_paths, protected_paths
@@ -22,7 +23,7 @@ def digest(*parts: object) -> str:
 
 
 def scratch_root() -> Path:
-    return data_dir() / "scratch"
+    return _resolved(data_dir()) / "scratch"
 
 
 def temp_folder(session: Session) -> Path:
@@ -37,7 +38,10 @@ def remove_old_temp_folders() -> None:
 
 
 def work_folders(session: Session) -> list[Path]:
-    return [session.workspace, *(Path(each) for each in session.options.add_dirs if os.path.isdir(each))]
+    """The workspace first. A folder inside another is not followed: a command could have made it a link."""
+    named = [session.workspace, *(Path(each) for each in session.options.add_dirs if os.path.isdir(each))]
+    outermost = [min((other for other in named if _within(folder, other)), key=str) for folder in named]
+    return [outer.resolve() / folder.relative_to(outer) for folder, outer in zip(named, outermost, strict=True)]
 
 
 def empty_file(session: Session) -> Path:
@@ -80,11 +84,11 @@ class Layout:
             ),
         )
         return cls(
-            workspace=session.workspace,
+            workspace=folders[0],
             roots=tuple(root for root in roots if not any(root != other and _within(root, other) for other in roots)),
             writable=writable,
             network=network,
-            hidden=hidden_paths(session),
+            hidden=(*hidden_paths(session), scratch_root()),
             protected=protected if writable else (),
             temp=temp_folder(session),
             cache=scratch_root() / "caches" / digest(session.home.root, session.project),
@@ -114,11 +118,15 @@ class Layout:
         return sorted(path for path in found if self.holds(path) and not any(_within(path, mask) for mask in masks))
 
     def pins(self) -> list[Path]:
-        """The folders above masks and guards. As mount points they cannot be renamed, and others put in their place."""
+        """The workspace, and the folders above masks and guards. As mount points, they cannot be swapped for others."""
         guards = self.guards()
-        above = {parent for path in (*self.masks(), *guards) for parent in path.parents if self.holds(parent)}
+        kept = (*self.masks(), *guards, self.workspace / ".git")
+        above = {parent for path in kept for parent in path.parents if self.holds(parent)}
         free = (path for path in above - {*self.roots} if not any(_within(path, guard) for guard in guards))
         return sorted(free) if self.writable else []
+
+
+_resolved = cache(Path.resolve)
 
 
 def _within(path: Path, folder: Path) -> bool:

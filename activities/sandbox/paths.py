@@ -1,6 +1,7 @@
 """What is off limits, to commands and file tools alike."""
 
 import os
+import re
 from functools import lru_cache
 from pathlib import Path
 
@@ -17,13 +18,21 @@ _IN_HOME = (
     *(".claude/.credentials.json", ".claude.json", ".codex/auth.json", ".gemini/oauth_creds.json"),
     *(".local/share/opencode/auth.json", ".cache/huggingface/token", ".local/share/keyrings", "Library/Keychains"),
     *(".Xauthority", ".mozilla", "Library/Cookies", "Library/Application Support/Google/Chrome"),
+    *(".colima", ".lima", ".orbstack/run"),
     *(".bash_history", ".zsh_history", ".local/share/fish/fish_history"),
 )
 _IN_CONFIG = (
     *("gh", "glab-cli", "hub", "git/credentials", "gcloud", "doctl", "rclone", "op", "sops", "containers/auth.json"),
     *("github-copilot", "litellm", "google-chrome", "chromium"),
 )
-_NAMED_BY = ("GOOGLE_APPLICATION_CREDENTIALS", "AWS_SHARED_CREDENTIALS_FILE", "KUBECONFIG", "GNUPGHOME")
+_NAMED_BY = (
+    "GOOGLE_APPLICATION_CREDENTIALS",
+    "AWS_SHARED_CREDENTIALS_FILE",
+    "KUBECONFIG",
+    "GNUPGHOME",
+    "SSH_AUTH_SOCK",
+    "DOCKER_HOST",
+)
 _SYSTEM = ("/etc/shadow", "/etc/gshadow", "/etc/ssl/private")
 
 
@@ -45,7 +54,7 @@ def host_path(session: Session, text: str) -> Path:
 
 def hidden_paths(session: Session) -> tuple[Path, ...]:
     """VAMP_HOME and the credential stores, whether or not they exist."""
-    named = os.pathsep.join(session.env.get(name, "") for name in _NAMED_BY)
+    named = os.pathsep.join(session.env.get(name, "").removeprefix("unix://") for name in _NAMED_BY)
     return _hidden(session.home.root, user_home(session), session.env.get("XDG_CONFIG_HOME"), named)
 
 
@@ -88,7 +97,7 @@ def _hidden(vamp_home: Path, home: Path, config: str | None, named: str) -> tupl
             *(
                 Path(name)
                 for name in (*named.split(os.pathsep), *_SYSTEM)
-                if os.path.isabs(name) and name != os.devnull
+                if re.match("/[^/]", name) and name != os.devnull
             ),
         ]
     )

@@ -124,6 +124,20 @@ next_report() {
     report=
 }
 
+# Gives them a moment to clean up first, or git would leave its lock behind.
+end_processes() {
+    local first round
+    find_processes
+    first=$found
+    kill -TERM -- "-${group:-none}" $first
+    for ((round = 0; round < (old_bash ? 1 : 20); round++)); do
+        find_processes || kill -0 -- "-${group:-none}" || break
+        next_report 25
+    done
+    kill -KILL $first
+    kill_processes
+}
+
 attend() {
     local report= group= status= drained= ending= left=$timeout memory_kills kills_before round
     count_memory_kills
@@ -140,7 +154,7 @@ attend() {
         greedy && ending=processes
     done
     if [[ $ending ]]; then
-        kill_processes
+        end_processes
     elif ((status)); then
         count_memory_kills
         ((memory_kills > kills_before)) && ending=memory
@@ -155,6 +169,7 @@ attend() {
 
 finish() {
     [[ -e $job.stop ]] && set -- stopped
+    [[ $1 == exited || $1 == memory ]] || set -- "$1"
     echo "$1 $2" >"$job.end"
     echo
 }
@@ -168,6 +183,15 @@ see_to() {
     elif [[ ! -e $job.end ]] && ! kill -CONT "${!attendant}"; then
         [[ ${!attendant} ]] && read -r group <"$job.claim" && kill_processes
         finish unknown
+    fi
+}
+
+# The attendant of a running command does the rest, when it sees ID.stop.
+interrupt() {
+    if [[ -e $job.end ]]; then
+        kill_processes
+    elif read -r group <"$job.claim"; then
+        kill -TERM -- "-$group"
     fi
 }
 
@@ -189,7 +213,7 @@ serve() {
             job=$spool/$id mark=VAMP_COMMAND=$id group= idle=0
             case $request in
             run) patience=$idle_limit && see_to ;;
-            kill) [[ -e $job.end ]] || read -r group <"$job.claim"; kill_processes ;;
+            kill) interrupt ;;
             rest) patience=$id ;;
             ping) echo ;;
             esac

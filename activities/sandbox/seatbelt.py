@@ -6,7 +6,7 @@ from pathlib import Path
 
 from vamp.activities.sandbox.backend import Channel, runner_arguments
 from vamp.activities.sandbox.environment import confined_environment
-from vamp.activities.sandbox.layout import Layout, scratch_root
+from vamp.activities.sandbox.layout import Layout
 from vamp.activities.sandbox.local import BASH, OsSandbox
 from vamp.activities.session import Session
 
@@ -54,12 +54,11 @@ def profile(layout: Layout, folder: Path | None = None) -> str:
     rules = [
         _BASE,
         _NETWORK if layout.network else "",
-        _rule("deny file-read-data", "subpath", [scratch_root()]),
-        _rule("allow file-read* file-write* network-bind network-inbound network-outbound", "subpath", scratch),
         _rule("allow file-write*", "subpath", roots),
         _rule("deny file-write*", "subpath", map(Path, layout.protected)),
-        _rule("deny file-write-unlink", "literal", [*roots, *scratch, *layout.pins()]),
         _rule("deny file-read-data file-write* network-outbound", "subpath", layout.hidden),
+        _rule("allow file-read-data file-write* network-bind network-inbound network-outbound", "subpath", scratch),
+        _rule("deny file-write-unlink", "literal", [*roots, *scratch, *layout.pins()]),
     ]
     if folder:
         rules += [

@@ -6,7 +6,7 @@ import pytest
 
 from tests.sandbox.support import ANY, GIT, UNTIL_GO, begin, host, output, processes, run, unique_sleep, until
 from tests.support.calls import use
-from vamp.activities.sandbox import running
+from vamp.activities.sandbox import commands, running
 from vamp.activities.sandbox.commands import stop_commands
 from vamp.activities.sandbox.paths import host_path
 from vamp.activities.tools.builtin.execute_command import TOOL as EXECUTE
@@ -50,6 +50,15 @@ async def test_a_timeout_kills_the_whole_tree(session):
     result = await use(session, EXECUTE, command=f"echo so far; {escapes}; {sleep}", timeout=1)
     assert result.failed and result.content.startswith("so far\n[Timed out")
     assert not processes(sleep)
+
+
+async def test_a_command_may_clean_up_but_not_pass_for_a_success(session, workspace, monkeypatch):
+    monkeypatch.setattr(commands, "GRACE_SECONDS", 60)
+    script = "trap 'rm lock; exit 0' TERM; touch lock; echo; sleep 600 & wait"
+    task = await begin(session, script)
+    await stop_commands(session)
+    assert ((await task).ending, (await task).exit_code) == ("stopped", None)
+    assert not (workspace / "lock").exists()
 
 
 async def test_a_flood_that_times_out_leaves_no_writer(session, workspace):

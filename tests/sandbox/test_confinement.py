@@ -98,6 +98,22 @@ async def test_git_works_but_its_hooks_and_settings_cannot_change(session, works
 
 
 @CONFINED
+async def test_a_workspace_behind_a_link_is_guarded_and_an_added_folder_cannot_become_one(session, workspace, tmp_path):
+    host(tmp_path, "git init -q workspace && ln -s workspace link && mkdir other workspace/added")
+    session.options.cwd, session.options.add_dirs = str(tmp_path / "link"), [str(tmp_path / "link/added")]
+    await output(session, f"rmdir added && ln -s {tmp_path}/other added && ! touch .git/hooks/x")
+    await run(session, "touch added/x")
+    assert not list((tmp_path / "other").iterdir())
+
+
+@CONFINED
+async def test_a_workspace_inside_an_added_folder_cannot_be_swapped(session, workspace, tmp_path):
+    session.options.add_dirs = [str(tmp_path)]
+    assert not (await run(session, f"mv {workspace} {workspace}2")).succeeded
+    assert workspace.is_dir()
+
+
+@CONFINED
 async def test_hooks_behind_a_link_cannot_change(session, workspace):
     host(workspace, "git init -q && mv .git/hooks hooks && ln -s ../hooks .git/hooks")
     for attempt in ("echo x >hooks/pre-commit", "rm .git/hooks"):
@@ -207,6 +223,15 @@ async def test_a_command_that_starts_too_many_processes_ends_alone(session, monk
     assert (await run(session, "for i in $(seq 100); do sleep 600 & done; wait")).ending == "processes"
     await output(session, "echo >pipe")
     assert ((await neighbour).succeeded, (await neighbour).output) == (True, "60\n")
+
+
+@OS
+async def test_npm_keeps_its_mirror_but_not_its_token(session, user):
+    (user / ".npmrc").write_text(
+        "registry = https://mirror.example/\r\n//mirror.example/:_authToken=x\r\n", "utf-8-sig"
+    )
+    seen = await run(session, "cat ~/.npmrc 2>/dev/null; echo $npm_config_registry", network=True)
+    assert seen.output == "https://mirror.example/\n"
 
 
 @OS

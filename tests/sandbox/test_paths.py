@@ -37,7 +37,7 @@ def test_what_git_runs_is_protected(session, workspace, names, protected):
     assert {is_protected(session, workspace / name) for name in names.split()} == {protected}
 
 
-def test_the_profile_for_macos_ends_with_its_denials(session, tmp_path):
+def test_the_profile_for_macos_denies_after_it_allows(session, tmp_path):
     (workspace := tmp_path.resolve() / 'a "b" é').joinpath(".git").mkdir(parents=True)
     session.options.cwd = str(workspace)
     quoted = str(workspace).replace('"', '\\"')
