@@ -86,10 +86,8 @@ class Box:
                 self.last_words = b""
                 ready = self.next_ring()
                 self._adopt(channel)
-                for _ in range(60):  # a worker that is leaving may take the answer
-                    self.send("ping")
-                    if (await asyncio.wait([ready], timeout=0.5))[0]:
-                        break
+                self.send("ping")
+                await asyncio.wait([ready], timeout=2)  # no longer: a worker that is leaving may take the answer
         finally:
             self._starting = None
 
