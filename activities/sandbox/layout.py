@@ -126,7 +126,9 @@ class Layout:
         return sorted(free) if self.writable else []
 
 
-_resolved = cache(Path.resolve)
+@cache
+def _resolved(path: Path) -> Path:
+    return path.resolve()
 
 
 def _within(path: Path, folder: Path) -> bool:
