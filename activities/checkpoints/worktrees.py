@@ -58,6 +58,11 @@ class Worktree(Model):
     async def snapshot(self) -> str:
         return (await (await Camera.of(self.store, self.env, NO_LIMITS)).take()).commit
 
+    async def diff(self, *form: str) -> str:
+        now = await self.snapshot()
+        async with self.store.opened() as git:
+            return (await git("diff-tree", *form, *PLAIN_DIFF, self.base or now, now)).decode(errors="replace")
+
     async def changes(self) -> list[Change]:
         now = await self.snapshot()
         async with self.store.opened() as git:
@@ -112,10 +117,14 @@ async def create_worktree(session: Session, name: str, *, undo: Sequence[str] = 
 
 async def worktree_diff(path: Path) -> str:
     """All that has changed since it was made, committed or not."""
-    tree = _existing(path)
-    now = await tree.snapshot()
-    async with tree.store.opened() as git:
-        return (await git("diff-tree", "-p", *PLAIN_DIFF, tree.base or now, now)).decode(errors="replace")
+    return await _existing(path).diff("-p")
+
+
+async def worktree_size(path: Path) -> tuple[int, int, int]:
+    """Of its diff: files, lines added and lines removed."""
+    rows = [line.split("\t") for line in (await _existing(path).diff("-r", "--numstat")).split("\n") if line]
+    added, removed = (sum(int(row[side]) for row in rows if row[side].isdigit()) for side in (0, 1))
+    return len(rows), added, removed
 
 
 async def apply_worktree(path: Path, target: Path) -> None:

@@ -1,0 +1,96 @@
+"""Recurring tasks, and what clients ask of the service about them."""
+
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from zoneinfo import ZoneInfo
+
+from vamp.protocol.base import Model
+from vamp.protocol.batches import Batch, Task
+from vamp.protocol.errors import UsageError
+from vamp.protocol.options import Flags
+from vamp.protocol.requests import Request
+
+SHORTHANDS = {
+    "@hourly": "0 * * * *",
+    "@daily": "0 0 * * *",
+    "@weekly": "0 0 * * 0",
+    "@monthly": "0 0 1 * *",
+    "@yearly": "0 0 1 1 *",
+}
+FORM = 'Give minute, hour, day of month, month and day of week, in quotes: "0 3 * * *" is each day at 03:00.'
+
+
+class Schedule(Model):
+    """Kept in VAMP_HOME. Temporal's schedule is made from this, and only rings the bell."""
+
+    id: str
+    created: datetime
+    cron: str
+    timezone: str
+    task: Task
+    model: str
+
+    def runs(self, batches: Iterable[Batch]) -> list[Batch]:
+        """Oldest first."""
+        return sorted((batch for batch in batches if batch.schedule == self.id), key=lambda batch: batch.created)
+
+    def due(self, batches: Iterable[Batch]) -> datetime | None:
+        """None during a run. It counts from the last one's end, so times that were missed come to one run."""
+        ends = [run.ended for run in self.runs(batches)]
+        return next_time(self.cron, self.timezone, max([self.created, *filter(None, ends)])) if all(ends) else None
+
+
+class AddSchedule(Request):
+    """Gives notices. The schedule has this request's id."""
+
+    op = "add_schedule"
+    cron: str
+    timezone: str
+    prompt: str
+    flags: Flags
+
+
+class RunSchedule(Request):
+    """Starts a run now, and gives its `Batch` once its session exists."""
+
+    op = "run_schedule"
+    schedule: str
+
+
+class AwaitRun(Request):
+    """Gives the `Batch` when its work is on its branch."""
+
+    op = "await_run"
+    run: str
+
+
+class RemoveSchedule(Request):
+    op = "remove_schedule"
+    schedule: str  # a whole id, so that a repeated request finds nothing else
+
+
+def next_time(cron: str, timezone: str, after: datetime) -> datetime:
+    """In UTC, where times compare rightly on the night that clocks go back."""
+    from cronsim import CronSim
+
+    return next(CronSim(cron, after.astimezone(ZoneInfo(timezone)))).astimezone(UTC)
+
+
+def checked_cron(text: str, timezone: str, now: datetime) -> str:
+    """The line in its plain form."""
+    from cronsim import CronSimError
+
+    try:
+        ZoneInfo(timezone)
+    except (KeyError, ValueError, OSError):
+        raise UsageError(f"There is no time zone {timezone!r}. Give a name such as Europe/Paris.") from None
+    fields = SHORTHANDS.get(text.strip().lower(), text).upper().split()
+    try:
+        if len(fields) != 5:
+            raise CronSimError(f"it has {len(fields)} fields, not 5")
+        if "L" in fields[2] + fields[4] or "#" in fields[4]:
+            raise CronSimError("L and # are not supported")
+        next_time(" ".join(fields), timezone, now)
+    except (CronSimError, ValueError, StopIteration) as error:
+        raise UsageError(f"Bad cron line {text!r}: {str(error).lower() or 'it never comes'}. {FORM}") from None
+    return " ".join(fields)
