@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 
 from uuid_utils import uuid7
 
-from vamp.activities.batches.attempts import clear_away, logs_of, stop_attempts
+from vamp.activities.batches.attempts import clear_away, stop_attempts
 from vamp.activities.batches.ledger import Ledger
 from vamp.activities.checkpoints.worktrees import commit_worktree
 from vamp.activities.host import Host
@@ -51,18 +51,23 @@ async def conclude_run(host: Host, run: Batch) -> None:
     async with ledger.lock(run.id):
         if attempt.folder and not run.settled:
             await stop_attempts(host, run)
+            tree = (await host.logs.open(attempt.session)).tree
+            run.end = tree.state.last_end if tree.events else None
             try:
-                run.commit = await commit_worktree(Path(attempt.folder), await _message(host, run))
+                run.commit = await commit_worktree(Path(attempt.folder), _message(run, last_answer(tree.path())))
             except (VampError, OSError) as error:
                 run.problem = f"Could not commit, so the work stays in {attempt.folder}. {error}"
-                return ledger.end(run)
+                ledger.end(run)
+                return
         await clear_away(host, run)
 
 
-async def _message(host: Host, run: Batch) -> str:
-    parts = [one_line(run.task.prompt, SUBJECT_LENGTH)]
-    for log in await logs_of(host, run):
-        end = log.tree.state.last_end
-        unfinished = f"Unfinished: {end.reason}" if end and end.outcome != "done" else ""
-        parts += [unfinished, last_answer(log.tree.path()).strip(), f"Session: {log.session}"]
+def _message(run: Batch, answer: str) -> str:
+    unfinished = f"Unfinished: {run.end.reason}" if run.end and run.end.outcome != "done" else ""
+    parts = (
+        one_line(run.task.prompt, SUBJECT_LENGTH),
+        unfinished,
+        answer.strip(),
+        f"Session: {run.attempts[0].session}",
+    )
     return "\n\n".join(filter(None, parts)).replace("\0", "")

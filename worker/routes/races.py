@@ -36,7 +36,9 @@ async def start_race(request: r.StartRace, connection: Connection) -> list[str]:
     if request.id not in ledger.batches.by_id:
         task, workflow = Task(prompt=request.prompt, options=session.options), workflow_id(RACE, request.id)
         now = datetime.now(UTC)
-        ledger.save(Batch(id=request.id, workflow=workflow, created=now, task=task, attempts=attempts, first=request.first))
+        ledger.save(
+            Batch(id=request.id, workflow=workflow, created=now, task=task, attempts=attempts, first=request.first)
+        )
     await launch(sessions, ledger.batches.by_id[request.id])
     return notices_for(session)
 
@@ -44,13 +46,15 @@ async def start_race(request: r.StartRace, connection: Connection) -> list[str]:
 @route
 async def show_race(request: r.ShowRace, connection: Connection) -> r.Standings:
     host, race = connection.sessions.host, _race(request, connection)
-    # Taken first, so that the rows of a race that is over are final.
-    outcome = race.model_dump(include={"id", "settled", "applied", "problem"}) | {"over": bool(race.ended)}
     return r.Standings(
+        id=race.id,
+        over=bool(race.ended),  # taken before the rows, so that those of a race that is over are final
+        settled=race.settled,
+        applied=race.applied,
+        problem=race.problem,
         until=race.task.options.until,
         attempts=[await standing(host, race, *each) for each in enumerate(race.attempts, 1)],
         asking=[event for log in await logs_of(host, race) for event in await _asking(host.session(log))],
-        **outcome,
     )
 
 

@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from vamp.protocol.base import Model
+from vamp.protocol.events import TurnEnd
 from vamp.protocol.options import Options
 from vamp.protocol.steps import Start
 
@@ -37,6 +38,7 @@ class Batch(Model):
     begun: bool = False
     stopped: bool = False
     applied: int | None = None  # the attempt's number, from 1
+    end: TurnEnd | None = None  # this and the next are a scheduled run's
     commit: str | None = None
     problem: str | None = None  # why the work is still in its worktree
     settled: bool = False  # the worktrees are no longer needed

@@ -1,0 +1,1 @@
+"""Serves the Agent Client Protocol, so that an editor can drive sessions."""
