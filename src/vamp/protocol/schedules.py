@@ -70,10 +70,11 @@ class RemoveSchedule(Request):
 
 
 def next_time(cron: str, timezone: str, after: datetime) -> datetime:
-    """In UTC, where times compare rightly on the night that clocks go back."""
+    """Compared in UTC: in the hour that repeats when clocks go back, cronsim may give a time that has passed."""
     from cronsim import CronSim
 
-    return next(CronSim(cron, after.astimezone(ZoneInfo(timezone)))).astimezone(UTC)
+    times = (each.astimezone(UTC) for each in CronSim(cron, after.astimezone(ZoneInfo(timezone))))
+    return next(each for each in times if each > after)
 
 
 def checked_cron(text: str, timezone: str, now: datetime) -> str:
