@@ -76,23 +76,27 @@ class Race:
         return f"Choose with `vamp race --resume {self._id[:SHORT_ID]}` and --diff N, --apply N or --discard."
 
     def _watch(self) -> Standings:
-        live = Live(console=self._progress, transient=True, auto_refresh=False, redirect_stdout=False)
-        try:
-            while not (standings := Standings.model_validate(self._service.call("show_race", race=self._id))).over:
-                if standings.asking:
-                    live.stop()
-                self._ask(standings)
-                if not sys.stderr.isatty():
-                    self._report(standings)
-                elif not standings.asking:
-                    live.update(table(standings))
-                    live.start()
-                    live.refresh()
-                    self._progress.show_cursor()  # a kill must not leave it hidden
+        while not (standings := self._standings()).over:
+            self._ask(standings)
+            if not sys.stderr.isatty():
+                self._report(standings)
+            elif not standings.asking:
+                self._animate(standings)
+                continue
+            time.sleep(REFRESH_SECONDS)
+        return standings
+
+    def _standings(self) -> Standings:
+        return Standings.model_validate(self._service.call("show_race", race=self._id))
+
+    def _animate(self, standings: Standings) -> None:
+        """Until the race is over, or a question needs the terminal."""
+        with Live(console=self._progress, transient=True, auto_refresh=False, redirect_stdout=False) as live:
+            self._progress.show_cursor()  # a kill must not leave it hidden
+            while not (standings.over or standings.asking):
+                live.update(table(standings), refresh=True)
                 time.sleep(REFRESH_SECONDS)
-            return standings
-        finally:
-            live.stop()
+                standings = self._standings()
 
     def _report(self, standings: Standings) -> None:
         for attempt in standings.attempts:

@@ -76,11 +76,11 @@ async def standing(host: Host, race: Batch, number: int, attempt: Attempt) -> St
 
 def _progress(log: SessionLog) -> dict[str, object]:
     state = log.tree.state
-    checks = (event.data.passed for event in reversed(log.tree.path()) if isinstance(event.data, e.Check))
+    last = next(each.data for each in reversed(log.tree.events) if isinstance(each.data, e.Check | e.UserMessage))
     status: str = state.status
     if turn := state.turn:
         thinking = turn.retry.reason if turn.retry else "checking" if turn.answered else "thinking"
         detail = turn.calls[0].summary if turn.calls else thinking
     else:
         status, detail = (state.last_end.outcome, state.last_end.reason) if state.last_end else ("stopped", "")
-    return {"status": status, "detail": detail, "passed": next(checks, None)}
+    return {"status": status, "detail": detail, "passed": last.passed if isinstance(last, e.Check) else None}

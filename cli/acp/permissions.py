@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import suppress
+from typing import Any
 
 import acp
 from acp import schema
@@ -54,15 +55,23 @@ class Permissions:
         ]
         with suppress(ConnectionError):
             try:
+                if who:  # the editor hears nothing else of this call
+                    await self._show(schema.ToolCallStart(**call.model_dump(exclude_none=True)))
                 reply = await self._editor.request_permission(session_id=self._session, tool_call=call, options=options)
                 # A question that is dismissed stays pending: the editor may only be closing.
                 if isinstance(reply.outcome, schema.AllowedOutcome):
                     choice = reply.outcome.option_id
                     approved, saved = choice in ("allow", "always"), choice == "always"
+                    if who:
+                        status: schema.ToolCallStatus = "completed" if approved else "failed"
+                        await self._show(schema.ToolCallProgress(tool_call_id=call.tool_call_id, status=status))
                     await asyncio.to_thread(self._chat.answer, request.id, approved, always=saved)
             except (acp.RequestError, ValueError, VampError) as error:
                 hint = "" if isinstance(error, VampError) else f". Answer from a shell: `vamp approve {request.id}`"
-                await self._editor.session_update(session_id=self._session, update=aside(f"{error}{hint}"))
+                await self._show(aside(f"{error}{hint}"))
+
+    async def _show(self, update: Any) -> None:
+        await self._editor.session_update(session_id=self._session, update=update)
 
 
 def _always(rules: list[str]) -> str:

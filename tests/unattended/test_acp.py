@@ -15,7 +15,7 @@ from PIL import Image
 from tests.support.driver import EXECUTABLE, run, said
 from tests.support.faults import held_command, kill
 from tests.support.waiting import PATIENCE, wait_for
-from tests.unattended.support import Held
+from tests.unattended.support import Held, play_by, task_of
 from vamp.activities.files.diffs import diff
 from vamp.cli.acp.content import diff_content
 from vamp.scripted import Reply, call, error
@@ -124,12 +124,29 @@ async def test_a_session_outlives_the_worker_and_the_editor(vamp, model, workspa
         await asyncio.gather(turn, return_exceptions=True)
 
     async with editor_of(vamp) as editor:
-        assert [each.session_id for each in (await editor.agent.list_sessions(cwd=str(workspace))).sessions] == [session]
+        assert [each.session_id for each in (await editor.agent.list_sessions(cwd=str(workspace))).sessions] == [
+            session
+        ]
         await editor.agent.load_session(cwd=str(workspace), session_id=session, mcp_servers=[])
         assert (editor.text("user_message_chunk"), editor.text()) == ("Clean up", "First half.")
         await editor.answer("allow")
         await editor.sees(lambda: editor.text().endswith("Done."))
     assert ((workspace / "log").read_text(), editor.process.returncode) == ("ran\n", 0)
+
+
+async def test_a_plan_and_a_sub_agents_call_are_put_to_the_editor(vamp, model, workspace):
+    lead = [call("submit_plan", plan="1. Clean up"), call("spawn_agent", task="clean"), "Done."]
+    play_by(model, task_of, lead=lead, clean=[run("rm -rf x; touch cleaned"), "Cleaned."])
+    async with editor_of(vamp) as editor:
+        session = await editor.new(workspace)
+        await editor.agent.set_session_mode(session_id=session, mode_id="plan")
+        turn = editor.say(session, "lead")
+        assert "1. Clean up" in (await editor.answer("allow"))[0].content[-1].content.text
+        asked, _ = await editor.answer("allow")
+        assert (await turn).stop_reason == "end_turn"
+        assert (asked.title.startswith("A sub-agent"), editor.of("tool_call")[-1].title) == (True, asked.title)
+        assert editor.of("current_mode_update")[-1].current_mode_id == "default"
+    assert (workspace / "cleaned").exists()
 
 
 async def test_bad_requests_get_errors_that_name_the_cause(vamp, model, workspace):

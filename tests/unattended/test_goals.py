@@ -30,7 +30,10 @@ def test_a_check_a_budget_and_a_job_all_survive_one_kill(vamp, model, workspace)
     third.go.set()
 
     assert '"Done now."' in fix.communicate()[0]
-    assert (fix.returncode, check.runs) == (0, 2)  # the one that failed, which was not run again, and the one that passed
+    assert (fix.returncode, check.runs) == (
+        0,
+        2,
+    )  # the one that failed, which was not run again, and the one that passed
     assert "fixed" in said(next(each for each in model.requests if (task_of(each), each.step) == ("fix", 1)))
 
     assert "$4 of the $4 budget" in vamp("attach", spend, status=3).stderr

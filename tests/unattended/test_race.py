@@ -39,7 +39,11 @@ def test_a_race_outlives_every_process_and_the_database_and_is_chosen_later(vamp
     slow.go.set()
     id = vamp.json("race", "--list")[0]["id"]
     a, b, c = vamp.json("race", "--resume", id[:18])["attempts"]
-    assert [(each["status"], each["passed"]) for each in (a, b, c)] == [("done", True), ("done", True), ("failed", None)]
+    assert [(each["status"], each["passed"]) for each in (a, b, c)] == [
+        ("done", True),
+        ("done", True),
+        ("failed", None),
+    ]
     assert (b["files"], b["added"], b["removed"], b["spent"]["cost"]) == (1, 2, 0, pytest.approx(0.04))
     assert_whole(vamp.events(b["session"]))
     assert (repository / "answer.txt").read_text() == "wrong\n"
@@ -71,6 +75,16 @@ def test_the_first_to_pass_is_applied_across_a_kill_and_the_rest_stop(vamp, entr
     assert ((repository / "answer.txt").read_text(), worktrees(repository)) == ("wrong\nright\n", [])
     start = history_of(vamp, standings["attempts"][1]["session"]).events[0].workflow_execution_started_event_attributes
     assert start.parent_workflow_execution.workflow_id == f"race-{standings['id']}"
+
+
+def test_a_first_winner_that_no_longer_applies_is_kept(vamp, entrants, repository):
+    last = Held("Done.")
+    client = vamp.popen(*entrants(a=[FIX, last], b=[error(400, "no")]), *CHECK, "--first")
+    last.wait_until_asked()
+    (repository / "answer.txt").write_text("mine\n")
+    last.go.set()
+    assert "no longer apply" in client.communicate()[1]
+    assert (client.returncode, (repository / "answer.txt").read_text(), len(worktrees(repository))) == (1, "mine\n", 2)
 
 
 def test_an_approval_surfaces_and_ctrl_c_stops_all_but_keeps_the_work(vamp, entrants, repository):

@@ -46,15 +46,17 @@ async def start_race(request: r.StartRace, connection: Connection) -> list[str]:
 @route
 async def show_race(request: r.ShowRace, connection: Connection) -> r.Standings:
     host, race = connection.sessions.host, _race(request, connection)
+    logs = await logs_of(host, race)
     return r.Standings(
         id=race.id,
-        over=bool(race.ended),  # taken before the rows, so that those of a race that is over are final
+        # Taken before the rows, so that these are final. The user may have set an attempt to work again.
+        over=bool(race.ended) and not any(log.tree.state.turn for log in logs),
         settled=race.settled,
         applied=race.applied,
         problem=race.problem,
         until=race.task.options.until,
         attempts=[await standing(host, race, *each) for each in enumerate(race.attempts, 1)],
-        asking=[event for log in await logs_of(host, race) for event in await _asking(host.session(log))],
+        asking=[event for log in logs for event in await _asking(host.session(log))],
     )
 
 

@@ -58,7 +58,7 @@ class Standing(Model):
     folder: str | None
     status: Literal["preparing", "running", "waiting", "sleeping", "done", "failed", "limit", "stopped"]
     detail: str = ""  # what it is doing, or why it ended
-    passed: bool | None = None  # its latest check
+    passed: bool | None = None  # its latest check since the last message
     spent: Spent
     files: int = 0
     added: int = 0
