@@ -8,7 +8,9 @@ from temporalio import workflow
 from vamp.protocol.batches import RACE, SCHEDULED_RUN, Starts, Ticket, workflow_id
 from vamp.workflows.branch import RETRY, Branch
 
-TIMEOUT = timedelta(days=30)  # an attempt may wait for a person, and a retry only waits on
+# The service retries at once what a dead worker held, but only between a batch's beginning and its end.
+TIMEOUTS = {"begin_run": timedelta(seconds=10), "conclude": timedelta(minutes=10)}
+LONG_TIMEOUT = timedelta(days=30)  # an attempt may wait for a person, and a retry only waits on
 
 
 @workflow.defn(name=RACE)
@@ -38,6 +40,7 @@ async def see_through(batch: Ticket) -> None:
 
 
 async def do(activity: str, ticket: Ticket, result: type | None = None) -> Any:
+    timeout = TIMEOUTS.get(activity, LONG_TIMEOUT)
     return await workflow.execute_activity(
-        activity, ticket, result_type=result, start_to_close_timeout=TIMEOUT, retry_policy=RETRY
+        activity, ticket, result_type=result, start_to_close_timeout=timeout, retry_policy=RETRY
     )

@@ -1,10 +1,12 @@
 import json
 import signal
+from pathlib import Path
 
 import pytest
 
 from tests.support.driver import assert_whole, model_entry, run
-from tests.support.faults import history_of, kill, with_temporal
+from tests.support.faults import held_command, history_of, kill, with_temporal
+from tests.support.waiting import wait_for
 from tests.unattended.support import Held, git, lose_everything, play_by, worktrees
 from vamp.cli.service import new_id
 from vamp.protocol.batches import RACE, Ticket
@@ -62,17 +64,25 @@ def test_a_race_outlives_every_process_and_the_database_and_is_chosen_later(vamp
 
 
 def test_the_first_to_pass_is_applied_across_a_kill_and_the_rest_stop(vamp, entrants, repository):
-    never, last = Held("Done."), Held("Done.")
-    client = vamp.popen(*entrants(slow=[never], quick=[FIX, last]), *CHECK, "--first", "--json")
-    never.wait_until_asked()
-    last.wait_until_asked()
+    never = Held("Done.")
+    setup = held_command(repository, "setup")
+    race = entrants({"worktree": {"setup": setup.script}}, slow=[never], quick=[FIX, "Done."])
+    client = vamp.popen(*race, *CHECK, "--first", "--json")
+
+    def setting_up():
+        folders = [Path(line.split()[0]) for line in worktrees(repository)]
+        return len(folders) == 2 and all((each / "setup.runs").exists() for each in folders) and folders
+
+    folders = wait_for(setting_up, "both set-up commands")
     kill(vamp, "worker")
-    last.go.set()
+    for folder in folders:
+        (folder / "setup.go").touch()
     standings = json.loads(client.communicate()[0])
     never.go.set()
     assert (client.returncode, standings["applied"]) == (0, 2)
     assert [attempt["status"] for attempt in standings["attempts"]] == ["stopped", "done"]
     assert ((repository / "answer.txt").read_text(), worktrees(repository)) == ("wrong\nright\n", [])
+    assert git(repository, "status", "--porcelain") == "M answer.txt"  # and nothing that the set-up made
     start = history_of(vamp, standings["attempts"][1]["session"]).events[0].workflow_execution_started_event_attributes
     assert start.parent_workflow_execution.workflow_id == f"race-{standings['id']}"
 

@@ -69,6 +69,10 @@ def test_a_schedule_outlives_the_database_catches_up_once_and_obeys_no_outsider(
     id = add()
     lose_everything(vamp)
     backdate(vamp, id, days=5)
+    key = vamp.env.pop("SCRIPTED_KEY")  # as after a reboot
+    vamp("service", "start")
+    wait_for(lambda: any(each["status"] == "waiting" for each in vamp.json("sessions")), "the run to want a key")
+    vamp.env["SCRIPTED_KEY"] = key
     vamp("service", "start")
     [caught_up] = wait_for(lambda: finished_runs(vamp), "the missed run")
     assert (caught_up["status"], caught_up["branch"], git(repository, "branch")) == ("done", None, "* main")
@@ -101,6 +105,16 @@ def test_bad_input_adds_nothing(vamp, repository, tmp_path):
     assert "Nobody is there" in vamp("schedule", "add", "@daily", "x", "--ask", status=2).stderr
     assert "No schedule" in vamp("schedule", "remove", "zz", status=2).stderr
     assert vamp.json("schedule", "list") == []
+
+
+def test_a_damaged_definition_is_named_and_spares_the_others(vamp, add):
+    id = add()
+    whole = json.loads((vamp.home.root / "schedules" / f"{id}.json").read_text())
+    (damaged := vamp.home.root / "schedules" / "other.json").write_text(json.dumps(whole | {"cron": "soon"}))
+    listed = vamp("schedule", "list")
+    damaged.unlink()
+    assert id[:13] in listed.stdout
+    assert "other.json is ignored" in listed.stderr
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,10 @@
 
 from collections.abc import Iterable
 from datetime import UTC, datetime
+from typing import Self
 from zoneinfo import ZoneInfo
+
+from pydantic import AwareDatetime, model_validator
 
 from vamp.protocol.base import Model
 from vamp.protocol.batches import Batch, Task
@@ -24,11 +27,20 @@ class Schedule(Model):
     """Kept in VAMP_HOME. Temporal's schedule is made from this, and only rings the bell."""
 
     id: str
-    created: datetime
+    created: AwareDatetime
     cron: str
     timezone: str
     task: Task
     model: str
+
+    @model_validator(mode="after")
+    def _has_times(self) -> Self:
+        """One file that was edited badly must not hold up the other schedules."""
+        try:
+            self.cron = checked_cron(self.cron, self.timezone, self.created)
+        except UsageError as error:
+            raise ValueError(str(error)) from None
+        return self
 
     def runs(self, batches: Iterable[Batch]) -> list[Batch]:
         """Oldest first."""

@@ -24,8 +24,8 @@ class Records(Generic[R]):
             try:
                 record = kind.model_validate_json(file.read_bytes())
                 self.by_id[record.id] = record
-            except ValidationError:
-                logging.getLogger(__name__).warning("%s is damaged, and is ignored.", file)
+            except ValidationError as error:
+                logging.getLogger(__name__).warning("%s is ignored. %s", file, error.errors()[0]["msg"])
             except FileNotFoundError:
                 pass
 
