@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from vamp.activities.checkpoints.worktrees import create_worktree, remove_worktree
+from vamp.activities.checkpoints.worktrees import create_worktree, remove_worktree, start_afresh
 from vamp.activities.log.session_log import SessionLog
 from vamp.activities.sandbox.commands import Command, run_command
 from vamp.activities.session import Session
@@ -25,4 +25,7 @@ async def ready_worktree(source: Session, id: str, *, undo: Sequence[str] = (), 
         if result.exit_code != 0:
             await remove_worktree(folder)
             raise VampError(f"worktree.setup (`{script}`) failed: {result.output.strip()[-500:]}")
+        if not session.operation("setup").recall("done"):
+            await start_afresh(folder)  # what the command made is not the session's work
+            session.operation("setup").note("done", True)
     return options

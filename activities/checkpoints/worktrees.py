@@ -115,6 +115,13 @@ async def create_worktree(session: Session, name: str, *, undo: Sequence[str] = 
     return tree.root / tree.inside
 
 
+async def start_afresh(path: Path) -> None:
+    """Its changes count from its files as they are now."""
+    tree = _existing(path)
+    tree.base = await tree.snapshot()
+    tree.save()
+
+
 async def worktree_diff(path: Path) -> str:
     """All that has changed since it was made, committed or not."""
     return await _existing(path).diff("-p")
