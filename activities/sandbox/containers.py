@@ -62,8 +62,8 @@ class Containers(Backend):
         with engine(address) as client:
             with self._building.setdefault(image.tag, threading.Lock()):
                 ensure_image(client, image, progress)
-            _remove(folder)
             write_private(folder / "engine", address.encode())
+            _remove_container(client, folder)  # an engine that stopped may have left one with this name
             create_container(client, session, layout, folder, image)
             channel = _attach(client, folder)
             try:
@@ -103,11 +103,15 @@ def _reattach(folder: Path) -> Channel | None:
 
 
 def _remove(folder: Path) -> None:
+    with suppress(VampError, OSError), engine((folder / "engine").read_text()) as client:
+        _remove_container(client, folder)
+        (folder / "engine").unlink()
+
+
+def _remove_container(client: "APIClient", folder: Path) -> None:
     from docker.errors import APIError
 
-    with suppress(VampError, OSError), engine((folder / "engine").read_text()) as client:
-        with suppress(APIError):  # it has gone, or is going
-            client.remove_container(container_name(folder), force=True, v=True)
-        with suppress(APIError):
-            client.wait(container_name(folder), condition="removed", timeout=60)
-        (folder / "engine").unlink()
+    with suppress(APIError):  # it has gone, or is going
+        client.remove_container(container_name(folder), force=True, v=True)
+    with suppress(APIError):
+        client.wait(container_name(folder), condition="removed", timeout=60)
