@@ -16,7 +16,13 @@ OUTAGE_ODDS = 0.01
 
 
 class Task:
-    FAULTS = ("lost turns", "repeated or missing effects", "lost or doubled events", "replies paid for twice", "keyless requests")
+    FAULTS = (
+        "lost turns",
+        "repeated or missing effects",
+        "lost or doubled events",
+        "replies paid for twice",
+        "keyless requests",
+    )
 
     def __init__(self, vamp: Vamp, name: str, chance: random.Random) -> None:
         self.vamp, self.name, self.folder = vamp, name, vamp.cwd / name
@@ -32,7 +38,13 @@ class Task:
     def _reply(self, step: int, chance: random.Random) -> Reply:
         kind = chance.choices(["quick", "slow", "edit", "reads", "approval"], [4, 2, 4, 2, 0.5])[0]
         if kind == "reads":
-            return Reply(calls=[("read_file", {"path": "edits"}), ("list_dir", {}), ("execute_command", {"command": "cat edits"})])
+            return Reply(
+                calls=[
+                    ("read_file", {"path": "edits"}),
+                    ("list_dir", {}),
+                    ("execute_command", {"command": "cat edits"}),
+                ]
+            )
         self.marks["edits" if kind == "edit" else "commands"].append(str(step))
         if kind == "edit":
             return call("apply_search_replace", path="edits", search="END", replace=f"{step}\nEND")
@@ -109,7 +121,9 @@ class Task:
             self.keyless,
         )
         if any(found):
-            print(f"{self.name}, session {self.session}: {[name for name, bad in zip(self.FAULTS, found, strict=True) if bad]}")
+            print(
+                f"{self.name}, session {self.session}: {[name for name, bad in zip(self.FAULTS, found, strict=True) if bad]}"
+            )
         return Counter(dict(zip(self.FAULTS, map(int, found), strict=True)))
 
 

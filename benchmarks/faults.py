@@ -40,7 +40,9 @@ class Storm:
     def run(self, kills: int) -> Counter:
         user = threading.Thread(target=self.play_user, daemon=True)
         user.start()
-        victims = [name for _ in range(0, kills, len(VICTIMS)) for name in self.random.sample(list(VICTIMS), len(VICTIMS))]
+        victims = [
+            name for _ in range(0, kills, len(VICTIMS)) for name in self.random.sample(list(VICTIMS), len(VICTIMS))
+        ]
         for victim in victims[:kills]:
             wait_for(self.tasks.moved_since(time.monotonic()), "the tasks to move")
             time.sleep(self.random.uniform(0, 0.6))
@@ -61,13 +63,17 @@ class Storm:
         if victim == "client" or not under_way:
             return
         # Every task that was under way has to move again, not just the first.
-        moved = max(wait_for(lambda task=task: task.moved_since(dead), f"{task.name} to move again") for task in under_way)
+        moved = max(
+            wait_for(lambda task=task: task.moved_since(dead), f"{task.name} to move again") for task in under_way
+        )
         self.recoveries[victim].append(moved - began)
         if victim != "temporal":
             self.after_ready.append(max(0, wall + moved - began - self.worker_ready_at()))
 
     def worker_ready_at(self) -> float:
-        line = [line for line in ServiceFiles(self.vamp.home).log.read_text().splitlines() if "worker is ready" in line][-1]
+        line = [
+            line for line in ServiceFiles(self.vamp.home).log.read_text().splitlines() if "worker is ready" in line
+        ][-1]
         return time.mktime(time.strptime(line[:19], "%Y-%m-%d %H:%M:%S")) + int(line[20:23]) / 1000
 
     def play_user(self) -> None:
@@ -119,7 +125,9 @@ def main() -> None:
         finally:
             stop_service(vamp.home.root)
     done = [task for task in storm.tasks.all if task.session]
-    print(f"{options.kills} kills, {storm.tasks.outages} outages, {len(done)} turns, {sum(len(task.events()) for task in done)} events")
+    print(
+        f"{options.kills} kills, {storm.tasks.outages} outages, {len(done)} turns, {sum(len(task.events()) for task in done)} events"
+    )
     for fault in Task.FAULTS:
         print(f"{fault}: {faults[fault]}")
     print(f"replies that a kill cut off, and so were asked for again: {sum(task.asked_again() for task in done)}")

@@ -62,18 +62,52 @@ def agents(folder: Path, model: ScriptedModel) -> Iterator[tuple[Vamp, list[Agen
     _write(folder / ".pi/agent/models.json", json.dumps({"providers": {"local": provider | {"models": models}}}))
     _write(folder / ".codex/config.toml", CODEX_CONFIG.format(url=model.url))
     programs, [port] = INSTALLS / "node_modules/.bin", free_ports(1)
-    script = [str(PYDANTIC_AI / "bin/python"), str(Path(__file__).with_name("pydantic_ai_agent.py")), model.url, str(port)]
+    script = [
+        str(PYDANTIC_AI / "bin/python"),
+        str(Path(__file__).with_name("pydantic_ai_agent.py")),
+        model.url,
+        str(port),
+    ]
     vamp("service", "start")
-    server = [find_program("temporal"), "server", "start-dev", "--port", str(port), "--headless", "-f", folder / "peer.db"]
+    server = [
+        find_program("temporal"),
+        "server",
+        "start-dev",
+        "--port",
+        str(port),
+        "--headless",
+        "-f",
+        folder / "peer.db",
+    ]
     with subprocess.Popen(server, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as temporal:
         try:
             wait_for((folder / "peer.db").exists)
-            yield vamp, [
-                Agent("vamp", [EXECUTABLE, "run", "--sandbox", "os"], vamp.env, ("execute_command", "command"), ("read_file", "path")),
-                Agent("pi", [str(programs / "pi"), "--model", "local/scripted", "-p"], env, ("bash", "command"), ("read", "path")),
-                Agent("Codex CLI", [str(programs / "codex"), "exec", "-s", "danger-full-access"], env, ("exec_command", "cmd")),
-                Agent("pydantic-ai", script, env, ("shell", "command")),
-            ]
+            yield (
+                vamp,
+                [
+                    Agent(
+                        "vamp",
+                        [EXECUTABLE, "run", "--sandbox", "os"],
+                        vamp.env,
+                        ("execute_command", "command"),
+                        ("read_file", "path"),
+                    ),
+                    Agent(
+                        "pi",
+                        [str(programs / "pi"), "--model", "local/scripted", "-p"],
+                        env,
+                        ("bash", "command"),
+                        ("read", "path"),
+                    ),
+                    Agent(
+                        "Codex CLI",
+                        [str(programs / "codex"), "exec", "-s", "danger-full-access"],
+                        env,
+                        ("exec_command", "cmd"),
+                    ),
+                    Agent("pydantic-ai", script, env, ("shell", "command")),
+                ],
+            )
         finally:
             temporal.kill()
             stop_service(vamp.home.root)

@@ -118,5 +118,7 @@ def _take_over(service: Service) -> dict[str, Any]:
     if service.files.supervised():
         from vamp.store.processes import end_processes, service_processes
 
-        end_processes([each for each, part in service_processes(service.home).items() if part == "supervisor"], STOP_SECONDS)
+        end_processes(
+            [each for each, part in service_processes(service.home).items() if part == "supervisor"], STOP_SECONDS
+        )
     return environments | {"": environments.get("", {}) | dict(os.environ)}

@@ -22,7 +22,10 @@ def install_unit(service: Service, platform: str, env: dict[str, str]) -> str:
     if platform == "darwin":
         file = Path.home() / "Library" / "LaunchAgents" / f"{name}.plist"
         agent = {"Label": name, "ProgramArguments": command, "EnvironmentVariables": variables, "RunAtLoad": True}
-        content, enable = plistlib.dumps(agent | {"KeepAlive": {"Crashed": True}}), ["launchctl", "load", "-w", str(file)]
+        content, enable = (
+            plistlib.dumps(agent | {"KeepAlive": {"Crashed": True}}),
+            ["launchctl", "load", "-w", str(file)],
+        )
     else:
         file = Path(env.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "systemd" / "user" / f"{name}.service"
         content, enable = _systemd_unit(command, variables).encode(), ["systemctl", "--user", "enable", file.name]

@@ -46,7 +46,7 @@ def vamp(
     if listing:
         from vamp.cli.commands.sessions import sessions
 
-        return sessions()
+        return sessions(local=True)
     if resume and previous:
         raise UsageError("--resume and --previous each choose a session. Give one of them.")
     from vamp.cli.interactive import choose_chat, interact

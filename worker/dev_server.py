@@ -12,6 +12,7 @@ SETTINGS = {
     "history.transferProcessorMaxPollRPS": "2000",
     "history.timerProcessorMaxPollRPS": "2000",
     "history.timerProcessorMaxTimeShift": '"10ms"',
+    "system.enableActivityEagerExecution": "true",
     "matching.numTaskqueueReadPartitions": "1",
     "matching.numTaskqueueWritePartitions": "1",
 }
@@ -29,6 +30,8 @@ def command(binary: Path, database: Path, port: int, ui_port: int) -> list[str]:
         _remove(database)  # a journal left from a deleted database would corrupt the new one
     return [
         *(str(binary), "server", "start-dev", "--db-filename", str(database), "--sqlite-pragma", "journal_mode=WAL"),
+        # A power cut may then lose the last moments of history. The log has them: it is synced before each effect.
+        *("--sqlite-pragma", "synchronous=NORMAL"),
         *("--ip", "127.0.0.1", "--port", str(port), "--ui-port", str(ui_port), "--log-level", "error"),
         *(word for key, value in SETTINGS.items() for word in ("--dynamic-config-value", f"{key}={value}")),
     ]

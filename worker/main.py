@@ -15,6 +15,9 @@ def main() -> None:
     supervisor.set_inheritable(False)
 
     gc.disable()  # imports make no garbage, and looking for it is a quarter of their time
+    from vamp.store.catalogue import catalogue
+
+    catalogue()  # first, so that the imports fill the memory that parsing it frees
     import asyncio
 
     from vamp.store.home import Home

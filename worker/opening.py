@@ -18,7 +18,9 @@ from vamp.worker.sessions import Sessions
 ONE_TURN = {"max_steps": None, "until": None}
 
 
-def foresee(sessions: Sessions, log: SessionLog, request: Request, flags: Flags, *, starts_turn: bool = False) -> Session:
+def foresee(
+    sessions: Sessions, log: SessionLog, request: Request, flags: Flags, *, starts_turn: bool = False
+) -> Session:
     """The session as it would be under these flags. Raises for what only the user can mend."""
     state = log.tree.state if log.tree.events else State(options=Options(cwd=str(Path(request.cwd).resolve())))
     # `vamp` and `vamp run` always name a policy, and speak for the session's shell. Other commands only add to it.

@@ -19,7 +19,6 @@ from vamp.worker.outbox import Outbox, has_settled
 from vamp.worker.workflows import Workflows
 
 
-
 class Sessions:
     def __init__(self, home: Home, workflows: Workflows, environments: Environments) -> None:
         self.home, self.workflows, self.environments = home, workflows, environments
@@ -35,6 +34,8 @@ class Sessions:
         if not log.tree.events:
             log = await self.host.logs.open(id, reaching=1)
         if not log.tree.events:
+            if not self.outbox.of(id):
+                self.host.logs.forget(id)  # it may yet be imported
             raise UsageError(f"No session has the id {prefix!r}. `vamp sessions` lists them.")
         log.exporter.mend(log.tree)
         return log

@@ -16,7 +16,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from vamp.protocol.errors import VampError
+from vamp.protocol.errors import UsageError, VampError
 from vamp.store.home import Home, private_dir, write_private
 from vamp.store.processes import WORKER, end_processes, service_processes
 from vamp.store.programs import find_program
@@ -28,6 +28,7 @@ MOST_FAILED_STARTS = 5
 HEALTHY_SECONDS = 30
 LEAST_FREE_BYTES = 20_000_000
 LONGEST_LINE = 2**26
+FRUGAL = {"MALLOC_ARENA_MAX": "2"}  # glibc would give each of the worker's threads a heap of its own
 
 
 class Supervisor:
@@ -44,7 +45,9 @@ class Supervisor:
             asyncio.get_running_loop().add_signal_handler(number, leave.set)
         end_processes([each for each, part in service_processes(self.home).items() if part != "supervisor"], grace=0)
         with self.listen() as listener:
-            tasks = [asyncio.create_task(each) for each in (self.keep_worker(listener), self.keep_temporal(), leave.wait())]
+            tasks = [
+                asyncio.create_task(each) for each in (self.keep_worker(listener), self.keep_temporal(), leave.wait())
+            ]
             done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
             for task in tasks:
                 task.cancel()
@@ -67,7 +70,7 @@ class Supervisor:
             with theirs:
                 descriptors = (listener.fileno(), theirs.fileno())
                 command = (sys.executable, "-P", "-m", WORKER, str(self.home.root), *map(str, descriptors))
-                worker = await self.start("worker", *command, pass_fds=descriptors)
+                worker = await self.start("worker", *command, pass_fds=descriptors, env=os.environ | FRUGAL)
             began = time.monotonic()
             await self.talk_to_worker(ours)
             status = await worker.wait()
@@ -88,11 +91,13 @@ class Supervisor:
         writer.close()
 
     async def keep_temporal(self) -> None:
-        from vamp.store.config import load_config  # slow to import, so only once the worker is on its way
-
-        cluster = load_config(self.home).temporal
-        if cluster.address:
-            self.locate(address=cluster.address, namespace=cluster.namespace, ui_port=None)
+        command = (sys.executable, "-P", "-m", "vamp.worker.whereabouts", str(self.home.root))
+        reader = await asyncio.create_subprocess_exec(*command, stdout=asyncio.subprocess.PIPE)
+        configured = json.loads((await reader.communicate())[0])
+        if "error" in configured:
+            raise UsageError(configured["error"])
+        if configured["address"]:
+            self.locate(**configured, ui_port=None)
             await asyncio.Event().wait()
         binary = find_program("temporal")
         if binary is None:
@@ -100,7 +105,7 @@ class Supervisor:
         failures, ports = 0, dev_server.free_ports(2)
         while failures < MOST_FAILED_STARTS:
             began = time.monotonic()
-            status, said = await self.run_temporal(binary, cluster.namespace, *ports)
+            status, said = await self.run_temporal(binary, configured["namespace"], *ports)
             log(f"Temporal exited with status {status}.")
             failures = await self.count_failure(failures, status, began)
             if "port" in said:

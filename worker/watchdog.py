@@ -27,7 +27,9 @@ class Watchdog:
     async def run(self) -> None:
         sessions = self._sessions
         summaries = await asyncio.to_thread(list_sessions, sessions.home)
-        unfinished = {each["id"] for each in summaries if each["status"] not in ("idle", "failed") and not each["approval"]}
+        unfinished = {
+            each["id"] for each in summaries if each["status"] not in ("idle", "failed") and not each["approval"]
+        }
         await asyncio.gather(*(self._rescue(id, resend=True) for id in unfinished | sessions.outbox.pending.keys()))
         while True:
             await asyncio.sleep(TICK_SECONDS)

@@ -60,7 +60,9 @@ async def call_model(branch: Branch, turn: Turn) -> None:
 async def run_tools(branch: Branch, turn: Turn) -> None:
     """Runs the next call, or side by side all the next ones that only read."""
     batch = list(takewhile(lambda call: call.parallel, turn.calls[: limits.MOST_PARALLEL])) or turn.calls[:1]
-    outcomes = await asyncio.gather(*(branch.perform(RunTool(operation=call.operation), call.summary) for call in batch))
+    outcomes = await asyncio.gather(
+        *(branch.perform(RunTool(operation=call.operation), call.summary) for call in batch)
+    )
     events = sorted((event for outcome in outcomes for event in outcome.events), key=lambda event: event.seq)
     known = branch.state.seq
     if any(outcome.behind for outcome in outcomes) or (events and events[-1].seq != known + len(events)):
@@ -92,7 +94,9 @@ def consequences(request: e.InterruptRequest, answer: Answer) -> list[e.Data]:
     response = e.InterruptResponse(id=request.id, kind=request.kind, answer=answer.id, **decision)
     if answer.approved:
         return [response, e.ModeSwitch(mode="normal")] if request.kind == "plan_approval" else [response]
-    said = "The user wants another draft of the plan" if request.kind == "plan_approval" else "The user denied this call"
+    said = (
+        "The user wants another draft of the plan" if request.kind == "plan_approval" else "The user denied this call"
+    )
     content = f"{said}: {answer.reason}" if answer.reason else f"{said}."
     asked = request.payload
     return [response, e.ToolResult(tool_call_id=asked.call_id, tool_name=asked.tool, status="denied", content=content)]

@@ -2,6 +2,7 @@
 
 import json
 import os
+from contextlib import suppress
 
 from vamp.protocol.events import Event
 from vamp.protocol.tree import Tree
@@ -33,6 +34,10 @@ class Exporter:
                 file.truncate(self._size)
                 raise
         self._size += len(lines)
+
+    def sync(self) -> None:
+        with suppress(FileNotFoundError), open(self._file, "rb") as file:
+            os.fsync(file.fileno())
 
     def mend(self, tree: Tree) -> None:
         if not self._file.exists() or self._file.stat().st_size != self._size:

@@ -96,6 +96,7 @@ class SessionLog:
         with suppress(OSError):  # both are derived, and the next event writes them again
             self.exporter.write_head(self.tree)
             if not status == self.tree.state.status == "running":
+                self.exporter.sync()
                 self.exporter.write_summary(self.tree)
         for event in events:
             self.feed.publish(Recorded(event=event))

@@ -29,5 +29,7 @@ def announce(host: Host, log: SessionLog, events: list[e.Event]) -> None:
         case e.TurnEnd() as end if not log.tree.start.parent:
             payload = end.model_dump() | {"answer": last_answer(session.events)}
             host.running.in_background(run_hooks(session, session.operation(last.uuid), "on_turn_end", payload))
-        case _ if (turn := session.state.turn) and turn.id in {each.uuid for each in events} and not log.tree.start.parent:
+        case _ if (
+            (turn := session.state.turn) and turn.id in {each.uuid for each in events} and not log.tree.start.parent
+        ):
             host.running.in_background(begin_turn(session, turn.id))

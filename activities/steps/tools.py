@@ -100,7 +100,8 @@ async def _attempt(asked: ToolCall, call: Call) -> Output | Question:
             await before_edit(call.session, intent.writes)
         written = [str(path) for path in intent.writes]
         if tool.effect != "read":
-            call.operation.note("begun", written)
+            call.session.log.exporter.sync()  # not even a power cut may leave an effect whose call is forgotten
+            call.operation.note("begun", written, sync=not (tool.effect == "command" and tool.repeatable))
     elif recorded := call.operation.recall("output"):
         return await _after(tool, call, payload, written, Output.model_validate_json(recorded))
     elif not tool.repeatable:

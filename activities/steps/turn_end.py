@@ -25,7 +25,9 @@ GRACE_SECONDS = 0.5  # for a killed command to report its output, or an edit to 
 async def run_check(session: Session) -> None:
     script = session.options.until or ""
     operation = session.operation(stable_id(session.log.tree.spent.steps, "check"))
-    result = await run_command(session, operation, Command(script, timeout=CHECK_TIMEOUT, writable=not session.planning))
+    result = await run_command(
+        session, operation, Command(script, timeout=CHECK_TIMEOUT, writable=not session.planning)
+    )
     if result.exit_code in CANNOT_RUN:
         raise VampError(f"The check `{script}` cannot run: {result.output.strip()[-300:]}")
     await session.record(Check(command=script, passed=result.succeeded, output=result.output))
@@ -56,14 +58,18 @@ async def halt(session: Session) -> None:
     calls = {call.operation for call in turn.calls} if turn else set()
     for key in tasks.keys() - calls:
         tasks[key].cancel()
-    await asyncio.gather(stop_commands(session), *(host.engine.stop(child.id) for child in await live_children(session)))
+    await asyncio.gather(
+        stop_commands(session), *(host.engine.stop(child.id) for child in await live_children(session))
+    )
     if tasks:
         await asyncio.wait(tasks.values(), timeout=GRACE_SECONDS)
         for task in tasks.values():
             task.cancel()
         await asyncio.wait(tasks.values())
         # For what was only just starting.
-        await asyncio.gather(stop_commands(session), *(host.engine.stop(each.id) for each in await live_children(session)))
+        await asyncio.gather(
+            stop_commands(session), *(host.engine.stop(each.id) for each in await live_children(session))
+        )
 
 
 async def _settle_the_rest(session: Session, turn: Turn) -> None:

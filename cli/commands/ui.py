@@ -26,7 +26,9 @@ def ui(
     link = service.call("ui", session=session)
     say(link)
     tell("Whoever has this link can read your sessions, until the service stops.")
-    if sys.stdout.isatty() and (sys.platform == "darwin" or {"DISPLAY", "WAYLAND_DISPLAY", "BROWSER"} & set(os.environ)):
+    if sys.stdout.isatty() and (
+        sys.platform == "darwin" or {"DISPLAY", "WAYLAND_DISPLAY", "BROWSER"} & set(os.environ)
+    ):
         # Through a file, because other users can see a browser's command line.
         page = service.files.folder / "ui.html"
         write_private(page, f'<meta http-equiv="refresh" content="0;url={html.escape(link)}">'.encode())

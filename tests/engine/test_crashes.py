@@ -80,7 +80,10 @@ def test_either_record_rebuilds_the_other(own_vamp, model, workspace):
     assert sorted((workspace / "log").read_text().split()) == ["a"] * 4 + ["b"] * 4
     for session in sessions:
         assert_whole(vamp.events(session))
-        assert [message["content"] for message in data_of(vamp.events(session), "user_message")] == ["work", "still there?"]
+        assert [message["content"] for message in data_of(vamp.events(session), "user_message")] == [
+            "work",
+            "still there?",
+        ]
 
     finished = files[1].read_bytes()  # the new database has learnt the whole story from the file
     kill(vamp, "worker")

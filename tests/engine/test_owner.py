@@ -42,9 +42,13 @@ def test_an_outsider_reads_nothing_approves_nothing_and_starts_nothing(vamp, mod
         common = {"namespace": "default", "identity": "outsider"}
         for payloads in copies:
             execution = WorkflowExecution(workflow_id=session)
-            request = rpc.SignalWorkflowExecutionRequest(workflow_execution=execution, signal_name="answer", input=payloads, **common)
+            request = rpc.SignalWorkflowExecutionRequest(
+                workflow_execution=execution, signal_name="answer", input=payloads, **common
+            )
             await client.workflow_service.signal_workflow_execution(request)
-        unsealed = await client.start_workflow("Session", {"session": (id := new_id())}, id=id, task_queue=start.task_queue.name)
+        unsealed = await client.start_workflow(
+            "Session", {"session": (id := new_id())}, id=id, task_queue=start.task_queue.name
+        )
         copy = rpc.StartWorkflowExecutionRequest(
             workflow_id=new_id(),
             request_id=new_id(),
@@ -56,7 +60,10 @@ def test_an_outsider_reads_nothing_approves_nothing_and_starts_nothing(vamp, mod
         await client.workflow_service.start_workflow_execution(copy)
         for handle in (unsealed, client.get_workflow_handle(copy.workflow_id)):
             async for event in handle.fetch_history_events(wait_new_event=True):
-                assert event.event_type not in (EventType.EVENT_TYPE_MARKER_RECORDED, EventType.EVENT_TYPE_ACTIVITY_TASK_SCHEDULED)
+                assert event.event_type not in (
+                    EventType.EVENT_TYPE_MARKER_RECORDED,
+                    EventType.EVENT_TYPE_ACTIVITY_TASK_SCHEDULED,
+                )
 
     outsider(vamp, meddle)
     vamp("deny", pending)
@@ -72,7 +79,9 @@ def test_a_workflow_that_is_ended_or_reset_loses_and_repeats_nothing(vamp, model
     session = vamp.detach("work")
     held.wait_until_running()
     vamp("send", session, "a hint")
-    first_task = next(e for e in history_of(vamp, session).events if e.event_type == EventType.EVENT_TYPE_WORKFLOW_TASK_COMPLETED)
+    first_task = next(
+        e for e in history_of(vamp, session).events if e.event_type == EventType.EVENT_TYPE_WORKFLOW_TASK_COMPLETED
+    )
 
     async def meddle(client):
         handle = client.get_workflow_handle(session)
@@ -104,7 +113,9 @@ def test_the_web_ui_opens_payloads_only_with_its_token(vamp, model):
     model.play(run("sleep 0.3; echo named"), "Done.")
     session = vamp.turn("hello")[0]["sessionId"]
     link = vamp("ui", session).stdout.strip().partition("#")[0]
-    summaries = [event.user_metadata.summary for event in history_of(vamp, session).events if event.HasField("user_metadata")]
+    summaries = [
+        event.user_metadata.summary for event in history_of(vamp, session).events if event.HasField("user_metadata")
+    ]
     body = MessageToJson(Payloads(payloads=summaries)).encode()
     direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     with direct.open(f"{link}/decode", body) as answer:

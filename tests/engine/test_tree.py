@@ -58,7 +58,9 @@ class Walk:
 
     def ask(self, op, **fields):
         """Straight to the socket: a process for each of hundreds of steps would be slow."""
-        return Service(self.vamp.home).call(op, session=self.session, cwd=str(self.vamp.cwd), env=self.vamp.env, **fields)
+        return Service(self.vamp.home).call(
+            op, session=self.session, cwd=str(self.vamp.cwd), env=self.vamp.env, **fields
+        )
 
     def message(self):
         self.count += 1
@@ -67,7 +69,9 @@ class Walk:
         self.expected.turns.append(Turn(name))
         self.expected.undone[self.expected.current] = []
         self.expected.files.add(name)
-        texts = [str(each["content"]) for each in self.vamp.model.requests[-1].body["messages"] if each["role"] == "user"]
+        texts = [
+            str(each["content"]) for each in self.vamp.model.requests[-1].body["messages"] if each["role"] == "user"
+        ]
         assert [word for text in texts if (word := text.split()[-1]).startswith("turn")] == self.expected.visible
         assert sum(SUMMARY in text for text in texts) == (len(self.expected.visible) < len(self.expected.turns))
 
@@ -156,7 +160,12 @@ def test_a_fork_is_a_child_workflow_and_runs_nothing_again(vamp, model):
 
 
 def test_a_worktree_fork_is_a_session_with_that_moments_files(vamp, model, workspace):
-    subprocess.run("git init -q && git -c user.name=a -c user.email=a@b commit -q --allow-empty -m a", shell=True, cwd=workspace, check=True)
+    subprocess.run(
+        "git init -q && git -c user.name=a -c user.email=a@b commit -q --allow-empty -m a",
+        shell=True,
+        cwd=workspace,
+        check=True,
+    )
     vamp.configure(worktree={"setup": "touch ready"})
     model.script = script
     session = vamp.turn("turn1")[0]["sessionId"]
@@ -166,7 +175,10 @@ def test_a_worktree_fork_is_a_session_with_that_moments_files(vamp, model, works
     vamp.turn("turn3", "--resume", fork["id"])
     assert {file.name for file in Path(fork["cwd"]).iterdir()} == {".git", "ready", "turn1", "turn3"}
     assert {file.name for file in workspace.iterdir()} == {".git", "turn1", "turn2"}
-    assert [each["content"] for each in model.requests[-1].body["messages"] if each["role"] == "user"] == ["turn1", "turn3"]
+    assert [each["content"] for each in model.requests[-1].body["messages"] if each["role"] == "user"] == [
+        "turn1",
+        "turn3",
+    ]
     assert not Path(fork["cwd"]).is_relative_to(vamp.home.root)
 
 

@@ -33,7 +33,12 @@ def test_calls_that_only_read_run_side_by_side(vamp, model, workspace):
 
 
 def test_a_bad_call_is_a_result_that_the_model_can_act_on(vamp, model):
-    calls = [("get_capital", {}), ("read_file", {"file": "x"}), ("read_file", '{"path": '), ("read_file", {"path": "no"})]
+    calls = [
+        ("get_capital", {}),
+        ("read_file", {"file": "x"}),
+        ("read_file", '{"path": '),
+        ("read_file", {"path": "no"}),
+    ]
     model.play(Reply(calls=calls), "Sorry.")
     results = sorted(data_of(vamp.turn("go"), "tool_result"), key=lambda result: result["tool_call_id"])
     assert {result["status"] for result in results} == {"error"}
@@ -79,7 +84,10 @@ def test_messages_steer_a_running_turn_in_order(vamp, model, workspace):
 
 def test_a_stop_gives_every_call_a_result_and_keeps_queued_messages(vamp, model, workspace):
     held = held_command(workspace)
-    calls = [("execute_command", {"command": f"echo so far; {held.script}"}), ("write_file", {"path": "x", "content": ""})]
+    calls = [
+        ("execute_command", {"command": f"echo so far; {held.script}"}),
+        ("write_file", {"path": "x", "content": ""}),
+    ]
     model.play(Reply(calls=calls), "Done.")
     session = vamp.detach("start")
     held.wait_until_running()

@@ -27,7 +27,11 @@ async def describe(request: r.Describe, connection: Connection) -> r.Description
         sandbox=sandbox.name,
         context_window=model.context_window,
         spent=await spent_by(connection.sessions.host.session(log)) if log.tree.events else log.tree.spent,
-        notices=[*model_notices(session), *trust_notices(session.home, session.project), *([] if sandbox.confined or sandbox.requested else [sandbox.why])],
+        notices=[
+            *model_notices(session),
+            *trust_notices(session.home, session.project),
+            *([] if sandbox.confined or sandbox.requested else [sandbox.why]),
+        ],
     )
 
 
@@ -45,7 +49,11 @@ async def config(request: r.ShowConfig, connection: Connection) -> dict[str, Any
 @route
 async def check_sandbox(request: r.CheckSandbox, connection: Connection) -> dict[str, object]:
     choice = await sandbox_choice(await foreseen(request, connection))
-    return {"name": choice.name, "why": choice.why, "works": not choice.broken and (choice.confined or choice.requested)}
+    return {
+        "name": choice.name,
+        "why": choice.why,
+        "works": not choice.broken and (choice.confined or choice.requested),
+    }
 
 
 @route

@@ -34,7 +34,9 @@ async def send(request: r.Send, connection: Connection) -> r.Accepted:
     async def message(session: Session) -> list[e.Draft]:
         attachments, images = await attach(session, request.text, request.images)
         content, mode = "\n\n".join(filter(None, (request.text, request.piped))), session.state.progress.mode
-        return [e.Draft.of(request.id, e.UserMessage(content=content, mode=mode, attachments=attachments, images=images))]
+        return [
+            e.Draft.of(request.id, e.UserMessage(content=content, mode=mode, attachments=attachments, images=images))
+        ]
 
     return await post(connection.sessions, request, message)
 

@@ -62,7 +62,9 @@ class SpawnAgent(Tool[Args]):
         report = last_answer(child.events)
         if end.outcome != "done":
             report = f"The sub-agent did not finish ({end.outcome}): {end.reason}\n{report}".strip()
-        return Output(content=report, failed=end.outcome != "done", details=Details(child=id, spent=await spent_by(child)))
+        return Output(
+            content=report, failed=end.outcome != "done", details=Details(child=id, spent=await spent_by(child))
+        )
 
 
 def _opening(parent: Session, id: str, args: Args) -> list[e.Draft]:
