@@ -1,5 +1,7 @@
 """A session and its sub-agents."""
 
+from itertools import pairwise
+
 from vamp.activities.host import Host
 from vamp.activities.log.session_log import SessionLog
 from vamp.activities.session import Session
@@ -46,7 +48,7 @@ async def spent_by_family(host: Host, log: SessionLog) -> Spent:
 async def await_turn_to_write(session: Session) -> None:
     """Sub-agents share their parent's folder, so they take turns: the first to change it has it until it ends."""
     host, line = session.warm[Host], [session, *await ancestors(session)]
-    for child, parent in reversed(list(zip(line, line[1:], strict=False))):
+    for child, parent in reversed(list(pairwise(line))):
         pen = parent.operation("writer")
         while (holder := pen.recall("child")) != child.id:
             other = await host.logs.open(holder) if holder else None

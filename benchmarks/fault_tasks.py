@@ -6,6 +6,7 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from datetime import datetime
+from itertools import compress
 from pathlib import Path
 
 from tests.support.driver import KEY, Vamp, data_of, run
@@ -121,9 +122,7 @@ class Task:
             self.keyless,
         )
         if any(found):
-            print(
-                f"{self.name}, session {self.session}: {[name for name, bad in zip(self.FAULTS, found, strict=True) if bad]}"
-            )
+            print(self.name, self.session, list(compress(self.FAULTS, found)))
         return Counter(dict(zip(self.FAULTS, map(int, found), strict=True)))
 
 

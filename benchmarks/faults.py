@@ -6,7 +6,6 @@ The seed fixes the tasks and the order and spacing of the kills. Where each kill
 """
 
 import argparse
-import os
 import random
 import subprocess
 import tempfile
@@ -118,16 +117,14 @@ def main() -> None:
     print(f"Sessions and logs stay in {folder}.")
     with ScriptedModel(keep=False) as model:
         vamp = Vamp(folder / "home", folder, model)
-        vamp.env |= {name: os.environ[name] for name in {"VAMP_SANDBOX_BASE"} & {*os.environ}}
         storm = Storm(vamp, options.seed, options.sandbox)
         try:
             faults = storm.run(options.kills)
         finally:
             stop_service(vamp.home.root)
     done = [task for task in storm.tasks.all if task.session]
-    print(
-        f"{options.kills} kills, {storm.tasks.outages} outages, {len(done)} turns, {sum(len(task.events()) for task in done)} events"
-    )
+    events = sum(len(task.events()) for task in done)
+    print(f"{options.kills} kills, {storm.tasks.outages} outages, {len(done)} turns, {events} events")
     for fault in Task.FAULTS:
         print(f"{fault}: {faults[fault]}")
     print(f"replies that a kill cut off, and so were asked for again: {sum(task.asked_again() for task in done)}")

@@ -31,7 +31,6 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder, ScriptedModel() as model:
         subprocess.run(["git", "init", "-q", workspace := Path(folder, "workspace")], check=True)
         vamp = Vamp(Path(folder, "home"), workspace, model)
-        vamp.env |= {name: os.environ[name] for name in {"VAMP_SANDBOX_BASE"} & {*os.environ}}
         model.play(*(run(f"echo {step} | tee count") for step in range(STEPS)), "Done.")
         try:
             rounds = [{kind: step_times(vamp, kind) for kind in kinds} for _ in range(1 + ROUNDS)][1:]

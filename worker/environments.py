@@ -1,4 +1,4 @@
-"""Users' shell environments, keys and all. They live in memory only: here, and in the supervisor for the next worker."""
+"""Users' shell environments, keys and all. They live in memory only: here, and in the supervisor."""
 
 import json
 import socket

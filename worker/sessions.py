@@ -63,7 +63,8 @@ class Sessions:
 
     async def revive(self, log: SessionLog) -> None:
         """Starts the workflow if need be, and sends again what it may have lost."""
-        for signal in self.outbox.of(log.session) or [None]:
+        await self.workflows.start(current(log))
+        for signal in self.outbox.of(log.session):
             await self.workflows.start(current(log), signal)
 
     # What follows is `vamp.activities.engine.Engine`.

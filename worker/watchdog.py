@@ -1,6 +1,7 @@
 """Gets a stalled session moving again, whatever stalled it: a dead worker, a restarted server, a lost workflow.
 
-It looks only at sessions that should be moving and have nothing in flight here. One that waits for a person costs nothing.
+It looks only at sessions that should be moving and have nothing in flight here. One that waits for a person
+costs nothing.
 """
 
 import asyncio

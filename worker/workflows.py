@@ -7,7 +7,7 @@ from contextlib import suppress
 from datetime import timedelta
 from typing import TypeVar
 
-from temporalio.api.common.v1 import WorkflowExecution
+from temporalio.api.common.v1 import Payload, WorkflowExecution
 from temporalio.api.enums.v1 import PendingActivityState
 from temporalio.api.workflowservice.v1 import DeleteWorkflowExecutionRequest, ResetStickyTaskQueueRequest
 from temporalio.client import Client, WorkflowExecutionStatus
@@ -96,7 +96,7 @@ class Workflows:
 
     async def events(self, session: str) -> list[Event]:
         """Read straight from the activities' results, so it needs no replay and works for any release's history."""
-        payloads = []
+        payloads: list[Payload] = []
         for id, run in await self.runs(session):
             with suppress(RPCError):
                 for event in (await patiently(self.client.get_workflow_handle(id, run_id=run).fetch_history)).events:

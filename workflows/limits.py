@@ -18,7 +18,8 @@ def reached(options: Options, turn: Turn, family: Spent) -> str | None:
         return f"The session has spent {spent}.{unmet} Resume with a higher --budget."
     if options.max_steps is not None:
         if family.steps >= options.max_steps:
-            return f"The session reached its limit of {options.max_steps} steps.{unmet} Resume it with a higher --max-steps, or with none."
+            limit = f"its limit of {options.max_steps} steps"
+            return f"The session reached {limit}.{unmet} Resume it with a higher --max-steps, or with none."
     elif options.max_turn_steps is not None and turn.spent.steps >= options.max_turn_steps:
         return f"The turn reached its limit of {options.max_turn_steps} steps.{unmet} Resume the session to go on."
     return None

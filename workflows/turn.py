@@ -106,7 +106,7 @@ async def await_retry(branch: Branch, turn: Turn, retry: e.Retry) -> None:
     def wake() -> Wake | None:
         return branch.inbox.first(Wake, lambda signal: signal.seq == branch.state.seq)
 
-    await branch.wait(wake, retry.at and retry.at - workflow.now(), retry.reason)
+    await branch.wait(wake, retry.at - workflow.now() if retry.at else None, retry.reason)
     if signal := wake():
         branch.inbox.remove(signal)
         await call_model(branch, turn)

@@ -15,9 +15,9 @@ from vamp.activities.tools.registry import find_tool
 from vamp.activities.tools.tool import MOST_OUTPUT, Call, Handoff, Output, Tool, ToolError
 from vamp.protocol import events as e
 from vamp.protocol.errors import VampError
+from vamp.protocol.live import ToolStarted
 from vamp.protocol.parts import Question, ToolCall
 from vamp.protocol.state import PendingCall, Turn
-from vamp.protocol.live import ToolStarted
 from vamp.protocol.steps import Outcome
 
 UNKNOWN_OUTCOME = (

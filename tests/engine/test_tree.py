@@ -191,5 +191,5 @@ def test_nothing_moves_during_a_turn(vamp, model):
         assert "A turn is running" in vamp(command[0], session, *command[1:], status=1).stderr
     assert vamp.events(session) == before
     vamp("delete", session)
-    assert not [path for path in vamp.home.root.rglob(f"*{session}*")]
+    assert not list(vamp.home.root.rglob(f"*{session}*"))
     vamp("show", session, status=2)

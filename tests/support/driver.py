@@ -20,7 +20,8 @@ EXECUTABLE = os.environ.get("VAMP_UNDER_TEST") or str(Path(sys.executable).with_
 def user_env(home):
     """No real provider key gets in, so no test can reach a real model."""
     folders = {"VAMP_HOME": str(home), "XDG_DATA_HOME": f"{home}-data"}
-    return without_secrets(os.environ) | folders | {"SCRIPTED_KEY": KEY}
+    docker = {name: os.environ[name] for name in {"VAMP_SANDBOX_BASE"} & {*os.environ}}
+    return without_secrets(os.environ) | docker | folders | {"SCRIPTED_KEY": KEY}
 
 
 def model_entry(model, **fields):

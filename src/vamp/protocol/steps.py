@@ -5,9 +5,9 @@ from typing import Annotated, ClassVar, Literal
 from pydantic import Field
 
 from vamp.protocol.base import Model
-from vamp.protocol.events import Draft, Event, Question, TurnEnd
+from vamp.protocol.events import Draft, Event, TurnEnd
 from vamp.protocol.failures import Failure
-from vamp.protocol.parts import Spent
+from vamp.protocol.parts import Question, Spent
 from vamp.protocol.signals import Envelope, Errand
 from vamp.protocol.state import State
 

@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Collection
 from contextlib import suppress
+from itertools import pairwise
 
 import psutil
 
@@ -24,8 +25,7 @@ def service_processes(home: Home) -> dict[psutil.Process, str]:
     found = {}
     for process in psutil.process_iter():
         with suppress(psutil.Error):
-            words = process.cmdline()
-            for pair in zip(words, words[1:], strict=False):
+            for pair in pairwise(process.cmdline()):
                 if pair in signs and process.uids().real == os.getuid():
                     found[process] = signs[pair]
     return found

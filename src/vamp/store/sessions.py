@@ -84,7 +84,8 @@ def _summary(home: Home, session: str) -> Summary | None:
     cached: Summary | None = None
     try:
         with open(f"{home.index}/{session}.json", "rb") as file:
-            size, cached = json.loads(file.read())
+            entry: tuple[int, Summary] = json.loads(file.read())
+        size, cached = entry
         if os.stat(f"{home.sessions}/{session}.jsonl").st_size == size:
             return cached
     except (OSError, ValueError):
