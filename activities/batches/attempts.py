@@ -3,6 +3,7 @@
 import asyncio
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from vamp.activities.batches.ledger import Ledger
@@ -18,7 +19,9 @@ from vamp.protocol.base import stable_id
 from vamp.protocol.batches import Attempt, Batch, Starts
 from vamp.protocol.errors import VampError
 from vamp.protocol.state import State
-from vamp.protocol.steps import Start
+from vamp.protocol.steps import Outcome, Start
+
+START_SECONDS = 10
 
 
 async def prepare_attempts(host: Host, batch: Batch) -> Starts:
@@ -30,10 +33,19 @@ async def prepare_attempts(host: Host, batch: Batch) -> Starts:
             ledger.save(batch)
             for attempt, drafts in zip(batch.attempts, openings, strict=True):
                 if drafts and not batch.stopped:
-                    await (await host.logs.open(attempt.session)).append(1, *drafts)
+                    await (log := await host.logs.open(attempt.session)).append(1, *drafts)
+                    await host.running.join(log.session, "start", partial(_until_started, log), patience=0)
             batch.begun = True
             ledger.save(batch)
     return Starts(sessions=[Start(session=log.session) for log in await logs_of(host, batch) if log.tree.state.turn])
+
+
+async def _until_started(log: SessionLog) -> Outcome:
+    """Work in flight keeps the watchdog from starting the session itself, as a workflow with no parent."""
+    seq = log.tree.seq
+    with suppress(TimeoutError):
+        await asyncio.wait_for(log.until(lambda: log.tree.seq > seq), START_SECONDS)
+    return Outcome()
 
 
 async def _opening(host: Host, batch: Batch, attempt: Attempt) -> list[e.Draft]:
