@@ -13,6 +13,8 @@ SETTINGS = {
     "history.timerProcessorMaxPollRPS": "2000",
     "history.timerProcessorMaxTimeShift": '"10ms"',
     "system.enableActivityEagerExecution": "true",
+    "history.hostLevelCacheMaxSize": "200",  # workflows: those that wait for a person needn't stay in memory
+    "history.eventsHostLevelCacheMaxSizeBytes": "2000000",
     "matching.numTaskqueueReadPartitions": "1",
     "matching.numTaskqueueWritePartitions": "1",
 }

@@ -28,7 +28,8 @@ MOST_FAILED_STARTS = 5
 HEALTHY_SECONDS = 30
 LEAST_FREE_BYTES = 20_000_000
 LONGEST_LINE = 2**26
-FRUGAL = {"MALLOC_ARENA_MAX": "2"}  # glibc would give each of the worker's threads a heap of its own
+# glibc would give each of the worker's threads a heap of its own, and Go would let Temporal's grow to twice its use.
+FRUGAL = {"MALLOC_ARENA_MAX": "2", "GOGC": "35"}
 
 
 class Supervisor:
@@ -70,7 +71,7 @@ class Supervisor:
             with theirs:
                 descriptors = (listener.fileno(), theirs.fileno())
                 command = (sys.executable, "-P", "-m", WORKER, str(self.home.root), *map(str, descriptors))
-                worker = await self.start("worker", *command, pass_fds=descriptors, env=os.environ | FRUGAL)
+                worker = await self.start("worker", *command, pass_fds=descriptors)
             began = time.monotonic()
             await self.talk_to_worker(ours)
             status = await worker.wait()
@@ -146,7 +147,13 @@ class Supervisor:
 
     async def start(self, name: str, *command: str, umask: int = -1, **options: Any) -> asyncio.subprocess.Process:
         self.children[name] = await asyncio.create_subprocess_exec(
-            *command, stdin=asyncio.subprocess.DEVNULL, cwd="/", start_new_session=True, umask=umask, **options
+            *command,
+            stdin=asyncio.subprocess.DEVNULL,
+            cwd="/",
+            env=os.environ | FRUGAL,
+            start_new_session=True,
+            umask=umask,
+            **options,
         )
         self.publish()
         return self.children[name]

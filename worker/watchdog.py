@@ -31,13 +31,13 @@ class Watchdog:
         unfinished = {
             each["id"] for each in summaries if each["status"] not in ("idle", "failed") and not each["approval"]
         }
-        await asyncio.gather(*(self._rescue(id, resend=True) for id in unfinished | sessions.outbox.pending.keys()))
+        await asyncio.gather(*(self._rescue(id, RESEND_TICKS) for id in unfinished | sessions.outbox.pending.keys()))
         while True:
             await asyncio.sleep(TICK_SECONDS)
             watched = sessions.active | sessions.outbox.pending.keys()
             self._still = {id: self._stillness(id) for id in watched}
             stalled = {id: ticks for id, (_, ticks) in self._still.items() if ticks and self._is_due(ticks)}
-            await asyncio.gather(*(self._rescue(id, resend=ticks == RESEND_TICKS) for id, ticks in stalled.items()))
+            await asyncio.gather(*(self._rescue(id, ticks) for id, ticks in stalled.items()))
 
     def _stillness(self, id: str) -> tuple[int, int]:
         log = self._sessions.host.logs.peek(id)
@@ -48,8 +48,8 @@ class Watchdog:
     def _is_due(ticks: int) -> bool:
         return ticks < RESEND_TICKS or ticks % RESEND_TICKS == 0
 
-    async def _rescue(self, id: str, *, resend: bool) -> None:
-        sessions = self._sessions
+    async def _rescue(self, id: str, ticks: int) -> None:
+        sessions, resend = self._sessions, ticks == RESEND_TICKS
         try:
             log = await sessions.host.logs.open(id)
             sessions.review(log)
@@ -57,6 +57,8 @@ class Watchdog:
                 return
             if shutil.disk_usage(sessions.home.root).free < FULL_DISK_BYTES:
                 log.feed.notice_once("The disk is full. Work goes on as soon as there is room.")
+            if ticks < RESEND_TICKS and log.tree.events and log.tree.start.parent and not log.tree.spent.steps:
+                return  # its parent is about to start it, as a child
             workflow, seq = current(log).workflow_id, log.tree.seq
             if resend:
                 await sessions.workflows.unstick(workflow)
