@@ -3,7 +3,6 @@
 import os
 import sys
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Any
 
 from vamp.cli.chat import Chat
@@ -51,7 +50,7 @@ def interact(chat: Chat, prompt: str | None, *, plain: bool) -> int:
     """Gives the exit status."""
     if not on_terminal() or os.environ.get("TERM") == "dumb":
         interface = "vamp.cli.plain.lines"
-    elif plain or not find_spec("vamp.cli.tui"):
+    elif plain:
         interface = "vamp.cli.plain.terminal"
     else:
         interface = "vamp.cli.tui.app"

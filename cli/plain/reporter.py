@@ -1,5 +1,6 @@
 """Reports one turn: the answer on stdout, and all else on stderr."""
 
+import os
 import sys
 from contextlib import suppress
 
@@ -26,6 +27,9 @@ class Reporter:
         self._underway = Underway(chat.session)
         self._answer = ""  # a reply that calls no tool is the answer, unless the turn goes on
         self._cut_off = False  # then the next reply is the rest of it
+        # Until a reply ends, nobody knows which stream it belongs on. With `2>&1` that doesn't matter.
+        self._merged = not sys.stderr.isatty() and os.path.sameopenfile(1, 2)
+        self._printed = ""  # of the reply under way
         self._live = None
         if animate and sys.stderr.isatty():
             from rich.live import Live
@@ -41,6 +45,8 @@ class Reporter:
         if (update := parse_update(line)) is None:
             return
         self._underway.take(update)
+        if self._merged:
+            self._stream(update)
         if not self._underway.since or self._underway.approvals:
             self.close()
         elif self._live and not self._live.is_started:
@@ -57,9 +63,21 @@ class Reporter:
         if self._live:
             self._live.stop()
 
+    def _stream(self, update: live.Live | live.Recorded) -> None:
+        """Whole lines only, so that an escape sequence is never cut in two."""
+        if isinstance(update, live.ReplyStarted):
+            self._printed = ""
+        elif isinstance(update, live.Text) and "\n" in update.text:
+            lines = self._underway.text.removeprefix(self._printed).rpartition("\n")[0]
+            self._printed += f"{lines}\n"
+            say(lines)
+
     def _event(self, event: e.Event) -> None:
         parts, own = self._transcript.render(event), event.session == self._chat.session
         match event.data:
+            case e.AssistantMessage(content=content) if own and self._merged:
+                rest, self._printed = content.removeprefix(self._printed).strip("\n"), ""
+                parts = [self._transcript.prose(rest)] if rest.strip() else []
             case e.AssistantMessage(content=content, tool_calls=calls, cut_off=cut_off) if own:
                 if calls or not self._cut_off:
                     self._demote_answer()

@@ -2,9 +2,11 @@
 
 import json
 import signal
+import subprocess
 import threading
+from itertools import takewhile
 
-from tests.support.driver import data_of
+from tests.support.driver import EXECUTABLE, data_of, model_entry
 from tests.support.waiting import PATIENCE, wait_for
 from vamp.scripted import Reply, call, error
 
@@ -12,15 +14,14 @@ REMOVE = call("execute_command", command="rm -rf build")
 
 
 def held(release, text="Done."):
-    """A reply that waits for `release`, each time that it is asked for."""
+    """A reply that waits for `release`."""
 
-    class Pieces:
-        def __iter__(self):
-            yield "Thinking. "
-            release.wait(PATIENCE)
-            yield text
+    def pieces():
+        yield "Thinking.\n"
+        release.wait(PATIENCE)
+        yield text
 
-    return Reply(Pieces())
+    return Reply(pieces())
 
 
 def test_the_answer_goes_to_stdout_and_all_else_to_stderr(vamp, model):
@@ -34,10 +35,25 @@ def test_the_answer_goes_to_stdout_and_all_else_to_stderr(vamp, model):
     assert "review this\n\nline one\nline two" in json.dumps(model.requests[0].body).replace("\\n", "\n")
 
 
-def test_the_request_leaves_before_anything_slow_is_loaded(vamp):
+def test_one_pipe_for_both_streams_gets_each_line_as_it_comes_and_once(vamp, model):
+    model.play(Reply("Let me look.", calls=[("list_dir", {})]), held(release := threading.Event()))
+    merged = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    with subprocess.Popen([EXECUTABLE, "run", "think"], cwd=vamp.cwd, env=vamp.env, text=True, **merged) as process:
+        early = list(takewhile(lambda line: line != "Thinking.\n", process.stdout))
+        assert vamp.json("sessions", "--project", vamp.cwd)[0]["status"] == "running"
+        release.set()
+        late = process.stdout.readlines()
+    assert early[-2] == "Let me look.\n" and early[-1].startswith("✓ list_dir")
+    assert late[0] == "Done.\n" and len(late) == 2 and "2 steps" in late[1]
+
+
+def test_the_request_leaves_before_anything_slow_is_loaded(vamp, model):
+    vamp.configure(models={"main": model_entry(model, price={"input": 1, "output": 1})})
     vamp("service", "start")
     vamp.env["PYTHONPROFILEIMPORTTIME"] = "1"
-    done = vamp("run", "hello", "--detach", "--yes", "--model", "main")
+    limits = ("--max-steps", 5, "--budget", 1.5, "--sandbox", "auto")
+    paths = ("--config", vamp.home.config, "--add-dir", vamp.cwd)
+    done = vamp("run", "hello", "--detach", "--yes", "--model", "main", *limits, *paths)
     loaded = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
     assert "typer" in loaded and not loaded & {"pydantic", "rich", "prompt_toolkit", "asyncio"}
     assert vamp.wait_for(done.stdout.strip(), "turn_end")["outcome"] == "done"
@@ -104,6 +120,7 @@ def test_a_hang_up_leaves_the_turn_running_for_send_and_attach(vamp, model):
     assert vamp("attach", session).stdout == "Steered.\n"
     events = [json.loads(line) for line in vamp("attach", session, "--json").stdout.splitlines()]
     assert [each["content"] for each in data_of(events, "user_message")] == ["think", "also this"]
+    assert [request.step for request in model.requests] == [0, 1]
     assert vamp("stop", session).stdout == "No turn was running.\n"
     vamp("fork", session, "--at", 2)
     assert "think" in vamp("attach", session).stderr  # this branch's turn has no end to wait for
