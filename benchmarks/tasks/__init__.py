@@ -1,0 +1,1 @@
+"""Scores a model on a folder of tasks. See README.md here."""

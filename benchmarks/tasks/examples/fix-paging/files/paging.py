@@ -1,0 +1,7 @@
+def page_count(total, size):
+    return total // size
+
+
+def page(items, number, size):
+    """Pages count from 1."""
+    return items[number * size : (number + 1) * size]
