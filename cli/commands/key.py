@@ -34,7 +34,7 @@ def import_(
     home = Home()
     own = payload_keys(home) if key_file(home).exists() else []
     if keys[0] in own[1:]:
-        raise UsageError("This home has that key already, and a newer one. Export from here instead.")
+        tell("This home had that key already, and a newer one. If that was a rotation, export from here instead.")
     save_keys(home, [*keys, *own])
     tell("Imported. It is in use from now on.")
 

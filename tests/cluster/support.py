@@ -6,6 +6,10 @@ import subprocess
 import threading
 from contextlib import contextmanager, suppress
 
+from h2.config import H2Configuration
+from h2.connection import H2Connection
+from h2.events import RequestReceived
+
 from tests.support.driver import EXECUTABLE, Vamp, stop_service
 from tests.support.waiting import PATIENCE, wait_for
 from vamp.store.keys import new_key, save_keys
@@ -54,9 +58,10 @@ class Machine(Vamp):
 
 
 class Proxy:
-    """Passes bytes on to a port of this machine. With `tls`, it ends TLS. `cut` plays a partition."""
+    """Passes bytes on to a port of this machine. It can end TLS, and want an API key. `cut` plays a partition."""
 
-    def __init__(self, target, tls=None):
+    def __init__(self, target, tls=None, api_key=None):
+        self._api_key = api_key
         self._target, self._cut, self._writers = target, False, []
         listener = socket.create_server(("127.0.0.1", 0))
         self.port, self._loop = listener.getsockname()[1], asyncio.new_event_loop()
@@ -79,11 +84,27 @@ class Proxy:
         self._loop.call_soon_threadsafe(self._server.close)
 
     async def _serve(self, reader, writer):
+        opening = await self._admit(reader, writer) if self._api_key else b""
         far_reader, far_writer = await asyncio.open_connection("127.0.0.1", self._target)
+        far_writer.write(opening)
         self._writers += [writer, far_writer]
         if self._cut:
             writer.transport.abort()
         await asyncio.gather(self._copy(reader, far_writer), self._copy(far_reader, writer))
+
+    async def _admit(self, reader, writer):
+        """Reads up to the first call with the right key. Those before it get gRPC's UNAUTHENTICATED."""
+        peer, opening = H2Connection(H2Configuration(client_side=False)), b""
+        peer.initiate_connection()
+        while data := await reader.read(65536):
+            opening += data
+            for call in (event for event in peer.receive_data(data) if isinstance(event, RequestReceived)):
+                if (b"authorization", f"Bearer {self._api_key}".encode()) in call.headers:
+                    return opening
+                refusal = {":status": "200", "content-type": "application/grpc", "grpc-status": "16"}
+                peer.send_headers(call.stream_id, list(refusal.items()), end_stream=True)
+                writer.write(peer.data_to_send())
+        return b""
 
     async def _copy(self, reader, writer):
         with suppress(OSError):

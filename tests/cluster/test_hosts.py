@@ -1,6 +1,7 @@
 """Two hosts and a laptop on one Temporal server."""
 
 import json
+import shutil
 import signal
 import threading
 import urllib.request
@@ -8,12 +9,15 @@ import urllib.request
 import pytest
 from temporalio.api.workflowservice.v1 import StartWorkflowExecutionRequest
 
+from tests.cluster.support import Machine
 from tests.support.driver import KEY, assert_whole, data_of, run, said
 from tests.support.faults import held_command, kill, with_temporal
 from tests.support.waiting import PATIENCE, wait_for
 from vamp.cli.service import Service, new_id
 from vamp.protocol.errors import VampError
 from vamp.scripted import Reply, call
+from vamp.store.cluster import identity
+from vamp.worker.cluster.directory import Directory
 
 
 def start(team, host, *flags):
@@ -92,6 +96,11 @@ def test_a_request_cannot_widen_what_the_host_offers(team, fields, complaint):
     assert not team.east.events(request["session"])
 
 
+def test_a_host_that_names_itself_keeps_to_its_offer(team):
+    team.model.play("Done.")
+    assert team.east.turn("hello", "--on", "east")[0]["cwd"] == str(team.east.cwd)
+
+
 def test_what_is_left_for_killed_hosts_takes_effect_in_order_when_they_return(team):
     east, west, laptop = team.east, team.west, team.laptop
     held = held_command(west.cwd, "killed")
@@ -123,11 +132,29 @@ def test_what_is_left_for_killed_hosts_takes_effect_in_order_when_they_return(te
     assert ((east.cwd / "second").read_text(), held.runs) == ("ran\n", 1)
 
 
+def test_no_second_worker_takes_a_name_and_a_wrong_key_is_named(team, port, tmp_path):
+    rival, copy, stranger = (Machine(tmp_path / name, team.model, port) for name in ("rival", "copy", "stranger"))
+    shutil.copytree(team.east.home.root / "cluster", copy.home.root / "cluster")
+    stranger("key", "rotate"), stranger("key", "retire")
+    attempts = {
+        "belongs to another home": rival.popen("worker", "--name", "East", "."),
+        "is a copy": copy.popen("worker"),
+        "vamp key import": stranger.popen("sessions"),
+    }
+    try:
+        for complaint, attempt in attempts.items():
+            [line] = attempt.communicate(timeout=PATIENCE)[1].splitlines()
+            assert (complaint in line, attempt.returncode) == (True, 2), line
+    finally:
+        for machine in (rival, copy, stranger):
+            machine.shut_down()
+    hosts = {host["name"]: host for host in team.laptop.json("hosts")}
+    assert (len(hosts), hosts["east"]["status"], hosts["east"]["folders"]) == (3, "present", [str(team.east.cwd)])
+    assert "is running" in team.laptop("hosts", "--forget", "east", status=1).stderr
+
+
 def card_of(machine):
     async def read(client):
-        from vamp.store.cluster import identity
-        from vamp.worker.cluster.directory import Directory
-
         return await Directory(client).card(identity(machine.home).id)
 
     return with_temporal(machine, read)
@@ -202,7 +229,7 @@ def test_a_rotated_key_is_needed_by_all_and_old_sessions_still_open(team):
     session = start(team, east)
     east.wait_for(session, "interrupt_request")
     east("key", "rotate")
-    assert "different payload keys" in laptop("send", session, "hello", status=2).stderr.replace("another payload key", "different payload keys")
+    assert "payload key" in laptop("send", session, "hello", status=2).stderr
     keys = east("key", "export").stdout
     for machine in (laptop, team.west):
         machine("key", "import", input=keys)

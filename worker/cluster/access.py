@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 import socket
 import ssl
 from collections.abc import Iterator, Mapping
@@ -46,6 +47,10 @@ async def join(home: Home, env: Mapping[str, str], runtime: Runtime | None) -> C
 async def _connect(home: Home, env: Mapping[str, str], runtime: Runtime | None) -> Client:
     if not (config := load_config(home).temporal).address:
         raise UsageError("config.yaml no longer names a cluster. Run the command again.")
+    if not re.fullmatch(r"([\w.-]+|\[[\w:]+\]):\d{1,5}", config.address):
+        raise UsageError(
+            f"`temporal.address` should be host:port, such as temporal.example.com:7233, not {config.address}."
+        )
     api_key = env.get(config.api_key_env, "").strip() if config.api_key_env else None
     if api_key == "":
         raise UsageError(f"{config.api_key_env} is not set. It must hold the API key of the cluster.")

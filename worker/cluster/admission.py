@@ -42,7 +42,7 @@ async def admitted(fields: dict[str, Any], host: Identity, sessions: Sessions) -
     """The request as the host's own client would have made it."""
     check_request(fields, host.name)
     session, cwd = fields.get("session"), "/"
-    if fields.get("new") or (fields["op"] in ("describe", "tools") and not session):
+    if names_folder(fields):
         cwd = offered(host, fields["cwd"])
     elif session:
         log = await sessions.find(session)
@@ -52,6 +52,11 @@ async def admitted(fields: dict[str, Any], host: Identity, sessions: Sessions) -
     # The text is passed as piped input is, so that no `@path` in it attaches a file of the host's.
     words = "\n\n".join(filter(None, (fields.get("text"), fields.get("piped"))))
     return fields | {"cwd": cwd, "env": sessions.environment(session or ""), "move": False, "text": "", "piped": words}
+
+
+def names_folder(fields: dict[str, Any]) -> bool:
+    """Whether it is about a session that has not begun."""
+    return bool(fields.get("new") or (fields["op"] in ("describe", "tools") and not fields.get("session")))
 
 
 def offered(host: Identity, path: str) -> str:

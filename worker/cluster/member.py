@@ -18,6 +18,7 @@ from vamp.protocol.cluster import Card, Identity
 from vamp.protocol.errors import UsageError
 from vamp.protocol.listings import Summary
 from vamp.protocol.views import summary_of
+from vamp.store.cluster import save_identity
 from vamp.store.keys import payload_keys
 from vamp.store.sessions import list_sessions
 from vamp.worker.cluster.access import PATIENCE, explained
@@ -53,8 +54,14 @@ class Member:
             self._twins = await self._other_pollers()
             if self._twins and await self._directory.is_present(self.me):
                 raise self._copied(self._twins)
-            await self._directory.claim(self.me)
-            for former in (name for name, owner in names.items() if owner == self.me.id and name != self.me.name):
+            formers = [name for name, owner in names.items() if owner == self.me.id and name != self.me.name]
+            try:
+                await self._directory.claim(self.me)
+            except UsageError:
+                if formers:  # a new name that is refused must not lock the home out
+                    save_identity(self._sessions.home, self.me.model_copy(update={"name": formers[0]}))
+                raise
+            for former in formers:
                 await self._directory.release(former)
             await self._read_rows()
             await self.publish()

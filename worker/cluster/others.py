@@ -1,6 +1,7 @@
 """The other hosts, for this home's clients: what they hold, and which of them a request is for."""
 
 import asyncio
+from collections.abc import Awaitable
 from contextlib import AbstractContextManager, aclosing
 from typing import Any
 
@@ -14,12 +15,13 @@ from vamp.protocol.requests import Accepted
 from vamp.store.cluster import host_name
 from vamp.store.sessions import list_sessions, pick, session_ids
 from vamp.worker.cluster.access import Unreachable, check, explained
-from vamp.worker.cluster.admission import LEFT_IF_AWAY, check_request
+from vamp.worker.cluster.admission import LEFT_IF_AWAY, READS, check_request, names_folder, offered
 from vamp.worker.cluster.calling import Caller, Lost
 from vamp.worker.cluster.directory import Directory
 from vamp.worker.routes.approvals import _lineage
 from vamp.worker.server import Connection, dispatch
 from vamp.worker.sessions import Sessions, is_session_id
+from vamp.worker.workflows import patiently
 
 NEEDS_TEMPORAL = LEFT_IF_AWAY | {"ping"}  # these would wait out a partition in silence
 
@@ -34,40 +36,47 @@ class Others:
         return explained(self.client)
 
     async def survey(self) -> list[tuple[Card, bool]]:
-        """Each host that can be read, and whether it is away. The sessions of one that is there are up to date."""
+        """Each host that shares this home's key, and whether it is away. One that is there lists its sessions anew."""
 
-        async def ask(card: Card) -> tuple[Card, bool]:
+        async def ask(card: Card) -> tuple[Card, bool] | None:
             async with aclosing(self._caller.call(card, {"op": ListOwn.op, "id": "", "cwd": "/"})) as lines:
                 try:
                     line = await anext(lines)
-                except (Lost, UsageError):
+                except Lost:
                     line = None
+                except UsageError:
+                    return None
             rows = orjson.loads(line).get("value") if line else None
             return (card, True) if rows is None else (card.model_copy(update={"sessions": rows}), False)
 
-        cards = (await self.directory.cards()).values()
-        return await asyncio.gather(*(ask(card) for card in cards if card and card.id != self.me.id))
+        cards = [card for card in (await self.directory.cards()).values() if card and card.id != self.me.id]
+        return [answer for answer in await asyncio.gather(*map(ask, cards)) if answer]
 
     async def dispatch(self, fields: dict[str, Any], connection: Connection) -> object:
-        with self.explained():
-            if host := await self._locate(fields):
-                forwarding = asyncio.create_task(self._forward(host, fields, connection))
-                leaving = asyncio.create_task(connection.closed())
-                if fields["op"] not in LEFT_IF_AWAY:  # these outlive a client that leaves, as they do here
-                    leaving.add_done_callback(lambda _: forwarding.cancel())
-                await asyncio.wait([forwarding])
-                leaving.cancel()
-                if forwarding.cancelled():
-                    raise Lost
-                return forwarding.result()
-            if fields["op"] in NEEDS_TEMPORAL:
-                await check(self.client)
+        try:
+            with self.explained():
+                if host := await self._locate(fields):
+                    forwarding = self._forward(host, fields, connection)
+                    # What changes a session outlives a client that leaves, as it does here.
+                    return await (_while_heard(forwarding, connection) if fields["op"] in READS else forwarding)
+                if fields["op"] in NEEDS_TEMPORAL:
+                    await check(self.client)
+        except Unreachable as error:
+            if fields["op"] != "follow":
+                raise
+            await connection.send(Notice(text=f"{error} Waiting for it."))
+            await _while_heard(patiently(self.directory.names), connection)
+            raise Lost from None
         return await dispatch(fields, connection)
 
     async def _locate(self, fields: dict[str, Any]) -> Card | None:
         """None is this host. It replaces a prefix in `fields` with the whole id."""
         if name := fields.get("host"):
-            return None if host_name(name) == self.me.name else await self.directory.named(host_name(name))
+            if host_name(name) != self.me.name:
+                return await self.directory.named(host_name(name))
+            if names_folder(fields):
+                fields["cwd"] = offered(self.me, fields["cwd"])
+            return None
         if isinstance(fields.get("approval"), str):
             return await self._locate_approval(fields)
         session = fields.get("session")
@@ -107,32 +116,34 @@ class Others:
         if fields.get("new") and not await self.directory.is_present(host):
             raise VampError(f"{host.name} is away, so nothing was started. `vamp hosts` shows who is there.")
         request, told = {name: value for name, value in fields.items() if name != "env"}, False
-        if fields.get("session") and not fields.get("new"):
+        if not names_folder(fields):
             request["cwd"] = "/"
-        try:
-            with self.explained():
-                async with aclosing(self._caller.call(host, request)) as lines:
-                    async for line in lines:
-                        if line is None and fields["op"] in LEFT_IF_AWAY and not fields.get("new"):
-                            await connection.send(Notice(text=f"{host.name} is away. This takes effect on its return."))
-                            return _provisional(host, fields)
-                        if line is None and not told:
+        async with aclosing(self._caller.call(host, request)) as lines:
+            async for line in lines:
+                match line and orjson.loads(line):
+                    case None if fields["op"] in LEFT_IF_AWAY and not fields.get("new"):
+                        await connection.send(Notice(text=f"{host.name} is away. This takes effect on its return."))
+                        return _provisional(host, fields)
+                    case None:
+                        if not told:
                             await connection.send(Notice(text=f"{host.name} is away. The session waits for it."))
-                        if told := line is None:
-                            continue
-                        match orjson.loads(line or ""):
-                            case {"kind": "result", "value": value}:
-                                return value | {"host": host.name} if fields["op"] == "open" else value
-                            case {"kind": "error", "message": message, "status": status}:
-                                raise VampError(message, Exit(status))
-                            case update:
-                                await connection.send(update)
-        except Unreachable as error:
-            if fields["op"] != "follow":
-                raise
-            await connection.send(Notice(text=f"{error} The session goes on without it being shown."))
-            await asyncio.sleep(1)
+                    case {"kind": "result", "value": value}:
+                        return value | {"host": host.name} if fields["op"] == "open" else value
+                    case {"kind": "error", "message": message, "status": status}:
+                        raise VampError(message, Exit(status))
+                    case update:
+                        await connection.send(update)
+                told = line is None
         raise Lost
+
+
+async def _while_heard(work: Awaitable[object], connection: Connection) -> object:
+    working, leaving = asyncio.ensure_future(work), asyncio.ensure_future(connection.closed())
+    await asyncio.wait([working, leaving], return_when=asyncio.FIRST_COMPLETED)
+    leaving.cancel()
+    if working.cancel():
+        raise Lost
+    return working.result()
 
 
 def _answerable(rows: list[Summary]) -> dict[str, list[str]]:
