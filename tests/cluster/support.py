@@ -43,7 +43,7 @@ class Machine(Vamp):
     def offer(self):
         with open(self.log, "w") as log:
             command = [EXECUTABLE, "worker", "--name", self.name, self.cwd]
-            self.worker = subprocess.Popen(command, env=self.env, stdin=subprocess.DEVNULL, stderr=log)
+            self.worker = subprocess.Popen(command, env=self.env, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
         return self
 
     def wait_until_ready(self):

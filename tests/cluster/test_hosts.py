@@ -17,6 +17,7 @@ from vamp.cli.service import Service, new_id
 from vamp.protocol.errors import VampError
 from vamp.scripted import Reply, call
 from vamp.store.cluster import identity
+from vamp.store.keys import new_key, payload_keys, save_keys
 from vamp.worker.cluster.directory import Directory
 
 
@@ -135,7 +136,9 @@ def test_what_is_left_for_killed_hosts_takes_effect_in_order_when_they_return(te
 def test_no_second_worker_takes_a_name_and_a_wrong_key_is_named(team, port, tmp_path):
     rival, copy, stranger = (Machine(tmp_path / name, team.model, port) for name in ("rival", "copy", "stranger"))
     shutil.copytree(team.east.home.root / "cluster", copy.home.root / "cluster")
-    stranger("key", "rotate"), stranger("key", "retire")
+    for machine in (rival, copy):
+        save_keys(machine.home, payload_keys(team.east.home))
+    save_keys(stranger.home, [new_key()])
     attempts = {
         "belongs to another home": rival.popen("worker", "--name", "East", "."),
         "is a copy": copy.popen("worker"),
@@ -192,6 +195,7 @@ def test_a_replay_does_nothing_and_a_drain_loses_nothing(team):
             started = history.events[0].workflow_execution_started_event_attributes
             if stop["id"] in str(await client.data_converter.decode(started.input.payloads)):
                 return started
+        return None
 
     recorded = wait_for(lambda: with_temporal(east, find))
 
