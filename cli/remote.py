@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from vamp.cli.output import tell
+from vamp.protocol.errors import VampError
 from vamp.protocol.listings import Summary
 from vamp.store.cluster import on_cluster
 from vamp.store.home import Home
@@ -18,7 +19,10 @@ def all_sessions(home: Home) -> list[Summary]:
         return list_sessions(home)
     from vamp.cli.service import Service
 
-    elsewhere = Service(home).call("cluster")
+    try:
+        elsewhere = Service(home).call("cluster")
+    except VampError as error:
+        raise VampError(f"{error} `vamp sessions --local` lists this home's own.", error.status) from None
     if closed := [host["name"] for host in elsewhere["hosts"] if host["status"] == "other key"]:
         tell(f"Left out, for want of the same payload key: {', '.join(closed)}. See `vamp key --help`.")
     return sorted([*list_sessions(home), *elsewhere["sessions"]], key=lambda row: row["updated"], reverse=True)
