@@ -7,6 +7,7 @@ import threading
 import urllib.request
 
 import pytest
+from PIL import Image
 from temporalio.api.workflowservice.v1 import StartWorkflowExecutionRequest
 
 from tests.cluster.support import Machine
@@ -52,16 +53,6 @@ def test_a_task_runs_on_its_host_with_nothing_of_the_laptop_and_is_approved_from
     logged = [json.loads(line) for line in east.log.read_text().splitlines()]
     story = [line["message"] for line in logged if line.get("session") == approval["session"]]
     assert story == ["session_start", "interrupt_request", "interrupt_response", "turn_end"]
-
-
-def test_a_diff_larger_than_a_payload_reaches_the_laptop_whole(team):
-    team.model.play(call("write_file", path="big.txt", content="a line of text, and more\n" * 60_000), "Done.")
-    session = start(team, team.west, "--ask")
-    asked = team.west.wait_for(session, "interrupt_request")["payload"]
-    [approval] = team.laptop.json("approvals")
-    assert (approval["diff"], approval["args"]) == (asked["diff"], asked["args"])
-    assert team.laptop("stop", session).stdout == "Stopped.\n"
-    assert not (team.west.cwd / "big.txt").exists()
 
 
 @pytest.mark.parametrize(
@@ -227,6 +218,26 @@ def test_a_replay_does_nothing_and_a_drain_loses_nothing(team):
     assert east.wait_for(session, "turn_end", 3)["outcome"] == "done"
 
 
+def test_a_session_moves_with_its_large_values_and_its_pending_approval(team):
+    east, west, paste = team.east, team.west, "a long paste " * 20_000
+    Image.new("RGB", (8, 8), "red").save(west.cwd / "shot.png")
+    team.model.play(run("rm -rf old; echo ran >> moved"), "Done.")
+    old = west("run", "see @shot.png", "--detach", input=paste).stdout.strip()
+    west.wait_for(old, "interrupt_request")
+    exported = west("export", old, "--format", "jsonl").stdout
+    west("stop", old)
+
+    session = east("import", input=exported).stdout.strip()
+    assert session != old
+    team.laptop("approve", session)
+    assert east.wait_for(session, "turn_end")["outcome"] == "done"
+    assert (east.cwd / "moved").read_text() == "ran\n"
+    [message] = data_of(east.events(session), "user_message")
+    assert paste.strip() in message["content"]
+    blob = f"blobs/{message['images'][0]['blob']}"
+    assert (east.home.session_data(session) / blob).read_bytes() == (west.home.session_data(old) / blob).read_bytes()
+
+
 def test_a_rotated_key_is_needed_by_all_and_old_sessions_still_open(team):
     east, laptop = team.east, team.laptop
     team.model.play(run("rm -rf old; echo ran >> rotated"), "Done.")
@@ -243,3 +254,13 @@ def test_a_rotated_key_is_needed_by_all_and_old_sessions_still_open(team):
     laptop("approve", session)
     assert east.wait_for(session, "turn_end")["outcome"] == "done"
     assert (east.cwd / "rotated").read_text() == "ran\n"
+
+
+def test_a_diff_larger_than_a_payload_reaches_the_laptop_whole(team):
+    team.model.play(call("write_file", path="big.txt", content="a line of text, and more\n" * 60_000), "Done.")
+    session = start(team, team.west, "--ask")
+    asked = team.west.wait_for(session, "interrupt_request")["payload"]
+    [approval] = team.laptop.json("approvals")
+    assert (approval["diff"], approval["args"]) == (asked["diff"], asked["args"])
+    assert team.laptop("stop", session).stdout == "Stopped.\n"
+    assert not (team.west.cwd / "big.txt").exists()

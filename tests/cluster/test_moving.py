@@ -3,10 +3,9 @@
 import json
 
 import pytest
-from PIL import Image
 
 from tests.support.calls import record
-from tests.support.driver import Vamp, assert_whole, data_of, run
+from tests.support.driver import Vamp, assert_whole
 from vamp.cli.exports.jsonl import as_jsonl
 from vamp.protocol import events as e
 from vamp.protocol.errors import UsageError
@@ -17,27 +16,6 @@ from vamp.store.importing import import_session
 from vamp.store.sessions import list_sessions, read_tree
 
 CALL = ToolCall(id="1", name="execute_command", args={"command": "make install"})
-
-
-def test_a_session_moves_with_its_large_values_and_its_pending_approval(team, vamp):
-    east, paste = team.east, "a long paste " * 20_000
-    Image.new("RGB", (8, 8), "red").save(vamp.cwd / "shot.png")
-    for model in (vamp.model, team.model):
-        model.play(run("rm -rf old; echo ran >> moved"), "Done.")
-    old = vamp("run", "see @shot.png", "--detach", input=paste).stdout.strip()
-    vamp.wait_for(old, "interrupt_request")
-    exported = vamp("export", old, "--format", "jsonl").stdout
-    vamp("stop", old)
-
-    session = east("import", input=exported).stdout.strip()
-    assert session != old
-    team.laptop("approve", session)
-    assert east.wait_for(session, "turn_end")["outcome"] == "done"
-    assert (east.cwd / "moved").read_text() == "ran\n"
-    [message] = data_of(east.events(session), "user_message")
-    assert paste.strip() in message["content"]
-    blob = f"blobs/{message['images'][0]['blob']}"
-    assert (east.home.session_data(session) / blob).read_bytes() == (vamp.home.session_data(old) / blob).read_bytes()
 
 
 @pytest.fixture

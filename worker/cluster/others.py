@@ -120,7 +120,8 @@ class Others:
             request["cwd"] = "/"
         async with aclosing(self._caller.call(host, request)) as lines:
             async for line in lines:
-                match line and orjson.loads(line):
+                update: Any = None if line is None else orjson.loads(line)
+                match update:
                     case None if fields["op"] in LEFT_IF_AWAY and not fields.get("new"):
                         await connection.send(Notice(text=f"{host.name} is away. This takes effect on its return."))
                         return _provisional(host, fields)
@@ -131,7 +132,7 @@ class Others:
                         return value | {"host": host.name} if fields["op"] == "open" else value
                     case {"kind": "error", "message": message, "status": status}:
                         raise VampError(message, Exit(status))
-                    case update:
+                    case _:
                         await connection.send(update)
                 told = line is None
         raise Lost
