@@ -8,12 +8,12 @@ import tempfile
 import time
 from pathlib import Path
 
-from vamp.activities.gate.gate import judge
+from vamp.activities.gate.gate import check_settings, judge
 from vamp.activities.hooks.run import run_hooks
 from vamp.activities.log.session_log import SessionLog
 from vamp.activities.session import Session
-from vamp.activities.tools.builtin import execute_command, read_file
-from vamp.activities.tools.tool import Intent
+from vamp.activities.tools.builtin import execute_command, read_file, write_file
+from vamp.activities.tools.tool import Intent, Tool
 from vamp.activities.warm import Warm
 from vamp.cli.service import new_id
 from vamp.protocol.events import Draft, SessionStart
@@ -23,10 +23,11 @@ from vamp.store.home import Home
 
 STEP_SECONDS, TARGET, ROUNDS = 0.025, 0.02, 500
 # Each round's line differs, so none is served from the classifier's cache.
-LINES = {
-    "a command": "pytest -q tests/test_{}.py",
-    "a pipeline": "cd web && npm test -- --shard={} 2>&1 | tail -20",
-    "a file read": None,
+CALLS = {
+    "a command": (execute_command.TOOL, "pytest -q tests/test_{}.py"),
+    "a pipeline": (execute_command.TOOL, "cd web && npm test -- --shard={} 2>&1 | tail -20"),
+    "a file read": (read_file.TOOL, "{}.py"),
+    "a file write": (write_file.TOOL, "{}.py"),
 }
 RULES = {f"execute_command(make task{n}*)": "allow" for n in range(20)} | {"execute_command(git push*)": "deny"}
 SETTINGS = {
@@ -36,24 +37,28 @@ SETTINGS = {
 }
 
 
-async def measure(home: Home, log: SessionLog, warm: Warm, line: str | None) -> tuple[float, float]:
-    """Median seconds for the verdict, and for finding that no hook matches before or after the call."""
-    verdicts, hooks = [], []
+async def measure(home: Home, log: SessionLog, warm: Warm, tool: Tool, subject: str) -> float:
+    """Median seconds for all that `steps/tools.py` asks of them in a call that no hook matches."""
+    seconds = []
     for number in range(ROUNDS):
         session = Session(home, log, log.tree.state, warm, dict(os.environ))
         operation = session.operation("benchmark")
-        tool = execute_command.TOOL if line else read_file.TOOL
-        intent = Intent(command=line.format(number)) if line else Intent(reads=[session.workspace / f"{number}.py"])
+        text = subject.format(number)
+        paths = [session.workspace / text]
+        intent = {"command": Intent(command=text), "read": Intent(reads=paths), "write": Intent(writes=paths)}[
+            tool.effect
+        ]
         assert session.config  # every step loads it, with or without the gate
         began = time.perf_counter()
+        check_settings(session)
         verdict = await judge(session, tool, intent)
-        judged = time.perf_counter()
         await run_hooks(session, operation, "before_tool", {}, tool.name)
+        if intent.writes:
+            await run_hooks(session, operation, "on_write", {}, tool.name)
         await run_hooks(session, operation, "after_tool", {}, tool.name)
-        hooks.append(time.perf_counter() - judged)
-        verdicts.append(judged - began)
+        seconds.append(time.perf_counter() - began)
         assert verdict.decision == "allow", verdict
-    return statistics.median(verdicts), statistics.median(hooks)
+    return statistics.median(seconds)
 
 
 async def main(root: Path) -> None:
@@ -67,11 +72,11 @@ async def main(root: Path) -> None:
             (workspace / ".vamp" / name).write_text(json.dumps(content))
         trust.trust(home, workspace, trust.contents(home, workspace))
         await asyncio.sleep(0.05)  # a file that has only just changed is read anew each time
-        for name, line in LINES.items():
-            verdict, hooks = await measure(home, log, warm, line)
+        for name, (tool, subject) in CALLS.items():
+            seconds = await measure(home, log, warm, tool, subject)
             print(
-                f"{project:29} {name:12} gate {verdict * 1e6:4.0f} µs = {verdict / STEP_SECONDS:.2%} of a step "
-                f"(target: under {TARGET:.0%}); hooks {hooks * 1e6:3.0f} µs"
+                f"{project:29} {name:12} {seconds * 1e6:4.0f} µs = {seconds / STEP_SECONDS:.2%} of a step "
+                f"(target: under {TARGET:.0%})"
             )
     await warm.close()
 

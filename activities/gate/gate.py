@@ -8,6 +8,7 @@ from typing import Any
 
 from vamp.activities.gate.commands import classify
 from vamp.activities.gate.concerns import Concern, concerns, subject_of
+from vamp.activities.gate.guards import check_guards
 from vamp.activities.gate.permissions import Decision, Permissions, Rule, load_permissions, save_allowed
 from vamp.activities.hooks.run import load_hooks
 from vamp.activities.sandbox.commands import sandbox_choice
@@ -37,13 +38,14 @@ async def judge(session: Session, tool: Tool[Any], intent: Intent) -> Verdict:
 
     found = await _all_concerns(session, tool, intent, permissions)
     allowed = permissions.of("allow")
+    levels = _levels_that_ask(session, permissions)
+    found = [concern for concern in found if concern.level in levels or permissions.default == "deny"]
     unsettled = [concern for concern in found if not any(map(concern.settled_by, allowed))]
     if permissions.default == "deny" and tool.name != "submit_plan":
         named = _first_match([*allowed, *permissions.of("ask")], session, tool.name, intent)
         if not named or (named.decision == "allow" and any(each.level == "routine" for each in unsettled)):
             return Verdict("deny", "no rule in permissions.json allows it, and the default there is deny")
 
-    levels = _levels_that_ask(session, permissions)
     asking = [concern for concern in unsettled if concern.level in levels]
     if not asking:
         return Verdict("allow")
@@ -55,11 +57,12 @@ async def judge(session: Session, tool: Tool[Any], intent: Intent) -> Verdict:
 
 
 def check_settings(session: Session) -> None:
-    """Says what is ignored for want of trust, and raises `UsageError` for a broken guard."""
+    """Says what is ignored for want of trust, and raises `UsageError` for a guard that is broken or gone."""
     for notice in trust_notices(session.home, session.project):
         session.notice(notice)
     load_permissions(session.home, session.project)
     load_hooks(session)
+    check_guards(session)
 
 
 def save_rules(session: Session, rules: list[str]) -> None:

@@ -71,9 +71,8 @@ class Permissions:
 
 def load_permissions(home: Home, project: Path) -> Permissions:
     """The user's rules, the saved ones and the project's, of which only deny and ask count without trust."""
-    files = [_load(path, version) for path in (home.root / NAME, _saved(home, project)) if (version := _version(path))]
-    if path := project_file(home, project, NAME):
-        theirs = _load(path, stamp(path))
+    files = [_load(path, version) for path in (_own(home), _saved(home, project)) if (version := _version(path))]
+    if theirs := project_permissions(home, project):
         if (theirs.default == "allow" or theirs.of("allow")) and not is_trusted(home, project):
             theirs = Permissions(
                 None if theirs.default == "allow" else theirs.default, theirs.of("deny") + theirs.of("ask")
@@ -83,12 +82,22 @@ def load_permissions(home: Home, project: Path) -> Permissions:
     return Permissions(default, [rule for file in files for rule in file.rules])
 
 
+def project_permissions(home: Home, project: Path) -> Permissions | None:
+    """As written, trusted or not."""
+    return _load(path, stamp(path)) if (path := project_file(home, project, NAME)) else None
+
+
 def save_allowed(home: Home, project: Path, rules: list[str]) -> None:
     path = _saved(home, project)
     before = read_json(path, PermissionsFile) if path.exists() else PermissionsFile()
     if added := {rule: "allow" for rule in rules if rule not in before.rules}:
         after = before.model_copy(update={"rules": before.rules | added})
         write_private(path, after.model_dump_json(indent=2, exclude_none=True, by_alias=True).encode(), sync=True)
+
+
+@lru_cache(8)
+def _own(home: Home) -> Path:
+    return home.root / NAME
 
 
 @lru_cache(64)

@@ -81,7 +81,7 @@ async def run_hooks(
 
 def load_hooks(session: Session) -> list[Hook]:
     """Raises `UsageError` if a file has a mistake, since a hook may be a guard."""
-    return [hook for path in settings_files(session.home, session.project, "hooks.json") for hook in _read(path)]
+    return [hook for path in settings_files(session.home, session.project, "hooks.json") for hook in read_hooks(path)]
 
 
 def how_it_failed(result: CommandResult, timeout: float) -> str:
@@ -93,7 +93,7 @@ def how_it_failed(result: CommandResult, timeout: float) -> str:
     return "was cut off, so its outcome is unknown"
 
 
-def _read(path: Path) -> list[Hook]:
+def read_hooks(path: Path) -> list[Hook]:
     hooks = read_json(path, HooksFile).hooks
     for place, hook in enumerate(hooks):
         if hook.tool not in (None, "", "*") and hook.event in ("on_session_start", "on_turn_end"):
