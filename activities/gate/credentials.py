@@ -1,4 +1,4 @@
-"""Which files hold secrets, going by their names."""
+"""Which files and settings hold secrets, going by their names."""
 
 import os
 import re
@@ -16,8 +16,16 @@ FILES = (
 )
 SUFFIXES = (".env", ".pem", ".key", ".p12", ".pfx", ".jks", ".keystore", ".ppk", ".tfstate")
 
+_NAME = re.compile(
+    r"(KEY|TOKEN|SECRET|CREDENTIAL)S?(_|$)|PASSW|PASSPHRASE|(^|_)(AUTH|PASS|PAT|PWD|COOKIE|DSN|JWT)(_|$)|^OP_SESSION"
+)
 _IN_STORE = re.compile(rf"(^|/)({'|'.join(map(re.escape, STORES))})(/|$)|^/etc/g?shadow$|^/proc/[^/]+/environ$")
 _HARMLESS = re.compile(r"(^|[._-])(example|sample|template|dist|defaults|schema)([._-]|$)|\.(pub|md|py|js|ts)$")
+
+
+def is_credential_name(name: str) -> bool:
+    """Of a variable or a setting."""
+    return bool(_NAME.search(name.upper()))
 
 
 def is_credential_file(path: os.PathLike[str] | str) -> bool:

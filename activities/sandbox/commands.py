@@ -13,8 +13,8 @@ from vamp.activities.sandbox.box import Box
 from vamp.activities.sandbox.boxes import Boxes
 from vamp.activities.sandbox.choice import Choice, os_fault, sandbox_choice
 from vamp.activities.sandbox.layout import Layout, digest, temp_folder
-from vamp.activities.sandbox.output import Printed
 from vamp.activities.sandbox.running import Running, boot_id
+from vamp.activities.sandbox.secrets import Secrets
 from vamp.activities.sandbox.spool import Ending, Ticket, unfinished
 from vamp.activities.session import Session
 from vamp.protocol.errors import VampError
@@ -43,6 +43,7 @@ class Command:
     writable: bool = True
     unsandboxed: bool = False
     stdin: bytes | str | None = None
+    shown: Sequence[str] = ()  # the credential files whose secrets its output may hold
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ async def run_command(
     """Runs once for an operation, however often it is entered. Cancelling it leaves the command running."""
     running = await start_command(session, operation, command)
     ending, exit_code = await running.wait(on_output)
-    excerpt = Printed(running.ticket).excerpt()
+    excerpt = running.printed().excerpt()
     return CommandResult(exit_code, excerpt.text, excerpt.truncated, ending)
 
 
@@ -71,9 +72,10 @@ async def start_command(session: Session, operation: Operation, command: Command
     """The operation's command, which starts when it is first waited for."""
     boxes, earlier = session.warm[Boxes], None
     id = digest(operation.id)[:12]
+    mask = await session.warm[Secrets].mask(session, command.shown)
     if note := operation.recall("command"):
         box = boxes.named(session, note["sandbox"])
-        earlier = Running(session, box, Ticket(box.spool, id))
+        earlier = Running(session, box, Ticket(box.spool, id), mask)
         # After a power cut, a missing claim proves nothing.
         if earlier.ticket.has("claim") or earlier.ticket.has("stop") or note["boot"] != boot_id():
             return earlier
@@ -92,7 +94,7 @@ async def start_command(session: Session, operation: Operation, command: Command
     folder = Path(os.path.realpath(layout.workspace / command.cwd)) if command.cwd else layout.workspace
     ticket.write(box.backend.inner_path(layout, folder), command.script, stdin)
     operation.note("command", {"sandbox": box.folder.name, "boot": boot_id()})
-    return Running(session, box, ticket, layout, command.timeout or session.config.sandbox.timeout)
+    return Running(session, box, ticket, mask, layout, command.timeout or session.config.sandbox.timeout)
 
 
 async def stop_commands(session: Session) -> None:

@@ -4,6 +4,7 @@ import os
 import re
 from pathlib import Path
 
+from vamp.activities.gate.credentials import is_credential_name
 from vamp.activities.sandbox.paths import user_home
 from vamp.activities.session import Session
 from vamp.protocol.errors import UsageError
@@ -25,9 +26,6 @@ UNATTENDED = {
 }
 
 _PROVIDER_KEY = re.compile(r"_API_?(KEY|TOKEN)$|^ANTHROPIC_.*TOKEN|^AWS_BEARER_|^AZURE_.*(TOKEN|SECRET)|^VERTEX.*CRED")
-_CREDENTIAL = re.compile(
-    r"(KEY|TOKEN|SECRET|CREDENTIAL)S?(_|$)|PASSW|PASSPHRASE|(^|_)(AUTH|PASS|PAT|PWD|COOKIE|DSN|JWT)(_|$)|^OP_SESSION"
-)
 _PASSWORD_IN_URL = re.compile(r"://[^/\s@]*:[^/\s@]+@")
 _OUTSIDE = re.compile(
     r"^(DBUS_|SSH_|GPG_|DOCKER_|VAMP_|GIT_CONFIG_(COUNT|VALUE|PARAM)|WSL_INTEROP$|XDG_RUNTIME_DIR$|XAUTHORITY$)|DISPLAY$"
@@ -72,7 +70,7 @@ def confined_environment(session: Session, temp: Path, cache: Path, network: boo
     kept = {
         name: value
         for name, value in open_environment(session).items()
-        if not (_CREDENTIAL.search(name.upper()) or _OUTSIDE.search(name) or _PASSWORD_IN_URL.search(value))
+        if not (is_credential_name(name) or _OUTSIDE.search(name) or _PASSWORD_IN_URL.search(value))
     }
     # The user's own downloads serve, read-only, until the project has some of its own.
     downloads = {name: folder for name, folder in _DOWNLOADS.items() if network or os.path.isdir(f"{cache}/{folder}")}

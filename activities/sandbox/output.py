@@ -3,11 +3,13 @@
 import codecs
 from dataclasses import dataclass
 
+from vamp.activities.sandbox.secrets import Mask
 from vamp.activities.sandbox.spool import Ticket
 
 HEAD, TAIL = 8_000, 18_000  # bytes in an excerpt: with its notes, it stays under the cap on a tool's result
 MOST_KEPT = 32_000_000
 MOST_LIVE = 16_000
+WITHHELD = "[Stars stand for secrets of .env or a like file. The command had the real values. read_file asks for them.]"
 
 
 @dataclass(frozen=True)
@@ -18,10 +20,11 @@ class Excerpt:
 
 
 class Printed:
-    """The output as it is now. Offsets count every byte that the command printed, kept or not."""
+    """The output as it is now, less secrets. Offsets count every byte that the command printed, kept or not."""
 
-    def __init__(self, ticket: Ticket) -> None:
-        self._ticket = ticket
+    def __init__(self, ticket: Ticket, mask: Mask) -> None:
+        self._ticket, self._mask, self._withheld = ticket, mask, False
+        growing = mask.longest and not ticket.outcome()
         self._parts = [("out", 0, ticket.size("out"))]
         self.size = self._parts[0][2]
         if ticket.has("new") or ticket.has("old"):
@@ -30,8 +33,17 @@ class Printed:
             for kind in ("old", "new"):
                 self._parts.append((kind, self.size, self.size + ticket.size(kind)))
                 self.size = self._parts[-1][2]
+        if growing:
+            self.size -= mask.unfinished(self._raw(self.size - mask.longest, self.size))
 
     def between(self, start: int, end: int) -> bytes:
+        """It looks past both ends, so that a cut uncovers no part of a secret."""
+        before, raw = self._raw(start - self._mask.longest, start), self._raw(start, end)
+        masked = self._mask(before + raw + self._raw(end, end + self._mask.longest))[len(before) :][: len(raw)]
+        self._withheld |= masked != raw
+        return masked
+
+    def _raw(self, start: int, end: int) -> bytes:
         return b"".join(
             self._ticket.read(kind, min(end, last) - max(start, first), max(start, first) - first)
             for kind, first, last in self._parts
@@ -40,18 +52,23 @@ class Printed:
 
     def excerpt(self, start: int = 0) -> Excerpt:
         if self.size - start <= HEAD + TAIL:
-            return Excerpt(_text(self.between(start, self.size)), False, self.size)
+            return self._excerpt(self.between(start, self.size), truncated=False)
         head, tail = self.between(start, start + HEAD), self.between(self.size - TAIL, self.size)
         # Cut at line ends, unless the lines are so long that this would cost much.
         head = head[: head.rfind(b"\n", -500) + 1 or None]
         tail = tail[tail.find(b"\n", 0, 500) + 1 :]
         gap = _gap(self.size - start - len(head) - len(tail))
-        return Excerpt(_text(head.removesuffix(b"\n") + gap + tail), True, self.size)
+        return self._excerpt(head.removesuffix(b"\n") + gap + tail, truncated=True)
+
+    def _excerpt(self, data: bytes, *, truncated: bool) -> Excerpt:
+        text = _text(data).rstrip("\n") + f"\n{WITHHELD}\n" if self._withheld else _text(data)
+        return Excerpt(text, truncated, self.size)
 
     def kept(self) -> bytes:
         pieces, position = [], 0
-        for kind, first, last in self._parts:
-            pieces += [_gap(first - position) if first > position else b"", self._ticket.read(kind, MOST_KEPT // 3)]
+        for _, first, last in self._parts:
+            end = min(last, first + MOST_KEPT // 3, self.size)
+            pieces += [_gap(first - position) if first > position else b"", self.between(first, end)]
             position = last
         return b"".join(pieces)
 
@@ -59,12 +76,12 @@ class Printed:
 class Tail:
     """What has been printed since the last look. It skips ahead rather than flood a screen."""
 
-    def __init__(self, ticket: Ticket) -> None:
-        self._ticket, self._position = ticket, 0
+    def __init__(self, ticket: Ticket, mask: Mask) -> None:
+        self._ticket, self._mask, self._position = ticket, mask, 0
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
 
     def read(self) -> str:
-        printed = Printed(self._ticket)
+        printed = Printed(self._ticket, self._mask)
         start, self._position = max(self._position, printed.size - MOST_LIVE), printed.size
         return self._decoder.decode(printed.between(start, printed.size))
 

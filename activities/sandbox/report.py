@@ -5,7 +5,7 @@ import re
 from contextlib import suppress
 
 from vamp.activities.sandbox.layout import Layout
-from vamp.activities.sandbox.output import Excerpt, Printed
+from vamp.activities.sandbox.output import Excerpt
 from vamp.activities.sandbox.running import Running
 from vamp.activities.sandbox.spool import Ending
 from vamp.store.home import write_private
@@ -62,5 +62,5 @@ async def _save(running: Running) -> str:
     """To the temp folder, which all the session's commands share."""
     layout = Layout.of(running.session, writable=False, network=False)
     file = layout.temp / f"vamp-output-{running.ticket.id[:8]}.log"
-    await asyncio.to_thread(lambda: write_private(file, Printed(running.ticket).kept()))
+    await asyncio.to_thread(lambda: write_private(file, running.printed().kept()))
     return str(running.box.backend.inner_path(layout, file))

@@ -11,8 +11,9 @@ from pathlib import Path
 
 from vamp.activities.sandbox.box import Box
 from vamp.activities.sandbox.layout import Layout, work_folders
-from vamp.activities.sandbox.output import Tail
+from vamp.activities.sandbox.output import Printed, Tail
 from vamp.activities.sandbox.repository import remove_redirection
+from vamp.activities.sandbox.secrets import Mask
 from vamp.activities.sandbox.spool import Ending, Outcome, Ticket
 from vamp.activities.session import Session
 from vamp.protocol.errors import VampError
@@ -35,8 +36,12 @@ class Running:
     session: Session
     box: Box
     ticket: Ticket
+    mask: Mask
     layout: Layout | None = None  # set while the command may still need starting
     timeout: float = 0
+
+    def printed(self) -> Printed:
+        return Printed(self.ticket, self.mask)
 
     async def wait(self, on_output: Callable[[str], None] | None = None) -> Outcome:
         outcome = await self._follow(on_output)
@@ -46,7 +51,7 @@ class Running:
         return outcome
 
     async def _follow(self, on_output: Callable[[str], None] | None) -> Outcome:
-        tail, starts, asked, spoiled = Tail(self.ticket), 0, -math.inf, False
+        tail, starts, asked, spoiled = Tail(self.ticket, self.mask), 0, -math.inf, False
         while True:
             rung, outcome = self.box.next_ring(), self.ticket.outcome()
             if on_output and (text := tail.read()):

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from vamp.activities.sandbox.output import Printed
+from vamp.activities.sandbox.secrets import Mask
 from vamp.activities.sandbox.spool import Ticket
 
 
@@ -14,6 +15,6 @@ def test_offsets_count_the_bytes_that_were_dropped(parts, start, end):
     with tempfile.TemporaryDirectory() as folder:
         for kind, content in {"out": first, "old": old, "new": new, "dropped": b"%d\n" % len(dropped)}.items():
             Path(folder, f"a.{kind}").write_bytes(content)
-        printed, whole = Printed(Ticket(Path(folder), "a")), [*first, *[None] * len(dropped), *old, *new]
+        printed, whole = Printed(Ticket(Path(folder), "a"), Mask()), [*first, *[None] * len(dropped), *old, *new]
         assert printed.size == len(whole)
         assert printed.between(start, end) == bytes(byte for byte in whole[start:end] if byte is not None)

@@ -2,10 +2,9 @@ from typing import Annotated
 
 from pydantic import Field
 
-from vamp.activities.gate.commands import only_reads
+from vamp.activities.gate.commands import classify, only_reads
 from vamp.activities.sandbox.commands import Command, start_command
 from vamp.activities.sandbox.jobs import LONGEST_JOB, start_job
-from vamp.activities.sandbox.output import Printed
 from vamp.activities.sandbox.paths import host_path
 from vamp.activities.sandbox.report import advice, report
 from vamp.activities.tools.tool import Arguments, Call, Intent, Output, Tool, ToolError
@@ -59,6 +58,7 @@ class ExecuteCommand(Tool[ExecuteArguments]):
             network=args.network,
             writable=not call.session.planning,
             unsandboxed=args.unsandboxed,
+            shown=[name for part in classify(args.command).commands for name in part.credentials],  # the gate asked
         )
         try:
             return await (_in_background if args.background else _to_its_end)(command, call)
@@ -71,7 +71,7 @@ async def _to_its_end(command: Command, call: Call) -> Output:
     session = call.session
     running = await start_command(session, call.operation, command)
     ending, status = await running.wait(lambda text: session.show(ToolOutput(call_id=call.id, text=text)))
-    excerpt = Printed(running.ticket).excerpt()
+    excerpt = running.printed().excerpt()
     content = await report(running, excerpt, ending, status)
     failed = (ending, status) != ("exited", 0)
     if failed and running.box.backend.confines:

@@ -9,7 +9,6 @@ from vamp.activities.gate.credentials import is_credential_file
 from vamp.activities.git.calls import Git, identity, joined, literal
 from vamp.activities.git.status import Entry, patch, repository, scope, status
 from vamp.activities.sandbox.commands import Command, start_command
-from vamp.activities.sandbox.output import Printed
 from vamp.activities.sandbox.report import advice, report
 from vamp.activities.session import Session
 from vamp.activities.tools.tool import Arguments, Call, Intent, Output, Tool, ToolError
@@ -58,7 +57,7 @@ class GitCommit(Tool[Args]):
         command = await _command(session, git, args.message, set(map(Path, call.operation.recall("files"))))
         running = await start_command(session, call.operation, command)
         ending, exit_code = await running.wait(lambda text: session.show(ToolOutput(call_id=call.id, text=text)))
-        excerpt = Printed(running.ticket).excerpt()
+        excerpt = running.printed().excerpt()
         content = await report(running, excerpt, ending, exit_code)
         if failed := (ending, exit_code) != ("exited", 0):
             content += advice(excerpt.text, network=False, writable=True).replace("run it again", "use execute_command")

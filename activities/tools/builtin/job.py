@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from vamp.activities.sandbox.jobs import find_job, unread_output
+from vamp.activities.sandbox.jobs import open_job, unread_output
 from vamp.activities.sandbox.report import report
 from vamp.activities.sandbox.running import Running
 from vamp.activities.tools.tool import Arguments, Call, Output, Tool, ToolError
@@ -34,7 +34,7 @@ class Job(Tool[JobArguments]):
         return f"{args.action} {args.id}"
 
     async def run(self, args: JobArguments, call: Call) -> Output:
-        if not (job := find_job(call.session, args.id)):
+        if not (job := await open_job(call.session, args.id)):
             raise ToolError(f"No job has the id {args.id!r}. execute_command with background=true gives one.")
         if args.action == "kill":
             await job.kill()
