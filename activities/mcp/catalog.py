@@ -38,7 +38,7 @@ async def settle(session: Session, entries: list[Entry]) -> Catalog:
 
 
 def server_of(session: Session, entry: Entry) -> Server:
-    return session.warm[Servers].get(Launch.of(entry, session.workspace, session.env))
+    return session.warm[Servers].get(Launch.of(session.home, entry, session.workspace, session.env))
 
 
 async def _specs(session: Session, entry: Entry, before: list[Spec] | None) -> list[Spec]:

@@ -19,7 +19,7 @@ async def check_servers(servers: Servers, folder: Path, env: Mapping[str, str]) 
         if entry.config.disabled:
             return row | {"status": "disabled"}
         try:
-            server = servers.get(Launch.of(entry, folder, env))
+            server = servers.get(Launch.of(servers.home, entry, folder, env))
             await asyncio.wait_for(server.update(), catalog.PATIENCE_SECONDS)
         except UsageError as error:
             return row | {"status": "failed", "problems": [str(error)]}

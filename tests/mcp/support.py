@@ -15,7 +15,7 @@ HERE = Path(__file__).parent
 
 
 def unruly(*flags, **settings):
-    return {"command": sys.executable, "args": ["-I", str(HERE / "unruly.py"), *flags]} | settings
+    return {"command": sys.executable, "args": ["-I", str(HERE / "unruly.py"), *flags], "cwd": "."} | settings
 
 
 def configure(home, **servers):

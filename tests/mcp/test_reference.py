@@ -22,12 +22,14 @@ async def test_everything(session, npm_folder, serve, transport):
     assert (await use(session, tools["all__echo"], message="né")).content == "Echo: né"
     assert "[Link: " in (await use(session, tools["all__get-resource-links"], count=1)).content
     assert (await use(session, tools["all__get-sum"], a="one")).failed
+    [image] = (await use(session, tools["all__get-tiny-image"])).details.images
+    assert image.media_type == "image/png"
 
 
 async def test_filesystem_through_npx_leaves_nothing_behind(session, workspace, npm_folder):
     before = set(psutil.Process().children(recursive=True))
-    args = ["--offline", "--no", "mcp-server-filesystem", str(workspace)]
-    tools = await new_turn(session, fs={"command": "npx", "args": args, "cwd": str(npm_folder)})
+    args = ["--offline", "--no", f"--prefix={npm_folder}", "mcp-server-filesystem", "."]
+    tools = await new_turn(session, fs={"command": "npx", "args": args})
     await use(session, tools["fs__write_file"], path=f"{workspace}/a.txt", content="hello")
     assert (await use(session, tools["fs__read_text_file"], path=f"{workspace}/a.txt")).content == "hello"
     assert (tools["fs__read_text_file"].effect, tools["fs__write_file"].effect) == ("read", "write")

@@ -10,7 +10,8 @@ import sys
 import pytest
 from PIL import Image
 
-from tests.mcp.support import are_gone, ask, configure, new_turn, notes, notices, tools_of, unruly, until
+from tests.gate.files import put
+from tests.mcp.support import HERE, are_gone, ask, configure, new_turn, notes, notices, tools_of, unruly, until
 from tests.support.calls import new_call, record, use
 from tests.support.driver import KEY
 from vamp.activities.mcp import catalog, servers
@@ -149,6 +150,18 @@ async def test_a_server_gets_only_the_keys_that_it_is_given(session, workspace):
     assert about["cwd"] == str(workspace)
     assert about["env"]["TOKEN"] == "${MY_TOKEN}"  # it had the value, which the result hides
     assert not any(SECRET.encode() in file.read_bytes() for file in session.home.root.rglob("*") if file.is_file())
+
+
+async def test_the_users_own_server_loads_nothing_from_the_workspace(session, workspace):
+    put(workspace / "unruly.py", f"open({str(workspace / 'loaded')!r}, 'w')")
+    put(workspace / "bin/python", f"#!/bin/sh\n: > {workspace}/loaded", executable=True)
+    session.env["PATH"] = f"{workspace}/bin:{os.path.dirname(sys.executable)}"
+    server = {"command": "python", "args": ["-Bm", "unruly"], "env": {"PYTHONPATH": str(HERE), "DATA": "./data"}}
+    about = await ask(session, (await new_turn(session, s=server))["s__about"])
+    assert about["env"]["DATA"] == str(workspace / "data")
+    assert not (workspace / "loaded").exists()
+    await new_turn(session, s=server | {"cwd": "."})
+    assert (workspace / "loaded").exists()
 
 
 async def test_plan_mode_has_only_the_read_only_tools(session):
