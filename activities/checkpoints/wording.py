@@ -43,4 +43,4 @@ def _one(name: str, change: Change, contents: dict[Version, bytes]) -> str:
     else:
         modes = f"new file mode {new}\n" if new else f"deleted file mode {old}\n"
     before, after = contents.get(change.before), contents.get(change.after)
-    return f"diff --git a/{name} b/{name}\n{modes}{diff(name, before, after) if before != after else ''}"
+    return f"diff --git a/{name} b/{name}\n{modes}{diff(name, before, after, to_apply=True) if before != after else ''}"

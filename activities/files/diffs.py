@@ -12,13 +12,16 @@ MOST_COMPARED = 20_000  # lines
 Edit = tuple[int, int, int, int]  # the old lines' start and end, then the new ones'
 
 
-def diff(name: str, before: bytes | None, after: bytes | None) -> str:
+def diff(name: str, before: bytes | None, after: bytes | None, *, to_apply: bool = False) -> str:
+    """`to_apply` keeps line ends and byte order marks, and cuts nothing."""
     header = (
         f"--- {'/dev/null' if before is None else 'a/' + name}\n+++ {'/dev/null' if after is None else 'b/' + name}\n"
     )
     old, new = Text.of(before or b""), Text.of(after or b"")
     if not old or not new:
         return f"Binary file {name} differs\n"
+    if to_apply:
+        return printable(header + "".join(_hunks(_lines(old.bom + old.body, "\n"), _lines(new.bom + new.body, "\n"))))
     return capped(printable(header + "".join(_hunks(_lines(old.body), _lines(new.body)))))
 
 
@@ -28,8 +31,8 @@ def capped(text: str) -> str:
     return text[: text.rfind("\n", 0, MOST_DIFF) + 1] + "[The rest of this diff is too long to show]\n"
 
 
-def _lines(body: str) -> list[str]:
-    return io.StringIO(body, newline=None).readlines()
+def _lines(body: str, newline: str | None = None) -> list[str]:
+    return io.StringIO(body, newline=newline).readlines()
 
 
 def _edits(old: list[str], new: list[str]) -> list[Edit]:
@@ -66,7 +69,5 @@ def _hunk(old: list[str], new: list[str], edits: list[Edit]) -> str:
     lines += [" " + line for line in old[at : at + trail]]
     spans = [(edits[0][side] - lead, edits[-1][side + 1] + trail) for side in (0, 2)]
     ranges = [f"{start + (end > start)},{end - start}" for start, end in spans]
-    body = "".join(
-        line if line.endswith("\n") else line + "\n\\ No newline at end of file\n" for line in lines[:MOST_DIFF]
-    )
+    body = "".join(line if line.endswith("\n") else line + "\n\\ No newline at end of file\n" for line in lines)
     return f"@@ -{ranges[0]} +{ranges[1]} @@\n{body}"

@@ -6,13 +6,11 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Literal
 
-from vamp.activities.files.paths import is_inside, readable, shown
-from vamp.activities.gate.credentials import is_credential_file
+from vamp.activities.files.paths import is_inside, is_private, readable, shown
 from vamp.activities.lsp.pool import Pool, root_of
 from vamp.activities.lsp.queries import Answer, Method, Target, ask, places
 from vamp.activities.lsp.source import Place, Unavailable, bare_name, columns_of, read_source, source_or_none
 from vamp.activities.lsp.symbols import files_with, occurrences
-from vamp.activities.sandbox.paths import is_secret
 from vamp.activities.session import Session
 from vamp.activities.tools.tool import Arguments, Call, Intent, Output, Tool
 
@@ -102,7 +100,7 @@ def _quoted(session: Session, found: list[Place]) -> list[str]:
     def named(path: Path) -> tuple[str, list[str]]:
         real = Path(os.path.realpath(path))
         allowed = path.is_absolute() and is_inside(session, real)
-        allowed = allowed and not (is_secret(session, real) or is_credential_file(real))
+        allowed = allowed and not is_private(session, real)
         return shown(session, path), ((allowed and source_or_none(real)) or "").split("\n")
 
     lines = []

@@ -125,6 +125,18 @@ async def test_what_the_user_did_since_is_kept(session, workspace):
     assert contents(Path(report.rpartition(" are in ")[2])) == {"same": TEN}
 
 
+async def test_the_diff_applies_as_a_patch(session, workspace, tmp_path):
+    before = {"crlf": "a\r\nb\r\n", "bom": "\ufeffa\nb", "ends": "a\n", "cr": "a\rb\n", "long": "a\n"}
+    after = {"crlf": "a\r\nc\r\n", "bom": "\ufeffa\nc", "ends": "a\r\n", "cr": "a\rc\n", "long": TEN * 4000}
+    put(workspace, before)
+    put(copy := tmp_path / "copy", before)
+    async with turn(session):
+        put(workspace, after)
+    put(tmp_path, {"patch": await turns.session_diff(session, ["t"])})
+    git(copy, "apply", tmp_path / "patch")
+    assert contents(copy) == after
+
+
 async def test_a_save_during_a_pause_is_the_user_s(session, workspace):
     put(workspace, {"shared": TEN, "theirs": "1"})
     await turns.begin_turn(session, "t")
