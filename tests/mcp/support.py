@@ -40,8 +40,7 @@ async def ask(session, tool, /, **args):
 
 def notices(session):
     """Those that are new since the last look."""
-    with session.log.feed.follow() as queue:
-        return [queue.get_nowait().text for _ in range(queue.qsize())]
+    return [notice.text for notice in session.log.feed.take_unseen()]
 
 
 def notes(workspace):
