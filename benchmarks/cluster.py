@@ -12,6 +12,7 @@ import psutil
 from tests.cluster.support import Machine, temporal_server
 from tests.support.driver import data_of
 from vamp.cli.service import Service, new_id
+from vamp.protocol.errors import VampError
 from vamp.scripted import Received, Reply, ScriptedModel, call
 
 SESSIONS, STEPS, MODEL_SECONDS = 200, 5, 2
@@ -26,7 +27,13 @@ def script(request: Received) -> Reply:
 
 def start(laptop: Machine, host: Machine) -> str:
     request = {"host": host.name, "cwd": ".", "session": new_id(), "new": True, "text": "Read the notes"}
-    return Service(laptop.home).call("send", **request)["session"]
+    while True:
+        try:
+            return Service(laptop.home).call("send", **request)["session"]
+        except VampError as error:
+            if "nothing was started" not in str(error) or host.worker.poll() is not None:
+                raise
+            print(f"{host.name} was too busy to answer in time, and is asked again")
 
 
 def finish(sessions: dict[str, Machine]) -> None:

@@ -105,14 +105,14 @@ async def assemble(
         sessions = ObservedSessions(home, Workflows(client, TASK_QUEUE), environments)
     else:
         from vamp.store.cluster import identity
-        from vamp.worker.cluster.access import join
+        from vamp.worker.cluster.access import join, watched
         from vamp.worker.cluster.member import Member
 
         # Folders are on offer only while the `vamp worker` that named them runs.
         me = identity(home).model_copy(update={} if settings["foreground"] else {"folders": []})
         client = await join(home, environments.of(""), runtime)
         sessions = ObservedSessions(home, Workflows(client, me.task_queue), environments)
-        await (member := Member(me, sessions)).enter()
+        await watched(client, (member := Member(me, sessions)).enter())
         observers.append(member.observe)
     sessions.observers = tuple(observers)
     return sessions, member

@@ -5,12 +5,13 @@ import os
 import re
 import socket
 import ssl
-from collections.abc import Iterator, Mapping
+from collections.abc import Awaitable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import timedelta
 from pathlib import Path
+from typing import TypeVar
 
-from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest
+from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest, GetSystemInfoRequest
 from temporalio.client import Client
 from temporalio.runtime import Runtime
 from temporalio.service import RetryConfig, RPCError, RPCStatusCode, TLSConfig
@@ -22,7 +23,10 @@ from vamp.store.home import Home, write_private
 from vamp.store.keys import payload_keys
 from vamp.worker.codec import Seal, data_converter
 
-PATIENCE = timedelta(seconds=5)  # for any one call
+PATIENCE = timedelta(seconds=60)  # for any one call: a busy cluster is slow
+SIGN_OF_LIFE = timedelta(seconds=7)  # for a call that needs no database
+WATCH_SECONDS = 2
+T = TypeVar("T")
 REFUSALS = (RPCStatusCode.UNAUTHENTICATED, RPCStatusCode.PERMISSION_DENIED)
 
 
@@ -66,21 +70,33 @@ async def _connect(home: Home, env: Mapping[str, str], runtime: Runtime | None) 
         identity=f"{socket.gethostname()}:{home.root}#{home.root.stat().st_ino}",  # a copy of the home has another
     )
     try:
-        client = await asyncio.wait_for(connecting, PATIENCE.total_seconds() * 1.5)
+        client = await asyncio.wait_for(connecting, SIGN_OF_LIFE.total_seconds())
     except (RuntimeError, ValueError, TimeoutError) as error:
         raise _why_not(config, str(error)) from None
-    await check(client)
+    request = DescribeNamespaceRequest(namespace=client.namespace)
+    await watched(client, client.workflow_service.describe_namespace(request, timeout=PATIENCE))
     return client
 
 
 async def check(client: Client) -> None:
-    with explained(client):
-        request = DescribeNamespaceRequest(namespace=client.namespace)
-        await client.workflow_service.describe_namespace(request, timeout=PATIENCE)
+    with _explained(client):
+        await client.workflow_service.get_system_info(GetSystemInfoRequest(), timeout=SIGN_OF_LIFE)
+
+
+async def watched(client: Client, work: Awaitable[T]) -> T:
+    """Waits for as long as the cluster shows signs of life, and says in a line what went wrong."""
+    working = asyncio.ensure_future(work)
+    try:
+        while not (await asyncio.wait([working], timeout=WATCH_SECONDS))[0]:
+            await check(client)
+    finally:
+        working.cancel()
+    with _explained(client):
+        return working.result()
 
 
 @contextmanager
-def explained(client: Client) -> Iterator[None]:
+def _explained(client: Client) -> Iterator[None]:
     address = client.service_client.config.target_host
     try:
         yield

@@ -21,7 +21,7 @@ from vamp.protocol.views import summary_of
 from vamp.store.cluster import save_identity
 from vamp.store.keys import payload_keys
 from vamp.store.sessions import list_sessions
-from vamp.worker.cluster.access import PATIENCE, explained
+from vamp.worker.cluster.access import PATIENCE
 from vamp.worker.cluster.directory import SHARE_KEY
 from vamp.worker.cluster.others import Others
 from vamp.worker.cluster.serving import Desk
@@ -47,24 +47,23 @@ class Member:
 
     async def enter(self) -> None:
         """Before any worker polls."""
-        with explained(self._client):
-            cards, names = await self._directory.cards(), await self._directory.names()
-            if cards and not any(cards.values()) and self.me.id not in names.values():
-                raise UsageError(f"This home's payload key is not the cluster's. {SHARE_KEY}")
-            self._twins = await self._other_pollers()
-            if self._twins and await self._directory.is_present(self.me):
-                raise self._copied(self._twins)
-            formers = [name for name, owner in names.items() if owner == self.me.id and name != self.me.name]
-            try:
-                await self._directory.claim(self.me)
-            except UsageError:
-                if formers:  # a new name that is refused must not lock the home out
-                    save_identity(self._sessions.home, self.me.model_copy(update={"name": formers[0]}))
-                raise
-            for former in formers:
-                await self._directory.release(former)
-            await self._read_rows()
-            await self.publish()
+        cards, names = await self._directory.cards(), await self._directory.names()
+        if cards and not any(cards.values()) and self.me.id not in names.values():
+            raise UsageError(f"This home's payload key is not the cluster's. {SHARE_KEY}")
+        self._twins = await self._other_pollers()
+        if self._twins and await self._directory.is_present(self.me):
+            raise self._copied(self._twins)
+        formers = [name for name, owner in names.items() if owner == self.me.id and name != self.me.name]
+        try:
+            await self._directory.claim(self.me)
+        except UsageError:
+            if formers:  # a new name that is refused must not lock the home out
+                save_identity(self._sessions.home, self.me.model_copy(update={"name": formers[0]}))
+            raise
+        for former in formers:
+            await self._directory.release(former)
+        await self._read_rows()
+        await self.publish()
 
     def worker(self) -> Worker:
         """Apart from the sessions' own, so that no number of viewers can hold up a step."""

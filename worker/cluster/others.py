@@ -2,19 +2,19 @@
 
 import asyncio
 from collections.abc import Awaitable
-from contextlib import AbstractContextManager, aclosing
+from contextlib import aclosing
 from typing import Any
 
 import orjson
 
-from vamp.protocol.cluster import Card, Identity, ListOwn
+from vamp.protocol.cluster import Card, ForgetHost, Identity, ListOthers, ListOwn
 from vamp.protocol.errors import Exit, UsageError, VampError
 from vamp.protocol.listings import Summary
 from vamp.protocol.live import Notice
 from vamp.protocol.requests import Accepted
 from vamp.store.cluster import host_name
 from vamp.store.sessions import list_sessions, pick, session_ids
-from vamp.worker.cluster.access import Unreachable, check, explained
+from vamp.worker.cluster.access import Unreachable, check, watched
 from vamp.worker.cluster.admission import LEFT_IF_AWAY, READS, check_request, names_folder, offered
 from vamp.worker.cluster.calling import Caller, Lost
 from vamp.worker.cluster.directory import Directory
@@ -24,6 +24,7 @@ from vamp.worker.sessions import Sessions, is_session_id
 from vamp.worker.workflows import patiently
 
 NEEDS_TEMPORAL = LEFT_IF_AWAY | {"ping"}  # these would wait out a partition in silence
+ABOUT_CLUSTER = {ListOthers.op, ForgetHost.op}
 
 
 class Others:
@@ -31,9 +32,6 @@ class Others:
         self.me, self._home, self.client = me, sessions.home, sessions.workflows.client
         self.directory = Directory(self.client)
         self._caller = Caller(self._home, self.client, self.directory)
-
-    def explained(self) -> AbstractContextManager[None]:
-        return explained(self.client)
 
     async def survey(self) -> list[tuple[Card, bool]]:
         """Each host that shares this home's key, and whether it is away. One that is there lists its sessions anew."""
@@ -54,20 +52,20 @@ class Others:
 
     async def dispatch(self, fields: dict[str, Any], connection: Connection) -> object:
         try:
-            with self.explained():
-                if host := await self._locate(fields):
-                    forwarding = self._forward(host, fields, connection)
-                    # What changes a session outlives a client that leaves, as it does here.
-                    return await (_while_heard(forwarding, connection) if fields["op"] in READS else forwarding)
-                if fields["op"] in NEEDS_TEMPORAL:
-                    await check(self.client)
+            if host := await watched(self.client, self._locate(fields)):
+                forwarding = watched(self.client, self._forward(host, fields, connection))
+                # What changes a session outlives a client that leaves, as it does here.
+                return await (_while_heard(forwarding, connection) if fields["op"] in READS else forwarding)
+            if fields["op"] in NEEDS_TEMPORAL:
+                await check(self.client)
         except Unreachable as error:
             if fields["op"] != "follow":
                 raise
             await connection.send(Notice(text=f"{error} Waiting for it."))
             await _while_heard(patiently(self.directory.names), connection)
             raise Lost from None
-        return await dispatch(fields, connection)
+        answering = dispatch(fields, connection)
+        return await (watched(self.client, answering) if fields["op"] in ABOUT_CLUSTER else answering)
 
     async def _locate(self, fields: dict[str, Any]) -> Card | None:
         """None is this host. It replaces a prefix in `fields` with the whole id."""

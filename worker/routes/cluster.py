@@ -28,8 +28,7 @@ async def events(request: c.ListEvents, connection: Connection) -> list[Event]:
 @route
 async def cluster(request: c.ListOthers, connection: Connection) -> dict[str, list[dict[str, Any]]]:
     others = _others(connection)
-    with others.explained():
-        surveyed, names = await asyncio.gather(others.survey(), others.directory.names())
+    surveyed, names = await asyncio.gather(others.survey(), others.directory.names())
     hosts = {name: {"status": "other key", "folders": []} for name in names}
     hosts[others.me.name] = {"status": "this home", "folders": others.me.folders}
     sessions: list[dict[str, Any]] = []
@@ -46,12 +45,11 @@ async def cluster(request: c.ListOthers, connection: Connection) -> dict[str, li
 @route
 async def forget_host(request: c.ForgetHost, connection: Connection) -> None:
     others, name = _others(connection), host_name(request.name)
-    with others.explained():
-        if not (owner := await others.directory.owner(name)):
-            raise UsageError(f"No host has the name {name!r}. `vamp hosts` lists them.")
-        if await others.directory.is_present(c.Identity(id=owner, name=name)):
-            raise VampError(f"{name} is running. Stop it first.")
-        await others.directory.release(name)
+    if not (owner := await others.directory.owner(name)):
+        raise UsageError(f"No host has the name {name!r}. `vamp hosts` lists them.")
+    if await others.directory.is_present(c.Identity(id=owner, name=name)):
+        raise VampError(f"{name} is running. Stop it first.")
+    await others.directory.release(name)
 
 
 def _others(connection: Connection) -> "Others":
