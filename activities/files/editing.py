@@ -51,7 +51,7 @@ class EditTool(Tool[A]):
         reads = [path] if os.path.exists(path) and is_private(call.session, path) else []
         with suppress(ToolError) if reads else nullcontext(), explained(args.path):
             _, _, output = await asyncio.to_thread(self._plan, args, call, path)
-            return Intent(reads=reads, writes=[path], risk=self.risk, diff=output.details.diff)
+            return Intent(reads=reads, writes=[path], risk=self.risk, diff=None if reads else output.details.diff)
         return Intent(reads=reads, writes=[path], risk=self.risk)
 
     async def run(self, args: A, call: Call) -> Output:

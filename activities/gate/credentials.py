@@ -34,4 +34,4 @@ def is_credential_file(path: os.PathLike[str] | str) -> bool:
     name = text.rpartition("/")[2]
     if name in FILES or name.endswith(SUFFIXES) or name.startswith((".env.", ".env-", ".env_")):
         return not _HARMLESS.search(name) or bool(_IN_STORE.search(text))
-    return bool(_IN_STORE.search(text))
+    return ("/" in text or text.startswith(".")) and bool(_IN_STORE.search(text))

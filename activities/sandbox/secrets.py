@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import lru_cache
+from itertools import islice
 from pathlib import Path
 
 from vamp.activities.gate.credentials import is_credential_file, is_credential_name
@@ -23,12 +24,12 @@ MOST_NAMES = 100_000  # of files and folders looked at, the shallowest first
 MOST_FILES = 200  # .env files first: a project may have thousands of keys for its tests
 MOST_BYTES = 256 << 10  # of one file
 MOST_SECRETS = 500  # of one file
+LONGEST_VALUE = 8192
 SKIPPED = {".git", "node_modules", "site-packages", "__pycache__"}
 
-_SETTING = re.compile(
-    r"""(?<![\w.-])([\w.-]++)(?:["']?[ \t]*+[=:]|(?<=password)[ \t])[ \t]*+"""
-    r"""(?:"((?:\\.|[^"\\])*+)"|'([^']*+)'|([^\s{\[](?:(?![ \t]#)[^\n])*+))"""
-)
+_NAME = re.compile(r"""(?<![\w.-])([\w.-]++)(?:["']?[ \t]*+[=:]|(?<=password)[ \t])[ \t]*+""")
+_VALUE = re.compile(r"""\"((?:\\.|[^"\\])*+)"|'([^']*+)'|([^\s{\[](?:(?![ \t]#)[^\n])*+)""")
+_PLACE = re.compile(r"(?i)_(UR[LI]|HOST|DOMAIN|PATH|FILE|DIR)$")  # AUTH_URL is no secret, and is printed all day
 _URL_PASSWORD = re.compile(r"://[^/\s:@]*+(:([^/\s]+)@)")
 _RANDOM = re.compile(r"(?<![A-Za-z\d+/])(?=[A-Za-z\d+/]*?[A-Za-z]\d+[A-Za-z]+\d)[A-Za-z\d+/]{20,}")
 _CERTIFICATE = re.compile(r"-----BEGIN CERTIFICATE-----[^-]*")
@@ -70,11 +71,11 @@ class Secrets(Resource):
 
     async def mask(self, session: Session, shown: Sequence[str] = ()) -> Mask:
         """For all files but those named in `shown`, which the gate has let the command read."""
-        names = [os.path.basename(name) for name in shown]
+        names = [name for name in map(os.path.basename, shown) if name.startswith(".") or is_credential_file(name)]
         withheld = []
         for folder in (session.options.cwd, *session.options.add_dirs):
             found = self._found[folder]
-            for file in {*await self._search(session, folder), *_at_top(folder, stamp(folder)), *found}:
+            for file in {*await self._search(session, folder), *_credential_files(folder, 0), *found}:
                 if (version := stamp(file)) != self._stamps.get((folder, file)) or file not in found:
                     secrets = await asyncio.to_thread(_read, session, file)
                     found[file], self._stamps[folder, file] = found.get(file, frozenset()) | secrets, version
@@ -93,13 +94,16 @@ class Secrets(Resource):
 def secrets_in(text: str) -> Iterator[tuple[str, str]]:
     """Each as a command would print it, and the part of that to withhold."""
     text = _CERTIFICATE.sub("", text).replace("\r", "")
-    for setting in _SETTING.finditer(text):
-        value = (setting[2] or setting[3] or setting[4] or "").strip()
-        if is_credential_name(setting[1]) and not value.startswith("${"):
-            if not _ORDINARY.fullmatch(value):
-                yield from ((line, line) for line in re.split(r"\n|\\n", value) if not _ORDINARY.fullmatch(line))
-            elif value:
-                yield from ((each, value) for each in (setting[0].rstrip(), f"{setting[1]}={value}"))
+    names = (name for name in _NAME.finditer(text) if is_credential_name(name[1]) and not _PLACE.search(name[1]))
+    for name in islice(names, MOST_SECRETS):
+        written = _VALUE.match(text, name.end(), name.end() + LONGEST_VALUE)
+        value = "".join(written.groups("")).strip() if written else ""
+        if not written or not value or value.startswith("${"):
+            continue
+        if _ORDINARY.fullmatch(value):
+            yield from ((each, value) for each in (name[0] + written[0].rstrip(), f"{name[1]}={value}"))
+        else:
+            yield from ((line, line) for line in re.split(r"\n|\\n", value) if not _ORDINARY.fullmatch(line))
     for framed, password in _URL_PASSWORD.findall(text):
         yield framed if _ORDINARY.fullmatch(password) else password, password
     yield from ((run, run) for run in _RANDOM.findall(text.replace("\\n", "\n")))
@@ -122,23 +126,25 @@ def _read(session: Session, file: str) -> frozenset[Secret]:
 
 def _credential_files(root: str, most: int) -> list[str]:
     """Ignore files don't count here, since they name the very files that are wanted."""
-    files, folders = [], [root]
+    files, folders = list[str](), [root]
     for folder in folders:
-        with suppress(OSError), os.scandir(folder) as entries:
-            for entry in entries:
-                most -= 1
-                if entry.is_dir(follow_symlinks=False):
-                    folders += [entry.path] * (entry.name not in SKIPPED)
-                elif is_credential_file(entry.name):
-                    files.append(entry.path)
-        if most <= 0:
+        inner, found, count = _listing(folder, stamp(folder))
+        folders += inner
+        files += found
+        if (most := most - count) <= 0:
             break
     return sorted(files, key=lambda file: ".env" not in os.path.basename(file))[:MOST_FILES]
 
 
-@lru_cache(64)
-def _at_top(folder: str, _: Stamp) -> list[str]:
-    return _credential_files(folder, 0)
+@lru_cache(MOST_NAMES // 4)
+def _listing(folder: str, _: Stamp) -> tuple[list[str], list[str], int]:
+    """Its folders, its credential files, and how many names it holds."""
+    try:
+        entries = list(os.scandir(folder))
+    except OSError:
+        return [], [], 0
+    inner = [each.path for each in entries if each.is_dir(follow_symlinks=False) and each.name not in SKIPPED]
+    return inner, [each.path for each in entries if is_credential_file(each.name)], len(entries)
 
 
 @lru_cache(64)

@@ -121,6 +121,12 @@ async def test_a_failing_edit_quotes_no_credential_file_before_the_gate(session,
     assert (await apply_search_replace.TOOL.intent(args, new_call(session))).reads == [workspace / ".env"]
 
 
+async def test_a_question_about_a_credential_file_does_not_quote_it(session, workspace):
+    put(workspace, {".env": "KEY=secret"})
+    intent = await delete_file.TOOL.intent(delete_file.TOOL.parse({"path": ".env"}), new_call(session))
+    assert (intent.reads, intent.diff) == ([workspace / ".env"], None)
+
+
 EDITS = [
     (apply_search_replace.TOOL, {"path": "f", "search": "a", "replace": "aa"}, {"f": "aa"}),
     (write_file.TOOL, {"path": "new/g", "content": "b"}, {"f": "a", "new/g": "b"}),

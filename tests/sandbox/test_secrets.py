@@ -32,12 +32,15 @@ LOCAL = pytest.mark.parametrize("backend", ["none"], indirect=True)
         ("DB_PASSWORD=postgres\nDB_USER=postgres", ["DB_PASSWORD=postgres"]),
         (f"A=pg://me:{SECRET}@db/x\nB=redis://:dev@cache", [SECRET, ":dev@"]),
         (f"HOOK=https://chat.example/{RANDOM}", [f"example/{RANDOM}"]),
-        (f'{{"app":{{"id":"mine","client_secret":"{SECRET}"}}}}', [SECRET]),
+        (f'{{"app":{{"id":1,"client_secret":"{SECRET}"}}}}', [SECRET]),
         (f"db:\n  password: {SECRET}\n  name: something", [SECRET]),
         (f"machine example.org login me password {SECRET}", [SECRET]),
         (f"-----BEGIN PRIVATE KEY-----\n{RANDOM}\n-----END PRIVATE KEY-----", [RANDOM]),
         (f"-----BEGIN CERTIFICATE-----\n{RANDOM}\n-----END CERTIFICATE-----", []),
-        ("TOKEN=\nNODE_ENV=development\nKEY=${OTHER}\nROOT=/srv/www/project2/current", []),
+        (
+            "AUTH_URL=http://localhost:3000\nTOKEN=\nNODE_ENV=development\nKEY=${OTHER}\nROOT=/srv/app2/current",
+            [],
+        ),
     ],
 )
 def test_what_counts_as_a_secret(text, withheld):
