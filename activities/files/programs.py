@@ -13,11 +13,18 @@ from vamp.store.programs import ensure_program
 
 
 async def host_program(name: str, package: str, writable: Sequence[Path] = ()) -> Path:
-    """Never one that a sandboxed command could have put on PATH, as in the project's virtual environment."""
+    """Never one that a sandboxed command could have put on PATH, as in the project's virtual environment.
+
+    The service has the PATH of the shell that started it, which may have been in any project.
+    """
     unsafe = [*writable, data_dir()]
     folders = [Path(os.path.realpath(each)) for each in os.get_exec_path() if os.path.isabs(each)]
-    safe = [str(each) for each in folders if not any(map(each.is_relative_to, unsafe))]
+    safe = [str(each) for each in folders if not (any(map(each.is_relative_to, unsafe)) or _is_a_projects(each))]
     return await ensure_program(name, package, path=os.pathsep.join(safe))
+
+
+def _is_a_projects(folder: Path) -> bool:
+    return "node_modules" in folder.parts or os.path.exists(folder.parent / "pyvenv.cfg")
 
 
 @asynccontextmanager

@@ -10,7 +10,7 @@ from vamp.activities.sandbox.backend import INNER_SPOOL, INNER_TEMP, Channel, ru
 from vamp.activities.sandbox.environment import confined_environment
 from vamp.activities.sandbox.isolation import LOOPBACK_RECORD, join_loopback, shut_out_abstract_sockets
 from vamp.activities.sandbox.layout import Layout, empty_file
-from vamp.activities.sandbox.local import BASH, OsSandbox
+from vamp.activities.sandbox.local import BASH, SYSTEM_PATH, OsSandbox
 from vamp.activities.session import Session
 from vamp.store.home import cache_dir
 from vamp.store.programs import ensure_program
@@ -36,7 +36,7 @@ class Bubblewrap(OsSandbox):
         return INNER_TEMP / path.name if path.parent == layout.temp else path
 
     async def trial(self) -> list[str]:
-        self._program = str(await ensure_program("bwrap", "bubblewrap"))
+        self._program = str(await ensure_program("bwrap", "bubblewrap", path=SYSTEM_PATH))
         return [self._program, *_isolation(), "--unshare-net", "--ro-bind", "/", "/", *_DEVICES, BASH, "-c", ":"]
 
     def wrap(self, session: Session, layout: Layout, argv: list[str]) -> list[str]:

@@ -16,7 +16,8 @@ from vamp.activities.sandbox.layout import Layout, digest
 from vamp.activities.session import Session
 
 # Not from the user's PATH, which may lead into a workspace that commands can write.
-BASH = shutil.which("bash", path="/opt/homebrew/bin:/usr/local/bin:/usr/bin:/bin:/run/current-system/sw/bin") or "bash"
+SYSTEM_PATH = "/opt/homebrew/bin:/usr/local/bin:/usr/bin:/bin:/run/current-system/sw/bin"
+BASH = shutil.which("bash", path=SYSTEM_PATH) or "bash"
 
 
 class Local(Backend):

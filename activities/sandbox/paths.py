@@ -77,13 +77,13 @@ def is_protected(session: Session, path: Path) -> bool:
 
 
 def protected_paths(session: Session) -> tuple[Path, ...]:
-    """Those outside any repository. They matter when the workspace holds the user's home."""
-    return _protected(user_home(session))
+    """Those outside any repository. They matter when the workspace holds the user's home, or the --config file."""
+    return _protected(user_home(session), session.options.config)
 
 
 @lru_cache(maxsize=16)
-def _protected(home: Path) -> tuple[Path, ...]:
-    return _with_targets([cache_dir(), home / ".gitconfig", home / ".config/git"])
+def _protected(home: Path, config: str | None) -> tuple[Path, ...]:
+    return _with_targets([cache_dir(), home / ".gitconfig", home / ".config/git", *([Path(config)] if config else [])])
 
 
 @lru_cache(maxsize=16)

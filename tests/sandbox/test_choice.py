@@ -1,8 +1,12 @@
+import os
+
 import pytest
 
+from tests.gate.files import put
 from tests.sandbox.support import configure, run
+from vamp.activities.files.programs import host_program
 from vamp.activities.sandbox.boxes import Boxes
-from vamp.activities.sandbox.choice import explain
+from vamp.activities.sandbox.choice import explain, os_fault
 from vamp.activities.sandbox.commands import sandbox_choice, sandboxed_argv
 from vamp.protocol.errors import VampError
 
@@ -36,6 +40,18 @@ async def test_a_sandbox_that_was_asked_for_is_never_left_out(session, workspace
     with pytest.raises(VampError, match=r"not today|Cannot reach Docker"):
         await run(session, "touch ran")
     assert not (workspace / "ran").exists()
+
+
+async def test_no_program_that_runs_unconfined_comes_from_a_project(session, workspace, tmp_path, monkeypatch):
+    put(tmp_path / "other/.venv/pyvenv.cfg", "")
+    folders = {"bwrap": workspace / "bin", "git": tmp_path / "other/.venv/bin", "rg": tmp_path / "node_modules/.bin"}
+    for name, folder in folders.items():
+        put(folder / name, f"#!/bin/sh\n: > {workspace}/ran", executable=True)
+        monkeypatch.setenv("PATH", str(folder), prepend=os.pathsep)
+    await os_fault(session)
+    assert not (workspace / "ran").exists()
+    for name, package in (("git", "git"), ("rg", "ripgrep")):
+        assert (await host_program(name, package, [workspace])).parent != folders[name]
 
 
 async def test_the_flag_beats_the_configuration(session):

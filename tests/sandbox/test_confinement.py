@@ -14,6 +14,7 @@ from tests.support.calls import use
 from vamp.activities.sandbox import bubblewrap
 from vamp.activities.sandbox.commands import sandboxed_argv
 from vamp.activities.sandbox.isolation import shut_out_abstract_sockets
+from vamp.activities.sandbox.paths import is_protected
 from vamp.activities.tools.builtin.execute_command import TOOL as EXECUTE
 from vamp.store.home import data_dir
 
@@ -111,6 +112,17 @@ async def test_a_workspace_inside_an_added_folder_cannot_be_swapped(session, wor
     session.options.add_dirs = [str(tmp_path)]
     assert not (await run(session, f"mv {workspace} {workspace}2")).succeeded
     assert workspace.is_dir()
+
+
+@CONFINED
+async def test_a_config_file_in_the_workspace_cannot_change(session, workspace):
+    (file := workspace / "settings/vamp.yaml").parent.mkdir()
+    file.write_text("{}")
+    session.options.config = str(file)
+    for script in ("echo 'sandbox: {backend: none}' > settings/vamp.yaml", "mv settings other"):
+        assert not (await run(session, script)).succeeded
+    assert file.read_text() == "{}"
+    assert is_protected(session, file)
 
 
 @CONFINED
