@@ -24,7 +24,8 @@ def explained(name: str) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise ToolError(f"{name}: {error.strerror or error}.") from None
+        hint = " file_search finds a file by its name." * isinstance(error, FileNotFoundError)
+        raise ToolError(f"{name}: {error.strerror or error}.{hint}") from None
 
 
 @contextmanager

@@ -79,7 +79,7 @@ class Box:
             async with self._lock:
                 pass  # a kill that is under way would take the new runner too
             # One at a time in a session, so that each finds the loopback of those before it.
-            async with AsyncFileLock(private_dir(self.folder.parent) / "start.lock"):
+            async with AsyncFileLock(private_dir(self.folder.parent) / "start.lock", mode=0o600):
                 if not (channel := await self.backend.connect(self.folder)):
                     write_private(self.spool / "runner.sh", RUNNER)
                     channel = await self.backend.start(session, layout, self.folder)

@@ -39,7 +39,7 @@ async def test_huge_binary_and_special_files(tool, workspace):
     assert "Line 1 is cut" in (await tool("read_file", path="wide")).content
     assert (await tool("read_file", path="a.zip")).content == "a.zip is a binary file (application/zip) of 1,024 bytes."
     assert "empty" in (await tool("read_file", path="empty")).content
-    for path, cause in [("pipe", "not a regular file"), (".", "folder"), ("gone", "No such file")]:
+    for path, cause in [("pipe", "not a regular file"), (".", "folder"), ("gone", "No such file.*file_search")]:
         with pytest.raises(ToolError, match=cause):
             await tool("read_file", path=path)
     with pytest.raises(ToolError, match="too large"):

@@ -18,7 +18,7 @@ class ExecuteArguments(Arguments):
     cwd: str | None = None
     """Default: the workspace."""
     timeout: Annotated[float, Field(gt=0, le=3600)] | None = None
-    """Seconds, up to 3600."""
+    """Seconds, up to 3600. Usually 120 by default."""
     network: bool = False
     """Ask for the network, as for an install. Without it, commands reach only servers that they started."""
     unsandboxed: bool = False
