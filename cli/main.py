@@ -57,6 +57,14 @@ def vamp(
     raise typer.Exit(interact(chat, " ".join(words) or None, plain=plain))
 
 
+def _usage_error(message: str, context: typer.Context | None) -> str:
+    if message.startswith("Usage:"):  # a group's help, when no subcommand is given
+        return message
+    problem = message.replace("Value error, ", "").replace("Input should", "it should").rstrip(".")
+    quoting = " Put a text of several words in quotes." if "extra argument" in problem else ""
+    return f"vamp: {problem}.{quoting} See `{context.command_path if context else 'vamp'} --help`."
+
+
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
@@ -69,8 +77,7 @@ def main() -> None:
         status = error.status
     except typer.TyperException as error:
         if message := error.format_message():
-            context = getattr(error, "ctx", None)
-            tell(f"vamp: {message.rstrip('.')}. See `{context.command_path if context else 'vamp'} --help`.")
+            tell(_usage_error(message, getattr(error, "ctx", None)))
         status = error.exit_code
     except (KeyboardInterrupt, typer.Abort):
         status = Exit.STOPPED

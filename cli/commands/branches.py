@@ -17,7 +17,7 @@ app = typer.Typer()
 def branches(
     session: SessionId,
     json: Json = False,
-    switch: Annotated[int | None, typer.Option(metavar="N", help="Make this branch current first.")] = None,
+    switch: Annotated[int | None, typer.Option(metavar="N", help="Make this branch current.")] = None,
     files: Annotated[bool, typer.Option("--files", help="With --switch: change the files to that branch's.")] = False,
 ) -> None:
     """List a session's branches, or switch to one. A star marks the current one."""
@@ -25,6 +25,8 @@ def branches(
     if switch is not None:
         for notice in Service().call("switch", session=session, branch=switch, files=files)["notices"]:
             tell(notice)
+        if not json:
+            return say(f"Now on branch {switch}.")
     elif files:
         raise UsageError("--files goes with --switch N.")
     from vamp.protocol.views import branches_of

@@ -28,6 +28,7 @@ def models(
     if provider is None and not json:
         counts = Counter(entry.provider for entry in entries)
         names = sorted({*counts, *(name for name, chats in providers().items() if chats)})
+        names.sort(key=lambda name: _key(name).startswith("set"))  # a long list leaves its end on the screen
         _table(["PROVIDER", "MODELS", "KEY"], [[name, str(counts[name] or "-"), _key(name)] for name in names])
         tell("`vamp models PROVIDER [FILTER]` lists models, and `vamp use PROVIDER/MODEL` picks one.")
         return

@@ -58,6 +58,7 @@ def _report(home: Home) -> None:
     model = catalogue.full_name(entry.model)
     say(f"The default model is {model}{f' at {entry.api_base}' if entry.api_base else ''}, saved in {home.config}.")
     if not (catalogue.look_up(model) or entry.capabilities.context_window):
-        tell(f"Its context size is unknown. Set it as models.{name}.capabilities.context_window.")
+        unlisted = "" if entry.api_base else "`vamp models` doesn't list it, so check the name. "
+        tell(f"{unlisted}Its context size is unknown. Set it as models.{name}.capabilities.context_window.")
     if variable := providers.missing_key(model, entry, os.environ):
         tell(f"It needs a key: export {variable}.")

@@ -94,7 +94,8 @@ def cost(chat: Chat, view: View, argument: str) -> None:
 @command("tools")
 def tools(chat: Chat, view: View, argument: str) -> None:
     """List the tools that the model has."""
-    view.print(pairs({each["name"]: line(each["description"].split(". ")[0], 90) for each in chat.inspect("tools")}))
+    sentences = {each["name"]: each["description"].split(". ")[0] for each in chat.inspect("tools")}
+    view.print(pairs({name: line(sentence.rstrip("."), 90) for name, sentence in sentences.items()}))
 
 
 @command("config")

@@ -124,3 +124,12 @@ def test_a_hang_up_leaves_the_turn_running_for_send_and_attach(vamp, model):
     assert vamp("stop", session).stdout == "No turn was running.\n"
     vamp("fork", session, "--at", 2)
     assert "think" in vamp("attach", session).stderr  # this branch's turn has no end to wait for
+
+
+def test_wrong_usage_is_explained_in_plain_words(vamp):
+    assert "in quotes" in vamp("run", "fix", "the", "bug", status=2).stderr
+    assert "'--sandbox': 'jail' is not one of" in vamp("run", "x", "--sandbox", "jail", status=2).stderr
+    assert "it should be greater than" in vamp("run", "x", "--max-steps", 0, status=2).stderr
+    assert "'nowhere' does not exist" in vamp("run", "x", "--add-dir", "nowhere", status=2).stderr
+    assert "is a directory" in vamp("run", "x", "--config", ".", status=2).stderr
+    assert vamp("service", status=2).stderr.startswith("Usage: vamp service")

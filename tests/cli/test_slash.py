@@ -71,7 +71,8 @@ def test_the_tree_and_the_files_move_from_a_shell(vamp, model):
     assert file.read_bytes() == b"new\n"
     assert "branch 2" in vamp("fork", session, "--at", 1, "--files").stdout
     assert file.read_bytes() == b"old\n"
-    assert vamp("branches", session, "--switch", 1, "--files").stdout.startswith("* 1  edit")
+    assert vamp("branches", session, "--switch", 1, "--files").stdout == "Now on branch 1.\n"
+    assert vamp("branches", session).stdout.startswith("* 1  edit")
     assert file.read_bytes() == b"new\n"
     vamp("delete", session)
     vamp("show", session, status=2)
