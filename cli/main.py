@@ -1,5 +1,6 @@
 """The `vamp` command."""
 
+import gc
 import io
 import sys
 from typing import Annotated, Any
@@ -70,6 +71,7 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace", line_buffering=True)
     skip_needless_validation()
+    gc.set_threshold(50_000)  # at the default, collections take half the time of reading a long session
     try:
         status = typer.main.get_command(app).main(prog_name="vamp", standalone_mode=False)
     except VampError as error:

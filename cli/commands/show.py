@@ -3,7 +3,7 @@ import sys
 import typer
 
 from vamp.cli.arguments import JsonEvents, SessionId
-from vamp.cli.output import say_json
+from vamp.cli.output import say, say_json
 from vamp.store.home import Home
 from vamp.store.sessions import find_session, read_tree
 
@@ -32,5 +32,8 @@ def show(session: SessionId, json: JsonEvents = False) -> None:
         if event.type == "user_message":
             console.print()
         for part in transcript.render(event):
-            console.print(part)
+            if isinstance(part, Text) and not console.is_terminal:
+                say(part.plain)  # there is nothing to lay out, and a long paste would take seconds
+            else:
+                console.print(part)
     console.print(Text(f"\n{tree.state.status} · {usage(tree.spent)}", "dim"))
