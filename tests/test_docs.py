@@ -66,8 +66,12 @@ def parse(args, *, whole):
     if command is not root and isinstance(command, TyperGroup) and args and not args[0].startswith("-"):
         raise UsageError(f"There is no subcommand {args[0]}")
     if whole:
-        with suppress(typer.Exit):  # --help
-            command.make_context("vamp", list(args))
+        try:
+            with suppress(typer.Exit):  # --help
+                command.make_context("vamp", list(args))
+        except typer.BadParameter as error:
+            if "does not exist" not in error.message:  # an example's path is the reader's own
+                raise
     else:
         flags = {flag for each in command.get_params(context) for flag in (*each.opts, *each.secondary_opts)}
         if unknown := {word for word in args if re.fullmatch(r"--?\w[\w-]*", word)} - flags:

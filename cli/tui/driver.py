@@ -20,19 +20,20 @@ KITTY_EVERYTHING, KITTY_KEYS_ONLY = "\x1b[>25u", "\x1b[>1u"
 class InputParser(XTermParser):
     """Textual's own reads Alt+Enter as Enter, and what follows an escape code in a paste as keys."""
 
-    _pasted: str | None = None
+    _pasted: list[str] | None = None  # in pieces: a terminal hands over a few kilobytes at a time
 
     def feed(self, data: str) -> Iterator[Message]:
         while data:
             if self._pasted is None:
                 keys, marker, data = data.partition(BRACKETED_PASTE_START)
                 yield from super().feed(keys) if keys else ()
-                self._pasted = "" if marker else None
+                self._pasted = [""] if marker else None
             else:
-                text, marker, data = (self._pasted + data).partition(BRACKETED_PASTE_END)
-                self._pasted = None if marker else text
+                text, marker, data = (self._pasted.pop() + data).partition(BRACKETED_PASTE_END)
+                self._pasted += text[: -len(BRACKETED_PASTE_END)], text[-len(BRACKETED_PASTE_END) :]  # it may be cut
                 if marker:
-                    yield events.Paste(text)
+                    yield events.Paste("".join(self._pasted))
+                    self._pasted = None
 
     def _sequence_to_key_events(self, sequence: str, alt: bool = False) -> Iterable[events.Key]:
         if sequence in NEW_LINE_KEYS:
