@@ -20,8 +20,7 @@ async def news(talk):
 
 
 def notices(talk):
-    with talk.session.log.feed.follow() as queue:
-        return " ".join(getattr(queue.get_nowait(), "text", "") for _ in range(queue.qsize()))
+    return " ".join(notice.text for notice in talk.session.log.feed.take_unseen())
 
 
 def write(file, text):
