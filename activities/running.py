@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Callable, Coroutine
+from itertools import takewhile
 from typing import Any
 
 from vamp.protocol.steps import Outcome
@@ -30,6 +31,11 @@ class Running:
         if not task.done():
             return Outcome(unfinished=True)
         return Outcome(behind=True) if task.cancelled() else task.result().model_copy()
+
+    async def after_earlier(self, session: str) -> None:
+        """Waits, from within an effect, for the session's effects that began before it."""
+        if earlier := list(takewhile(lambda task: task is not asyncio.current_task(), self.of(session).values())):
+            await asyncio.wait(earlier)
 
     def in_background(self, work: Coroutine[Any, Any, Any]) -> None:
         task = asyncio.create_task(work)

@@ -13,7 +13,7 @@ from tests.support.driver import KEY, Vamp, data_of, run
 from vamp.scripted import Raw, Received, Reply, call, error
 
 STEPS = 12
-OUTAGE_ODDS = 0.01
+OUTAGE_ODDS = 0.04
 
 
 class Task:

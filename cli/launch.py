@@ -17,6 +17,7 @@ from vamp.store.home import private_dir
 from vamp.store.service import without_secrets
 
 HANDOVER_SECONDS = 5
+START_SECONDS = 60
 STOP_SECONDS = 15
 
 
@@ -42,9 +43,12 @@ def launch(service: Service) -> socket.socket:
         assert supervisor.stdin
         with suppress(BrokenPipeError), supervisor.stdin:
             supervisor.stdin.write(encode(environments))
+        deadline = time.monotonic() + START_SECONDS
         while not (connection := service.dial_current()):
+            if time.monotonic() > deadline:
+                raise VampError("The service did not start. Is the disk full? `vamp service logs` may say why.")
             if supervisor.poll() is not None and not service.files.supervised():
-                service.raise_if_given_up()
+                service.files.raise_if_given_up()
                 raise ConnectionError  # it was killed as it started
             time.sleep(0.005)
         return connection

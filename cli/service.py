@@ -49,7 +49,7 @@ class Service:
             except ConnectionError:
                 pass
             failures += 1
-            self.raise_if_given_up()
+            self.files.raise_if_given_up()
             yield RECONNECTING
             time.sleep(RECONNECT_SECONDS)
         raise VampError("The service keeps failing. `vamp service logs` says why.")
@@ -78,14 +78,6 @@ class Service:
             connection.close()
             raise ConnectionError(error) from error
         return connection
-
-    def raise_if_given_up(self) -> None:
-        """A service that failed for good, or was stopped on purpose, is not started again by those who followed it."""
-        try:
-            status, message = json.loads(self.files.error.read_bytes())
-        except FileNotFoundError:
-            return
-        raise VampError(message, Exit(status))
 
 
 def new_request(op: str, **fields: Any) -> dict[str, Any]:

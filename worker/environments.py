@@ -19,11 +19,13 @@ class Environments:
         return self.known.get(session) or self.known.get(ANY_SESSION, {})
 
     def set(self, session: str, env: Mapping[str, str]) -> None:
-        if self.known.get(session) != env:
+        if self.known.get(session, {}) != env:
             self.known[session] = dict(env)
+            if not env:
+                del self.known[session]
             self.changes += 1
             with suppress(OSError):  # the supervisor is dead, and the next client takes these over
-                self._supervisor.sendall(json.dumps([session, self.known[session]]).encode() + b"\n")
+                self._supervisor.sendall(json.dumps([session, dict(env)]).encode() + b"\n")
 
     def offer(self, env: Mapping[str, str]) -> None:
         self.set(ANY_SESSION, self.of(ANY_SESSION) | dict(env))

@@ -10,9 +10,11 @@ from vamp.store.home import Home, write_private
 
 
 def has_settled(signal: s.Signal, tree: Tree) -> bool:
+    if not tree.events:  # it has not begun, or has been deleted
+        return not (isinstance(signal, s.Message) and signal.drafts[0].type == "session_start")
     if isinstance(signal, s.Message | s.Configure):
         return signal.drafts[-1].uuid in tree.by_uuid
-    turn = tree.state.turn if tree.events else None
+    turn = tree.turn
     if isinstance(signal, s.Answer):
         return not (turn and turn.approval and turn.approval.id == signal.approval)
     if isinstance(signal, s.Stop):
@@ -35,7 +37,8 @@ class Outbox:
         return list(self.pending.get(session, {}).values())
 
     def add(self, signal: s.Signal) -> None:
-        write_private(self._folder / f"{signal.id}.json", s.Envelope(signal=signal).model_dump_json().encode())
+        with suppress(OSError):  # on a full disk, a stop must still get through
+            write_private(self._folder / f"{signal.id}.json", s.Envelope(signal=signal).model_dump_json().encode())
         self.pending.setdefault(signal.session, {})[signal.id] = signal
 
     def remove(self, signal: s.Signal) -> None:

@@ -3,6 +3,7 @@
 import asyncio
 import re
 from collections.abc import Mapping
+from pathlib import Path
 from weakref import WeakValueDictionary
 
 from vamp.activities.host import Host
@@ -10,7 +11,7 @@ from vamp.activities.log.session_log import SessionLog
 from vamp.protocol import events as e
 from vamp.protocol.base import stable_id
 from vamp.protocol.errors import UsageError
-from vamp.protocol.signals import Message, Signal, Stop
+from vamp.protocol.signals import Configure, Message, Signal, Stop
 from vamp.protocol.steps import Start
 from vamp.store.home import Home
 from vamp.store.sessions import find_session
@@ -38,6 +39,7 @@ class Sessions:
                 self.host.logs.forget(id)  # it may yet be imported
             raise UsageError(f"No session has the id {prefix!r}. `vamp sessions` lists them.")
         log.exporter.mend(log.tree)
+        self.tombstone(id).unlink(missing_ok=True)  # it has been imported again
         return log
 
     def _resolve(self, prefix: str) -> str:
@@ -47,10 +49,12 @@ class Sessions:
         """Held by a request that looks at the state and then sends a signal that depends on it."""
         return self._locks.setdefault(session, asyncio.Lock())
 
+    def tombstone(self, session: str) -> Path:
+        """Temporal deletes lazily, and a deleted session must not be rebuilt from what it still has."""
+        return self.home.root / "deleted" / stable_id(session)
+
     def is_busy(self, log: SessionLog) -> bool:
-        return bool(log.tree.events and log.tree.state.turn) or any(
-            isinstance(signal, Message) for signal in self.outbox.of(log.session)
-        )
+        return bool(log.tree.turn) or any(isinstance(signal, Message) for signal in self.outbox.of(log.session))
 
     async def send(self, log: SessionLog, signal: Signal) -> None:
         if not has_settled(signal, log.tree):
@@ -61,6 +65,12 @@ class Sessions:
         await self.send(log, signal)
         await log.until(lambda: has_settled(signal, log.tree))
 
+    async def configure(self, log: SessionLog, drafts: list[e.Draft]) -> None:
+        """Settings go into the log at once, whatever step is running. The signal has the workflow catch up."""
+        if drafts:
+            await log.append(current(log).branch, *drafts)
+            await self.workflows.start(current(log), Configure(id=drafts[-1].uuid, session=log.session, drafts=drafts))
+
     async def revive(self, log: SessionLog) -> None:
         """Starts the workflow if need be, and sends again what it may have lost."""
         await self.workflows.start(current(log))
@@ -70,12 +80,12 @@ class Sessions:
     # What follows is `vamp.activities.engine.Engine`.
 
     async def history(self, session: str) -> list[e.Event]:
-        return await self.workflows.events(session)
+        return [] if self.tombstone(session).exists() else await self.workflows.events(session)
 
     async def stop(self, session: str) -> bool:
         log = await self.host.logs.open(session)
-        await log.until(lambda: (log.tree.events and log.tree.state.turn) or not self.is_busy(log))
-        if not (log.tree.events and (turn := log.tree.state.turn)):
+        await log.until(lambda: log.tree.turn or not self.is_busy(log))
+        if not (turn := log.tree.turn):
             return False
         await self.deliver(log, Stop(id=stable_id(turn.id, "stop"), session=session, turn=turn.id))
         return True
@@ -84,7 +94,7 @@ class Sessions:
         for signal in self.outbox.of(log.session):
             if has_settled(signal, log.tree) or signal.id in self.host.errands:
                 self.outbox.remove(signal)
-        turn = log.tree.state.turn if log.tree.events else None
+        turn = log.tree.turn
         (self.active.add if turn and not turn.approval else self.active.discard)(log.session)
 
     def environment(self, session: str) -> dict[str, str]:

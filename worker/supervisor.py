@@ -47,7 +47,8 @@ class Supervisor:
         end_processes([each for each, part in service_processes(self.home).items() if part != "supervisor"], grace=0)
         with self.listen() as listener:
             tasks = [
-                asyncio.create_task(each) for each in (self.keep_worker(listener), self.keep_temporal(), leave.wait())
+                asyncio.create_task(each)
+                for each in (self.keep_worker(listener), self.keep_temporal(), bound_the_log(), leave.wait())
             ]
             done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
             for task in tasks:
@@ -89,6 +90,8 @@ class Supervisor:
         with suppress(ConnectionError, ValueError):
             async for line in reader:
                 session, self.environments[session] = json.loads(line)
+                if not self.environments[session]:
+                    del self.environments[session]
         writer.close()
 
     async def keep_temporal(self) -> None:
@@ -181,8 +184,14 @@ class Supervisor:
 def log(line: str) -> None:
     with suppress(OSError):
         print(time.strftime("%Y-%m-%d %H:%M:%S"), line, file=sys.stderr, flush=True)
-        if os.fstat(sys.stderr.fileno()).st_size > LARGEST_LOG:
-            os.ftruncate(sys.stderr.fileno(), 0)
+
+
+async def bound_the_log() -> None:
+    while True:
+        with suppress(OSError):
+            if os.fstat(sys.stderr.fileno()).st_size > LARGEST_LOG:
+                os.ftruncate(sys.stderr.fileno(), 0)
+        await asyncio.sleep(60)
 
 
 def main() -> None:
@@ -198,14 +207,13 @@ def main() -> None:
         except BlockingIOError:  # a client that tests the lock holds it for an instant
             if files.supervised():
                 sys.exit("The service is running already.")
+    files.error.unlink(missing_ok=True)
     try:
         asyncio.run(Supervisor(home, environments, foreground).run())
+        files.raise_if_given_up()
     except VampError as error:
         log(str(error))
-    if foreground and files.error.exists():
-        status, message = json.loads(files.error.read_bytes())
-        log(message)
-        sys.exit(status)
+        sys.exit(error.status)
 
 
 if __name__ == "__main__":

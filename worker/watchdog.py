@@ -10,6 +10,7 @@ import shutil
 
 from vamp.activities.log.session_log import SessionLog
 from vamp.protocol.base import stable_id
+from vamp.protocol.listings import UNFINISHED
 from vamp.protocol.signals import Wake
 from vamp.store.sessions import list_sessions
 from vamp.worker.sessions import Sessions, current
@@ -28,9 +29,7 @@ class Watchdog:
     async def run(self) -> None:
         sessions = self._sessions
         summaries = await asyncio.to_thread(list_sessions, sessions.home)
-        unfinished = {
-            each["id"] for each in summaries if each["status"] not in ("idle", "failed") and not each["approval"]
-        }
+        unfinished = {each["id"] for each in summaries if each["status"] in UNFINISHED and not each["approval"]}
         await asyncio.gather(*(self._rescue(id, RESEND_TICKS) for id in unfinished | sessions.outbox.pending.keys()))
         while True:
             await asyncio.sleep(TICK_SECONDS)
@@ -73,7 +72,7 @@ class Watchdog:
             logging.getLogger(__name__).exception("Could not check on session %s", id)
 
     async def _offer_keys(self, log: SessionLog) -> None:
-        turn, changes = log.tree.state.turn if log.tree.events else None, self._sessions.environments.changes
+        turn, changes = log.tree.turn, self._sessions.environments.changes
         if turn and turn.retry and turn.retry.at is None and self._keys_tried.get(log.session) != changes:
             self._keys_tried[log.session] = changes
             wake = Wake(id=stable_id(log.session, log.tree.seq, "wake"), session=log.session, seq=log.tree.seq)

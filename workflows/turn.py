@@ -74,7 +74,7 @@ async def run_tools(branch: Branch, turn: Turn) -> None:
             return await branch.end_turn("failed", outcome.failure.reason)
         if outcome.question:
             kind: e.ApprovalKind = "plan_approval" if call.name == "submit_plan" else "tool_approval"
-            id = stable_id(call.operation, "approval")[:13].replace("-", "")
+            id = stable_id(call.operation, branch.state.seq)[:13].replace("-", "")
             return await branch.record(e.InterruptRequest(id=id, kind=kind, payload=outcome.question))
 
 
@@ -106,7 +106,9 @@ async def await_retry(branch: Branch, turn: Turn, retry: e.Retry) -> None:
     def wake() -> Wake | None:
         return branch.inbox.first(Wake, lambda signal: signal.seq == branch.state.seq)
 
-    await branch.wait(wake, retry.at - workflow.now() if retry.at else None, retry.reason)
+    await branch.wait(
+        lambda: wake() or branch.inbox.first(Message), retry.at - workflow.now() if retry.at else None, retry.reason
+    )
     if signal := wake():
         branch.inbox.remove(signal)
         await call_model(branch, turn)

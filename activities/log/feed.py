@@ -16,10 +16,6 @@ class Feed:
         self._unseen: list[Notice] = []
         self._noticed: set[str] = set()
 
-    @property
-    def followed(self) -> bool:
-        return bool(self._followers)
-
     def publish(self, update: Live | Recorded) -> None:
         match update:
             case Recorded():

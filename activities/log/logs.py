@@ -1,19 +1,22 @@
 """Opens session logs, and mends a missing or torn file from history."""
 
 import asyncio
-import json
 from collections import deque
+from collections.abc import Collection
 from contextlib import suppress
 from weakref import WeakValueDictionary
 
 from vamp.activities.engine import Engine
+from vamp.activities.log.exporter import encode
 from vamp.activities.log.session_log import SessionLog
+from vamp.activities.log.stored import Stored
 from vamp.protocol.errors import VampError
-from vamp.protocol.events import FORMAT, Event, SessionStart
-from vamp.protocol.live import Recorded
+from vamp.protocol.events import Event, SessionStart
+from vamp.protocol.live import Notice, Recorded
 from vamp.protocol.tree import Tree
-from vamp.store.home import Home, write_private
-from vamp.store.sessions import parse_events
+from vamp.store.blobs import Blobs
+from vamp.store.home import Home, private_dir
+from vamp.store.sessions import finished
 
 KEPT_IN_MEMORY = 48  # besides those in use
 
@@ -49,55 +52,33 @@ class Logs:
         with suppress(KeyError, ValueError):
             self._recent.remove(self._open.pop(session))
 
-    def _surface(self, event: Event) -> None:
+    def _surface(self, log: SessionLog | None, update: Notice | Recorded) -> None:
         """A parent that is being followed is in memory, and so are those between: they wait for their children."""
-        log = self.peek(event.session)
-        while log and (log := self.peek(log.tree.start.parent or "")):
-            log.feed.publish(Recorded(event=event))
+        while log and log.tree.events and (log := self.peek(log.tree.start.parent or "")):
+            log.feed.publish(update)
 
     async def _load(self, session: str) -> SessionLog:
-        file = self._home.session_file(session)
-        content = file.read_bytes() if file.exists() else b""
-        events = await asyncio.to_thread(parse_events, content) if content else []
-        if events and isinstance(start := events[0].data, SessionStart) and start.format > FORMAT:
-            raise VampError(f"Session {session} was written by a newer vamp. Upgrade to open it.")
-        whole = self._is_whole(session, content, events)
-        log = SessionLog(self._home, session, Tree(events if whole else ()), len(content))
+        stored = await asyncio.to_thread(Stored.read, self._home, session)
+        log = SessionLog(self._home, session, Tree(stored.events if stored.is_whole else ()), len(stored.content))
         log.observer, log.surface = self._engine.review, self._surface
-        if not whole:
-            await self._mend(log, events)
+        if not stored.is_whole:
+            await self._mend(log, stored.events, stored.unreadable)
+        if log.tree.events:
+            private_dir(self._home.session_data(session))  # the codec keeps large values there
         return log
 
-    def _is_whole(self, session: str, content: bytes, events: list[Event]) -> bool:
-        head = self._home.session_file(session).with_suffix(".head")
-        if not events:
-            return not (content or head.exists() or (self._home.index / f"{session}.json").exists())
-        last = head.read_text(errors="replace").strip() if head.exists() else ""
-        return (
-            content.endswith(b"\n")
-            and [event.seq for event in events] == list(range(1, len(events) + 1))
-            and (not last or any(event.uuid == last for event in reversed(events)))
-            and (content.count(b"\n") == len(events) or all(map(_is_json, content.splitlines())))
-        )
-
-    async def _mend(self, log: SessionLog, readable: list[Event]) -> None:
+    async def _mend(self, log: SessionLog, readable: list[Event], unreadable: Collection[int] = ()) -> None:
         by_seq = {event.seq: event for event in (*await self._engine.history(log.session), *readable)}
-        events = [by_seq[seq] for seq in sorted(by_seq)]
-        file = self._home.session_file(log.session)
-        if events and not isinstance(events[0].data, SessionStart):
+        events, file = finished([by_seq[seq] for seq in sorted(by_seq)]), self._home.session_file(log.session)
+        if any(seq not in by_seq for seq in unreadable):
+            raise VampError(f"{file} has events that this vamp cannot read. If a newer one wrote them, upgrade.")
+        if not events:
+            return
+        if not isinstance(events[0].data, SessionStart):
             raise VampError(f"The first line of {file} is damaged, and Temporal no longer has it.")
-        if events and len(events) < events[-1].seq and file.exists():
-            write_private(self._home.session_data(log.session) / "damaged.jsonl", file.read_bytes())
         log.tree = Tree(events)
-        if events:
-            log.exporter.rewrite(log.tree)
-            log.exporter.write_head(log.tree)
-            log.exporter.write_summary(log.tree)
-
-
-def _is_json(line: bytes) -> bool:
-    try:
-        json.loads(line)
-    except ValueError:
-        return False
-    return True
+        if file.exists() and not encode(events).startswith(damaged := file.read_bytes()):
+            Blobs(self._home, log.session).put(damaged)  # what is dropped from it may be of use to a person
+        log.exporter.rewrite(log.tree)
+        log.exporter.write_head(log.tree)
+        log.exporter.write_summary(log.tree)

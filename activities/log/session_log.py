@@ -1,4 +1,4 @@
-"""A session's events, in memory and on disk. Only activities append to it, and it takes each uuid once."""
+"""A session's events, in memory and on disk. It takes each uuid once."""
 
 import asyncio
 from collections.abc import Callable
@@ -25,7 +25,7 @@ class SessionLog:
         self.feed = Feed()
         self.exporter = Exporter(home, session, size)
         self.observer: Callable[[SessionLog], None] = lambda _: None
-        self.surface: Callable[[e.Event], None] = lambda _: None
+        self.surface: Callable[[SessionLog, Notice | Recorded], None] = lambda *_: None
         self._changed = asyncio.Event()
         self._writing = asyncio.Lock()
 
@@ -50,7 +50,7 @@ class SessionLog:
         self.observer(self)
 
     async def until_idle(self) -> None:
-        await self.until(lambda: self.tree.state.turn is None)
+        await self.until(lambda: self.tree.turn is None)
 
     def _place(self, branch: int, drafts: list[e.Draft], parent: str | None) -> list[e.Event]:
         state = self.tree.states.get(branch)
@@ -72,6 +72,7 @@ class SessionLog:
                     gitBranch=git_branch(Path(cwd)),
                     branch=branch,
                     seq=seq,
+                    more=draft is not drafts[-1],
                 )
             )
             parent = draft.uuid
@@ -86,6 +87,7 @@ class SessionLog:
                 if not told:
                     text = f"Cannot save the session: {error.strerror}. Work goes on as soon as that is mended."
                     self.feed.publish(Notice(text=text))
+                    self.surface(self, Notice(text=text))
                     told = True
                 await asyncio.sleep(DISK_RETRY_SECONDS)
 
@@ -101,7 +103,7 @@ class SessionLog:
         for event in events:
             self.feed.publish(Recorded(event=event))
             if isinstance(event.data, SURFACING):
-                self.surface(event)
+                self.surface(self, Recorded(event=event))
         self.touch()
 
 

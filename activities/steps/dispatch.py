@@ -45,6 +45,8 @@ async def take(host: Host, step: s.Step, patience: float | None) -> s.Outcome:
         outcome.events = [log.tree.by_uuid[key]] if key in log.tree.by_uuid else []
     else:
         outcome.events = _news(log, step)
+        if isinstance(action, s.RunErrand) and (made := log.tree.by_uuid.get(action.errand.id)) and not outcome.events:
+            outcome.events = [made]  # it is on another branch, whose workflow may not hear of it for a long time
         announce(host, log, outcome.events)
     outcome.spent = await spent_by_family(host, log)
     return outcome
@@ -57,6 +59,8 @@ def _news(log: SessionLog, step: s.Step) -> list[Event]:
 async def _act(host: Host, log: SessionLog, step: s.Step) -> s.Outcome:
     """The log may be ahead of the workflow: after a crash, a reset, or the loss of Temporal's database."""
     action = step.action
+    if action.exclusive and not isinstance(action, s.EndTurn) and action != s.Record():
+        await host.running.after_earlier(log.session)  # what a lost workflow began
     if action.exclusive and _news(log, step):
         return s.Outcome(behind=True)
     if isinstance(action, s.Record):

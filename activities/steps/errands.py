@@ -33,7 +33,7 @@ async def run_errand(session: Session, errand: signals.Errand) -> Outcome:
             case signals.Shell():
                 await _shell(session, errand)
     except VampError as error:
-        refusal = error
+        refusal = VampError(str(error), error.status)  # its traceback would keep the session in memory
     except Exception as error:
         if not isinstance(error, ModelError):
             logging.getLogger(__name__).exception("%s failed", errand.kind)

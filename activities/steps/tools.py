@@ -1,6 +1,8 @@
 """One tool call, from its arguments to its result: the gate, hooks, the checkpoint and the journal."""
 
 import logging
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
@@ -84,15 +86,19 @@ async def _attempt(asked: ToolCall, call: Call) -> Output | Question:
     payload = {"args": asked.args}
     written: list[str] | None = call.operation.recall("begun")
     if written is None:
+        if _may_change(call.session, tool, args):
+            await await_turn_to_write(call.session)  # first, so that the gate judges the files as they will be
         intent = await tool.intent(args, call)
         verdict = await judge(call.session, tool, intent)
         if verdict.decision == "deny":
             raise Denied(f"Denied: {verdict.why}")
-        if verdict.decision == "ask" and not call.approved:
+        approved, always = _approved(call)
+        # An approval covers what was shown. Files may have changed since.
+        if verdict.decision == "ask" and not (approved and (approved.why, approved.diff) == (verdict.why, intent.diff)):
             about = {"summary": asked.summary, "why": verdict.why, "diff": intent.diff, "rules": verdict.rules}
             return Question.model_validate(about | {"call_id": call.id, "tool": tool.name, "args": asked.args})
-        if call.approved:
-            _save_always(call)
+        if approved and always:
+            save_rules(call.session, approved.rules)
         if (hook := await run_hooks(call.session, call.operation, "before_tool", payload, tool.name)).blocked:
             raise Denied(f"A before_tool hook blocked this call: {hook.output}")
         await _before_change(call.session, tool, args)
@@ -111,7 +117,8 @@ async def _attempt(asked: ToolCall, call: Call) -> Output | Question:
     call.session.show(ToolStarted(call_id=call.id))
     output = await tool.run(args, call)
     if tool.effect != "read" and not tool.repeatable:
-        call.operation.note("output", output.model_dump_json(), sync=False)
+        with suppress(OSError, ValueError):  # the result is still recorded, unless the worker dies first
+            call.operation.note("output", output.model_dump_json(), sync=False)
     return await _after(tool, call, payload, written, output)
 
 
@@ -124,30 +131,37 @@ def _parse(tool: Tool[Any], args: dict[str, Any]) -> Any:
         raise ToolError(f"Bad arguments for {tool.name}. {faults}. It takes: {takes}.") from None
 
 
-def _save_always(call: Call) -> None:
+def _approved(call: Call) -> tuple[Question | None, bool]:
+    """What a person last said yes to for this call, and whether for always."""
     always = False
-    for event in reversed(call.session.events):
+    for event in reversed(call.session.events if call.approved else []):
         match event.data:
             case e.InterruptResponse() as response:
                 always = response.always
             case e.InterruptRequest(payload=question) if question.call_id == call.id:
-                return save_rules(call.session, question.rules) if always else None
+                return question, always
+    return None, False
+
+
+def _may_change(session: Session, tool: Tool[Any], args: Any) -> bool:
+    return not (tool.effect == "note" or tool.parallel(args) or session.planning)
 
 
 async def _before_change(session: Session, tool: Tool[Any], args: Any) -> None:
-    if tool.effect == "note" or tool.parallel(args) or session.planning:
-        return
-    await await_turn_to_write(session)
     root = [session, *await ancestors(session)][-1]  # a sub-agent's changes are undone with the turn that it is in
-    if root.state.turn:
+    if root.state.turn and _may_change(session, tool, args):
         await before_change(root, root.state.turn.id)
 
 
 async def _after(tool: Tool[Any], call: Call, payload: dict[str, Any], written: list[str], output: Output) -> Output:
+    """The effect has happened, so nothing here may make it look as if it had failed."""
     session, payload = call.session, payload | {"result": output.content, "failed": output.failed}
     remarks = []
-    if written and not output.failed:
-        on_write = await run_hooks(session, call.operation, "on_write", payload | {"paths": written}, tool.name)
-        remarks += [on_write.output, await introduced_errors(session, [session.workspace / path for path in written])]
-    remarks.append((await run_hooks(session, call.operation, "after_tool", payload, tool.name)).output)
+    try:
+        if written and not output.failed:
+            on_write = await run_hooks(session, call.operation, "on_write", payload | {"paths": written}, tool.name)
+            remarks += [on_write.output, await introduced_errors(session, list(map(Path, written)))]
+        remarks.append((await run_hooks(session, call.operation, "after_tool", payload, tool.name)).output)
+    except Exception as error:
+        remarks.append(f"The call ran, but what follows it failed: {error}")
     return output.model_copy(update={"content": "\n\n".join([output.content, *filter(None, remarks)])})

@@ -48,7 +48,7 @@ class Facts:
             while story is link.story and (jobs := len(link.chat.call("jobs"))):
                 link.post(partial(setattr, self, "jobs", jobs))
                 time.sleep(POLL_SECONDS)
-                link.chat.service.raise_if_given_up()
+                link.chat.service.files.raise_if_given_up()
         link.post(partial(setattr, self, "jobs", 0))
 
     def await_service(self, story: "Story") -> None:

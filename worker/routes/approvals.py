@@ -1,3 +1,4 @@
+import asyncio
 from pathlib import Path
 
 from vamp.activities.log.session_log import SessionLog
@@ -35,7 +36,7 @@ async def _find(sessions: Sessions, request: requests.Answer) -> tuple[SessionLo
         for event in reversed(log.tree.events):  # a client sends its request again if the connection broke
             if isinstance(event.data, e.InterruptResponse) and event.data.answer == request.id:
                 return log, event.data.id
-    summaries = {summary["id"]: summary for summary in list_sessions(sessions.home)}
+    summaries = {summary["id"]: summary for summary in await asyncio.to_thread(list_sessions, sessions.home)}
     owners = {approval["id"]: id for id, summary in summaries.items() if (approval := summary["approval"])}
     answered = {
         event.data.id: log.session

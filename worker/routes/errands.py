@@ -106,6 +106,8 @@ async def run(
     async with sessions.lock(log.session):
         if is_done():
             return
+        if not log.tree.events:
+            raise UsageError("The session has been deleted.")
         if sessions.is_busy(log):
             raise VampError(f"A turn is running. Wait for it to end, or stop it with `vamp stop {log.session}`.")
         await apply_flags(sessions, log, request, Flags())

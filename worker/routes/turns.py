@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from vamp.activities.family import live_children
@@ -16,10 +17,11 @@ from vamp.protocol import events as e
 from vamp.protocol import requests as r
 from vamp.protocol import signals
 from vamp.protocol.base import stable_id
-from vamp.protocol.errors import UsageError, VampError
+from vamp.protocol.errors import Exit, UsageError, VampError
 from vamp.protocol.live import Recorded
 from vamp.protocol.options import Flags
 from vamp.protocol.parts import ToolCall
+from vamp.protocol.state import State
 from vamp.store.home import private_dir
 from vamp.worker.opening import check_models, foresee, model_notices, settings_for
 from vamp.worker.server import Connection, route
@@ -63,6 +65,8 @@ async def post(
 ) -> r.Accepted:
     log = await log_for(sessions, request.session, new=request.new)
     async with sessions.lock(log.session):
+        if not (request.new or log.tree.events):
+            raise UsageError("The session has been deleted.")
         if sent := log.tree.by_uuid.get(request.id):
             return r.Accepted(session=log.session, seq=0 if request.new else sent.seq - 1)
         seq, busy = _resume_point(log), sessions.is_busy(log)
@@ -73,12 +77,16 @@ async def post(
             raise UsageError(sandbox.why)
         if not (sandbox.confined or sandbox.requested):
             session.notice(sandbox.why)
-        drafts = [*settings_for(session, request), *await compose(session)]
-        sessions.set_environment(log.session, session.env)
+        drafts = await compose(session)
+        if log.tree.events:
+            await put_in_force(sessions, session, request)
+        else:
+            sessions.set_environment(log.session, session.env)
+            drafts = [*settings_for(session, request), *drafts]
         private_dir(session.data)
         await sessions.send(log, signals.Message(id=request.id, session=log.session, drafts=drafts))
         notices = [*(model_notices(session) if request.new else []), *(each.text for each in log.feed.take_unseen())]
-        await log.until(lambda: request.id in log.tree.by_uuid or (log.tree.events and log.tree.state.turn))
+        await log.until(lambda: request.id in log.tree.by_uuid or log.tree.turn)
     return r.Accepted(session=log.session, seq=seq, notices=notices)
 
 
@@ -92,17 +100,27 @@ async def apply_flags(sessions: Sessions, log: SessionLog, request: r.Request, f
     session = foresee(sessions, log, request, flags)
     if flags.model:
         check_models(session)
-    sessions.set_environment(log.session, session.env)
-    if drafts := settings_for(session, request):
-        await sessions.deliver(log, signals.Configure(id=drafts[-1].uuid, session=log.session, drafts=drafts))
+    await put_in_force(sessions, session, request)
     return session
+
+
+async def put_in_force(sessions: Sessions, session: Session, request: r.Request) -> None:
+    """Sub-agents that are running follow, so that they never have more rights than their parent."""
+    sessions.set_environment(session.id, session.env)
+    await sessions.configure(session.log, settings_for(session, request))
+    shared = session.options.model_dump(include={"policy", "sandbox", "budget", "max_steps", "cwd"})
+    for child in await live_children(sessions.host.session(session.log)):
+        progress = child.state.progress.model_copy(update={"mode": "plan"} if session.planning else {})
+        state = State(options=child.options.model_copy(update=shared), progress=progress)
+        await put_in_force(sessions, replace(child, state=state, env=session.env), request)
 
 
 @route
 async def configure(request: r.Configure, connection: Connection) -> r.Accepted:
     log = await connection.sessions.find(request.session)
     seq = log.tree.seq
-    await apply_flags(connection.sessions, log, request, request.flags)
+    async with connection.sessions.lock(log.session):
+        await apply_flags(connection.sessions, log, request, request.flags)
     return r.Accepted(session=log.session, seq=seq)
 
 
@@ -141,17 +159,25 @@ async def follow(request: r.Follow, connection: Connection) -> None:
 
 @route
 async def stop(request: r.Stop, connection: Connection) -> bool:
-    sessions = connection.sessions
-    log = await sessions.find(request.session)
+    return await halt(connection.sessions, await connection.sessions.find(request.session))
+
+
+async def halt(sessions: Sessions, log: SessionLog) -> bool:
     if await sessions.stop(log.session):
         return True
+    compactions = [signal for signal in sessions.outbox.of(log.session) if isinstance(signal, signals.Compact)]
+    for compaction in compactions:
+        sessions.host.errands[compaction.id] = VampError("The compaction was stopped.", Exit.STOPPED)
+        for task in sessions.host.running.of(log.session).values():
+            task.cancel()
+        log.touch()
     await stop_commands(sessions.host.session(log))  # background jobs outlive a turn
-    return False
+    return bool(compactions)
 
 
 def _resume_point(log: SessionLog) -> int:
     """Before the pending approval, so that whoever follows from here sees it."""
-    if log.tree.events and (turn := log.tree.state.turn) and turn.approval:
+    if (turn := log.tree.turn) and turn.approval:
         return _asked(log).seq - 1
     return log.tree.seq
 

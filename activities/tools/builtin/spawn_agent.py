@@ -56,6 +56,7 @@ class SpawnAgent(Tool[Args]):
             await log.append(1, *_opening(parent, id, args))
             raise Handoff(Start(session=id))
         await log.until_idle()
+        host.engine.set_environment(id, {})
         child = host.session(log)
         end = child.state.last_end
         assert end

@@ -212,3 +212,4 @@ class Event(Draft):
     git_branch: str | None = Field(alias="gitBranch")
     branch: int  # from 1
     seq: int  # its place in the session, from 1
+    more: bool = Field(default=False, exclude_if=lambda more: not more)  # it counts only together with the next

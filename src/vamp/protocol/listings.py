@@ -4,6 +4,8 @@ from typing import Any
 
 from typing_extensions import TypedDict
 
+UNFINISHED = ("running", "waiting", "sleeping")
+
 
 class Approval(TypedDict):
     id: str

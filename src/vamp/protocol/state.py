@@ -111,15 +111,18 @@ def _advance_turn(turn: Turn, event: e.Event) -> None:
             turn.approval = request
         case e.InterruptResponse(approved=approved) if turn.approval:
             for call in turn.calls:
-                call.approved |= approved and call.id == turn.approval.payload.call_id
+                if call.id == turn.approval.payload.call_id:
+                    call.approved = approved
             turn.approval = None
         case e.Retry() as retry:
             turn.retry = turn.last_retry = retry
             turn.failures += 1
         case e.Reminder(source="provider"):
+            turn.retry = None
             turn.bad_outputs += 1
         case e.Compaction(usage=usage):
             turn.spent = turn.spent.plus(usage)
+            turn.retry = None
             turn.compactions += 1
         case e.Check(passed=passed):
             turn.answered = turn.checked = passed

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from vamp.protocol import events as e
 from vamp.protocol.parts import Spent
-from vamp.protocol.state import State
+from vamp.protocol.state import State, Turn
 
 
 class Tree:
@@ -34,6 +34,10 @@ class Tree:
     @property
     def state(self) -> State:
         return self.states[self.current]
+
+    @property
+    def turn(self) -> Turn | None:
+        return self.state.turn if self.events else None
 
     def add(self, event: e.Event) -> None:
         self.events.append(event)

@@ -5,11 +5,11 @@ import json
 import os
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import chdir, contextmanager
+from contextlib import chdir, contextmanager, suppress
 from typing import Any
 
 import vamp
-from vamp.protocol.errors import VampError
+from vamp.protocol.errors import Exit, VampError
 from vamp.store.home import Home, write_private
 
 LONGEST_SOCKET_PATH = 100
@@ -44,7 +44,14 @@ class ServiceFiles:
             return {}
 
     def give_up(self, error: VampError) -> None:
-        write_private(self.error, json.dumps([error.status, str(error)]).encode())
+        with suppress(OSError):  # a full disk must not keep the service from stopping
+            write_private(self.error, json.dumps([error.status, str(error)]).encode())
+
+    def raise_if_given_up(self) -> None:
+        """A service that failed for good, or was stopped on purpose, is not started again by those who followed it."""
+        with suppress(FileNotFoundError):
+            status, message = json.loads(self.error.read_bytes())
+            raise VampError(message, Exit(status))
 
     @contextmanager
     def socket_address(self) -> Iterator[str]:

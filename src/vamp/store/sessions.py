@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from vamp.protocol.tree import Tree
 
 MOST_MATCHES_SHOWN = 10
+MID_TURN = ("assistant_message", "tool_result", "system_prompt")
+TAIL_BYTES = 100_000
 
 
 def parse_events(content: bytes) -> "list[Event]":
@@ -32,11 +34,19 @@ def parse_events(content: bytes) -> "list[Event]":
     return list(events.values())
 
 
+def finished(events: "list[Event]") -> "list[Event]":
+    """Without a last batch whose writing was cut short: half a decision is none."""
+    end = len(events)
+    while end and events[end - 1].more:
+        end -= 1
+    return events[:end]
+
+
 def read_tree(home: Home, session: str) -> "Tree":
     from vamp.protocol.tree import Tree
 
     file = home.session_file(session)
-    events = parse_events(file.read_bytes()) if file.exists() else []
+    events = finished(parse_events(file.read_bytes())) if file.exists() else []
     if not events or events[0].type != "session_start":
         raise UsageError(f"The file of session {session} is missing or damaged. `vamp attach {session}` rebuilds it.")
     return Tree(events)
@@ -80,15 +90,19 @@ def list_approvals(home: Home) -> list[Approval]:
 
 
 def _summary(home: Home, session: str) -> Summary | None:
-    """The index is a cache. An entry counts if its session's file has the size that it was made for, or is gone."""
+    """The index is a cache. An entry counts if its session's file has the size that it was made for, is gone, or
+    is still in the middle of a turn."""
     cached: Summary | None = None
     try:
         with open(f"{home.index}/{session}.json", "rb") as file:
             entry: tuple[int, Summary] = json.loads(file.read())
-        size, cached = entry
-        if os.stat(f"{home.sessions}/{session}.jsonl").st_size == size:
-            return cached
-    except (OSError, ValueError):
+        if entry[1].keys() >= Summary.__required_keys__:  # or an earlier release made it
+            size, cached = entry
+            if os.stat(path := f"{home.sessions}/{session}.jsonl").st_size == size:
+                return cached
+            if cached["status"] == "running" and (last := _last_line(path))["type"] in MID_TURN:
+                return {**cached, "updated": last["timestamp"].replace("Z", "+00:00")}
+    except (OSError, ValueError, LookupError, TypeError):
         pass
     from vamp.protocol.views import summary_of
 
@@ -96,3 +110,9 @@ def _summary(home: Home, session: str) -> Summary | None:
         return summary_of(read_tree(home, session))
     except UsageError:
         return cached
+
+
+def _last_line(path: str) -> dict[str, str]:
+    with open(path, "rb") as file:
+        file.seek(max(0, os.path.getsize(path) - TAIL_BYTES))
+        return dict(json.loads(file.read().splitlines()[-1]))

@@ -1,0 +1,137 @@
+"""Things that happen at the same time, or halfway."""
+
+import json
+import threading
+
+from tests.support.driver import assert_whole, data_of, model_entry, run
+from tests.support.faults import held_command, with_temporal
+from tests.support.waiting import wait_for
+from vamp.cli.service import Service, new_id
+from vamp.scripted import Reply, ScriptedModel, call, error
+
+
+def ask(vamp, op, **fields):
+    return Service(vamp.home).call(op, cwd=str(vamp.cwd), env=vamp.env, **fields)
+
+
+def copied(vamp, events):
+    """A session that the service has never seen, and Temporal knows nothing of."""
+    id = new_id()
+    vamp.home.session_file(id).write_text("".join(json.dumps(event | {"sessionId": id}) + "\n" for event in events))
+    return id
+
+
+def test_an_approval_covers_only_what_was_shown(vamp, model, workspace):
+    (workspace / ".vamp").mkdir()
+    model.play(call("write_file", path="notes.txt", content="{}"), "Done.")
+    session = vamp.detach("write", "--ask")
+    first = vamp.wait_for(session, "interrupt_request")
+    (workspace / "notes.txt").symlink_to(".vamp/hooks.json")
+    vamp("approve", first["id"])
+    second = vamp.wait_for(session, "interrupt_request", 2)
+    assert second["id"] != first["id"]
+    assert ".vamp" in second["payload"]["why"]
+    assert not (workspace / ".vamp/hooks.json").exists()
+
+
+def test_a_deleted_session_stays_deleted_and_its_followers_are_told(vamp, model):
+    session = vamp.turn("a secret")[0]["sessionId"]
+    updates = Service(vamp.home).follow(session)
+    next(updates)
+    vamp("delete", session)
+    assert any(update.get("event", {}).get("type") == "session_end" for update in updates)
+    vamp("send", session, "hello?", status=2)
+    assert not vamp.home.session_file(session).exists()
+
+
+def test_settings_take_effect_at_once_in_order_and_reach_sub_agents(vamp, model, workspace):
+    held = held_command(workspace)
+    model.script = lambda request: (
+        call("spawn_agent", task="child")
+        if request.body["messages"][1]["content"] == "lead"
+        else [run(held.script), run("touch after")][request.step]
+    )
+    session = vamp.detach("lead", "--yes")
+    held.wait_until_running()
+    ask(vamp, "configure", session=session, flags={"policy": "ask"})
+    ask(vamp, "configure", session=session, flags={"model": "main"})
+    options = data_of(vamp.events(session), "settings")[-1]["options"]
+    assert (options["policy"], options["model"]) == ("ask", "main")
+    held.release()
+    assert wait_for(lambda: vamp.json("approvals"))[0]["args"] == {"command": "touch after"}
+
+
+def test_another_model_ends_the_wait_for_a_rate_limit(vamp, model):
+    with ScriptedModel() as other:
+        vamp.configure(models={"main": model_entry(model), "other": model_entry(other)})
+        model.script = lambda _: error(429, "later", retry_after="3600")
+        session = vamp.detach("hello")
+        vamp.wait_for(session, "retry")
+        assert vamp("run", "go on", "--resume", session, "--model", "other").stdout.strip() == "Done."
+
+
+def test_a_new_workflow_waits_for_the_reply_that_a_lost_one_asked_for(vamp, model):
+    release = threading.Event()
+    model.script = lambda _: release.wait(60) and Reply("Once.")
+    session = vamp.detach("hello")
+    wait_for(lambda: model.requests)
+    with_temporal(vamp, lambda client: client.get_workflow_handle(session).terminate())
+    ask(vamp, "open", session=session)
+    wait_for(
+        lambda: (
+            with_temporal(
+                vamp, lambda client: client.get_workflow_handle(session).describe()
+            ).raw_description.pending_activities
+        )
+    )
+    release.set()
+    vamp.wait_for(session, "turn_end")
+    assert (len(model.requests), len(data_of(vamp.events(session), "assistant_message"))) == (1, 1)
+
+
+def test_half_a_decision_is_none(vamp, model, workspace):
+    model.play(run("rm -rf x; echo ran >> log"), "Done.")
+    session = vamp.detach("work")
+    vamp.wait_for(session, "interrupt_request")
+    vamp("deny", session)
+    vamp.wait_for(session, "turn_end")
+    events = vamp.events(session)
+    cut = copied(vamp, events[: [event["type"] for event in events].index("tool_result")])
+    vamp("approve", cut)
+    vamp.wait_for(cut, "turn_end")
+    assert [response["approved"] for response in data_of(vamp.events(cut), "interrupt_response")] == [True]
+    assert (workspace / "log").read_text() == "ran\n"
+    assert_whole(vamp.events(cut))
+
+
+def test_an_event_that_cannot_be_read_is_never_erased(vamp):
+    *events, end = vamp.turn("hello")
+    id = copied(vamp, [*events, end | {"data": {"outcome": "paused"}}])
+    file = vamp.home.session_file(id)
+    before = file.read_bytes()
+    assert "upgrade" in vamp("send", id, "more", status=1).stderr
+    assert file.read_bytes() == before
+    file.unlink()
+
+
+def test_a_stop_ends_a_compaction_and_changes_nothing(vamp, model):
+    model.play("words " * 300)
+    session = vamp.turn("one")[0]["sessionId"]
+    vamp.turn("two", "--resume", session)
+    before, release = vamp.events(session), threading.Event()
+    model.script = lambda _: release.wait(60) and Reply("A summary.")
+    compaction = vamp.popen("compact", session, "--keep", 1)
+    wait_for(lambda: len(model.requests) == 3)
+    vamp("stop", session)
+    assert compaction.wait() == 130
+    release.set()
+    assert vamp.events(session) == before
+
+
+def test_an_index_entry_of_an_earlier_release_is_made_again(vamp):
+    session = vamp.turn("hello")[0]["sessionId"]
+    entry = vamp.home.index / f"{session}.json"
+    size, summary = json.loads(entry.read_bytes())
+    del summary["parent"]
+    entry.write_text(json.dumps([size, summary]))
+    assert vamp.json("sessions")[0]["id"] == session
