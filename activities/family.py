@@ -5,7 +5,8 @@ from itertools import pairwise
 from vamp.activities.host import Host
 from vamp.activities.log.session_log import SessionLog
 from vamp.activities.session import Session
-from vamp.protocol.parts import Spent
+from vamp.protocol.live import ToolOutput
+from vamp.protocol.parts import Spent, ToolCall
 
 
 def child_of(session: Session, operation: str) -> str | None:
@@ -28,6 +29,17 @@ async def ancestors(session: Session) -> list[Session]:
         return []
     above = await session.warm[Host].open(parent)
     return [above, *await ancestors(above)]
+
+
+def show_steps_to_parent(child: Session, calls: list[ToolCall]) -> None:
+    """They appear as the live output of the call that spawned it."""
+    host = child.warm[Host]
+    log = host.logs.peek(child.log.tree.start.parent or "")
+    if log and (turn := log.tree.turn):
+        for spawning in turn.calls:
+            if child_of(host.session(log), spawning.operation) == child.id:
+                steps = "".join(f"{call.summary}\n" for call in calls)
+                log.feed.publish(ToolOutput(call_id=spawning.id, text=steps))
 
 
 async def spent_by(session: Session) -> Spent:

@@ -40,6 +40,7 @@ class Chat:
         self.notices: list[str] = []  # from opening it
         self.images: list[str] = []  # go with the next message
         self._follower: Follower | None = None
+        self._last_read: tuple[int, Tree] | None = None
         self._fetched: list[Event] = []  # from its host
 
     @classmethod
@@ -112,7 +113,7 @@ class Chat:
             self._fetched = [*known, *map(Event.model_validate, news)]
             tree = Tree(self._fetched)
         else:
-            tree = read_tree(self.service.home, self.session) if self.started else Tree()
+            tree = self._read() if self.started else Tree()
         if tree.events:
             self.cwd = tree.state.options.cwd
         return tree
@@ -120,6 +121,13 @@ class Chat:
     def path(self) -> "list[Event]":
         """The current branch's events."""
         return self.tree().path() if self.started else []
+
+    def _read(self) -> "Tree":
+        file = self.service.home.session_file(self.session)
+        size = file.stat().st_size if file.exists() else -1
+        if self._last_read is None or self._last_read[0] != size:  # the file only grows
+            self._last_read = size, read_tree(self.service.home, self.session)
+        return self._last_read[1]
 
     def mode(self) -> str:
         return self.flags.get("mode") or (self.tree().state.progress.mode if self.started else "normal")

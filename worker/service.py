@@ -126,6 +126,9 @@ def temporal_worker(sessions: Sessions) -> Worker:
         activities=registry.all_activities(sessions),
         # import-linter keeps I/O out of workflows. The SDK's sandbox would import them anew for each session.
         workflow_runner=UnsandboxedWorkflowRunner(),
+        # Runs workflow code on the event loop: no thread to switch to, and no two-second deadlock timer, which a busy
+        # machine can trip and which then leaves the workflow stuck in the cache.
+        debug_mode=True,
         # Even on a history that this release cannot replay: the watchdog then starts it again from the log.
         workflow_failure_exception_types=[Exception],
         sticky_queue_schedule_to_start_timeout=timedelta(seconds=1),

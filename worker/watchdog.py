@@ -24,6 +24,7 @@ class Watchdog:
     def __init__(self, sessions: Sessions) -> None:
         self._sessions = sessions
         self._still: dict[str, tuple[int, int]] = {}  # where each session's log ended, and for how many ticks
+        self._in_flight: dict[str, list[str]] = {}
         self._keys_tried: dict[str, int] = {}
 
     async def run(self) -> None:
@@ -36,6 +37,7 @@ class Watchdog:
             watched = sessions.active | sessions.outbox.pending.keys()
             self._still = {id: self._stillness(id) for id in watched}
             stalled = {id: ticks for id, (_, ticks) in self._still.items() if ticks and self._is_due(ticks)}
+            self._in_flight = {id: found for id, found in self._in_flight.items() if id in stalled}
             await asyncio.gather(*(self._rescue(id, ticks) for id, ticks in stalled.items()))
 
     def _stillness(self, id: str) -> tuple[int, int]:
@@ -62,9 +64,11 @@ class Watchdog:
             if resend:
                 await sessions.workflows.unstick(workflow)
             in_flight = await sessions.workflows.activities_in_flight(workflow)
+            seen_before, self._in_flight[id] = self._in_flight.get(id, []), in_flight or []
             if log.tree.seq == seq and not sessions.host.running.of(id):
                 for activity in in_flight or []:
-                    await sessions.workflows.retry_now(workflow, activity)
+                    if resend or activity in seen_before:  # at first sight it may only be on its way
+                        await sessions.workflows.retry_now(workflow, activity)
             if in_flight is None or (resend and sessions.outbox.of(id)):
                 await sessions.revive(log)
             await self._offer_keys(log)

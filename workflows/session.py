@@ -22,8 +22,8 @@ class SessionWorkflow:
         if start is None or start.workflow_id != workflow.info().workflow_id:
             return  # unsealed, or copied from another workflow
         branch = self.branch
-        if start.state is None:
-            await branch.do(Record(), "read the log")
+        while start.state is None and (await branch.do(Record(), "read the log")).more:
+            pass
         while not branch.history_is_long():
             if branch.state.turn:
                 await take_step(branch, branch.state.turn)

@@ -9,7 +9,7 @@ from signal import SIGKILL
 from subprocess import PIPE
 
 from vamp.store.home import data_dir
-from vamp.store.programs import ensure_program
+from vamp.store.programs import ensure_program, own_folders
 
 
 async def host_program(name: str, package: str, writable: Sequence[Path] = ()) -> Path:
@@ -18,13 +18,8 @@ async def host_program(name: str, package: str, writable: Sequence[Path] = ()) -
     The service has the PATH of the shell that started it, which may have been in any project.
     """
     unsafe = [*writable, data_dir()]
-    folders = [Path(os.path.realpath(each)) for each in os.get_exec_path() if os.path.isabs(each)]
-    safe = [str(each) for each in folders if not (any(map(each.is_relative_to, unsafe)) or _is_a_projects(each))]
+    safe = [str(each) for each in own_folders() if not any(map(each.is_relative_to, unsafe))]
     return await ensure_program(name, package, path=os.pathsep.join(safe))
-
-
-def _is_a_projects(folder: Path) -> bool:
-    return "node_modules" in folder.parts or os.path.exists(folder.parent / "pyvenv.cfg")
 
 
 @asynccontextmanager

@@ -20,6 +20,7 @@ from vamp.protocol.events import Event
 from vamp.protocol.failures import Failure, ModelError
 
 LOCAL_PATIENCE = 0.2  # seconds for which a local activity may hold back signals
+PAGE = 500  # events that a workflow reads at once: it may not compute for long, and a payload has a size limit
 
 
 def activities(host: Host) -> list[Callable[..., Any]]:
@@ -43,6 +44,8 @@ async def take(host: Host, step: s.Step, patience: float | None) -> s.Outcome:
         return outcome
     if isinstance(action, s.RunTool):
         outcome.events = [log.tree.by_uuid[key]] if key in log.tree.by_uuid else []
+    elif action == s.Record() and len(news := _news(log, step)) > PAGE:
+        outcome.events, outcome.more = news[:PAGE], True
     else:
         outcome.events = _news(log, step)
         if isinstance(action, s.RunErrand) and (made := log.tree.by_uuid.get(action.errand.id)) and not outcome.events:

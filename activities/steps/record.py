@@ -1,6 +1,7 @@
 """Records the events that the workflow itself decides on, and tells hooks of those that people wait for."""
 
 from vamp.activities.checkpoints.turns import begin_turn
+from vamp.activities.family import show_steps_to_parent
 from vamp.activities.hooks.run import run_hooks
 from vamp.activities.host import Host
 from vamp.activities.log.session_log import SessionLog
@@ -26,6 +27,8 @@ def announce(host: Host, log: SessionLog, events: list[e.Event]) -> None:
             payload = dict(approval_of(session.id, request))
             hook = run_hooks(session, session.operation(last.uuid), "on_approval", payload, request.payload.tool)
             host.running.in_background(hook)
+        case e.AssistantMessage(tool_calls=calls) if calls:
+            show_steps_to_parent(session, calls)
         case e.TurnEnd() as end if not log.tree.start.parent:
             payload = end.model_dump() | {"answer": last_answer(session.events)}
             host.running.in_background(run_hooks(session, session.operation(last.uuid), "on_turn_end", payload))

@@ -4,7 +4,6 @@ import typer
 
 from vamp.cli.arguments import SessionId
 from vamp.cli.output import tell
-from vamp.cli.render.text import exact
 from vamp.cli.service import Service
 
 app = typer.Typer()
@@ -21,4 +20,4 @@ def diff(session: SessionId) -> None:
 
         new_console(sys.stdout).print(tools.diff(patch), soft_wrap=True)
     else:
-        sys.stdout.write(exact(patch))
+        sys.stdout.write(patch)  # byte for byte, so that it applies

@@ -3,11 +3,12 @@
 import json
 import threading
 
-from tests.support.driver import assert_whole, data_of, model_entry, run
+from tests.support.driver import assert_whole, data_of, model_entry, run, said
 from tests.support.faults import held_command, with_temporal
 from tests.support.waiting import wait_for
 from vamp.cli.service import Service, new_id
 from vamp.scripted import Reply, ScriptedModel, call, error
+from vamp.worker.workflows import Workflows
 
 
 def ask(vamp, op, **fields):
@@ -102,6 +103,18 @@ def test_half_a_decision_is_none(vamp, model, workspace):
     assert [response["approved"] for response in data_of(vamp.events(cut), "interrupt_response")] == [True]
     assert (workspace / "log").read_text() == "ran\n"
     assert_whole(vamp.events(cut))
+
+
+def test_a_long_session_is_read_from_its_file_in_pages(vamp, model):
+    events = vamp.turn("hello")
+    for number in range(1_200):
+        note = {"type": "reminder", "uuid": f"u{number}", "data": {"content": f"note {number}", "source": "hook"}}
+        events.append(events[-1] | note | {"parentUuid": events[-1]["uuid"], "seq": len(events) + 1})
+    session = copied(vamp, events)
+    vamp.turn("again", "--resume", session)
+    assert "note 1199" in said(model.requests[-1])
+    known = with_temporal(vamp, lambda client: Workflows(client, "").events(session))
+    assert {event.seq for event in known} >= set(range(1, len(events) + 1))
 
 
 def test_an_event_that_cannot_be_read_is_never_erased(vamp):

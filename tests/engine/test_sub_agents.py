@@ -2,6 +2,7 @@ import threading
 
 from tests.support.driver import assert_whole, data_of, model_entry, run
 from tests.support.faults import held_command, history_of, kill
+from vamp.cli.service import Service
 from vamp.scripted import Reply, call
 
 
@@ -78,6 +79,15 @@ def test_a_child_has_no_more_rights_than_its_parent(vamp, model, workspace):
     by_task(model, lead=[spawn("write", profile="free"), "Done."], write=[write, run("touch x"), "Tried."])
     vamp.turn("lead")
     assert not (workspace / "x").exists()
+
+
+def test_a_childs_steps_show_as_the_output_of_its_call(vamp, model):
+    following = threading.Event()
+    by_task(model, lead=[spawn("look"), "Done."], look=[lambda: following.wait(60) and run("echo looking"), "Seen."])
+    updates = Service(vamp.home).follow(vamp.detach("lead"))
+    next(updates)
+    following.set()
+    assert next(each["text"] for each in updates if each["kind"] == "tool_output") == "execute_command: echo looking\n"
 
 
 def test_nesting_is_bounded(vamp, model):

@@ -58,7 +58,9 @@ class Proxy(Resource):
         if not (port and codec):
             raise VampError("A cluster has a web UI of its own, and vamp runs none.")
         token = secrets.token_urlsafe(24)
-        upstream = ClientSession(auto_decompress=False, cookie_jar=DummyCookieJar(), skip_auto_headers=["Accept-Encoding"])
+        upstream = ClientSession(
+            auto_decompress=False, cookie_jar=DummyCookieJar(), skip_auto_headers=["Accept-Encoding"]
+        )
 
         def admit(request: "web.Request") -> None:
             if not secrets.compare_digest(request.match_info["token"].encode(), token.encode()):

@@ -84,6 +84,7 @@ class Step(Model):
 class Outcome(Model):
     events: list[Event] = []  # this is where history holds them
     behind: bool = False  # nothing was done: the log had these events already
+    more: bool = False  # the log has more events than these
     unfinished: bool = False  # it goes on in the worker, for a regular activity to wait for
     failure: Failure | None = None
     question: Question | None = None

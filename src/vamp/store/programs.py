@@ -1,5 +1,6 @@
 """Programs that vamp needs: from PATH, else installed once from conda-forge."""
 
+import os
 import shutil
 from pathlib import Path
 
@@ -7,8 +8,16 @@ from vamp.protocol.errors import VampError
 from vamp.store.home import cache_dir, private_dir
 
 
+def own_folders() -> list[Path]:
+    """PATH without the folders of projects, where a sandboxed command could have put a program."""
+    folders = (Path(os.path.realpath(each)) for each in os.get_exec_path() if os.path.isabs(each))
+    return [
+        each for each in folders if not ("node_modules" in each.parts or os.path.exists(each.parent / "pyvenv.cfg"))
+    ]
+
+
 def find_program(name: str, path: str | None = None) -> Path | None:
-    found = shutil.which(name, path=path)
+    found = shutil.which(name, path=os.pathsep.join(map(str, own_folders())) if path is None else path)
     installed = _prefix(name) / "bin" / name
     return Path(found) if found else installed if _finished(name).exists() and installed.exists() else None
 
