@@ -122,6 +122,11 @@ class Chat:
         """The current branch's events."""
         return self.tree().path() if self.started else []
 
+    def own_tree(self) -> "Tree":
+        """One that the caller may add events to."""
+        tree, self._last_read = self.tree(), None
+        return tree
+
     def _read(self) -> "Tree":
         file = self.service.home.session_file(self.session)
         size = file.stat().st_size if file.exists() else -1

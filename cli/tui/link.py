@@ -171,7 +171,7 @@ class Link:
         from vamp.cli.tui.story import Story
 
         try:
-            tree = chat.tree()
+            tree = chat.own_tree()
         except Exception as error:
             if self.story:
                 raise
