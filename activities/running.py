@@ -15,18 +15,21 @@ class Running:
     def __init__(self) -> None:
         self.halting: set[str] = set()  # sessions whose turn is being stopped: nothing new starts
         self._tasks: dict[str, dict[str, asyncio.Task[Outcome]]] = {}
+        self._early: dict[str, dict[str, asyncio.Task[Outcome]]] = {}  # begun before their activity, and maybe over
         self._background: set[asyncio.Task[Any]] = set()
 
     def of(self, session: str) -> dict[str, asyncio.Task[Outcome]]:
         return dict(self._tasks.get(session, {}))
 
+    def begin(self, session: str, key: str, work: Work) -> None:
+        """Its outcome is kept until its activity comes, or one that shows that the workflow has decided otherwise."""
+        if task := self._task(session, key, work):
+            self._early.setdefault(session, {})[key] = task
+
     async def join(self, session: str, key: str, work: Work, patience: float | None) -> Outcome:
-        task = self.of(session).get(key)
+        task = self._claim(session, key) or self._task(session, key, work)
         if task is None:
-            if session in self.halting:
-                return Outcome(behind=True)
-            task = self._tasks.setdefault(session, {})[key] = asyncio.create_task(work())
-            task.add_done_callback(lambda _: self._forget(session, key))
+            return Outcome(behind=True)
         await asyncio.wait([task], timeout=patience)
         if not task.done():
             return Outcome(unfinished=True)
@@ -41,6 +44,18 @@ class Running:
         task = asyncio.create_task(work)
         self._background.add(task)
         task.add_done_callback(self._reap)
+
+    def _claim(self, session: str, key: str) -> asyncio.Task[Outcome] | None:
+        early = self._early.pop(session, {})
+        if (task := early.pop(key, None)) and early:
+            self._early[session] = early
+        return task
+
+    def _task(self, session: str, key: str, work: Work) -> asyncio.Task[Outcome] | None:
+        if key not in self.of(session) and session not in self.halting:
+            task = self._tasks.setdefault(session, {})[key] = asyncio.create_task(work())
+            task.add_done_callback(lambda _: self._forget(session, key))
+        return self.of(session).get(key)
 
     def _forget(self, session: str, key: str) -> None:
         del self._tasks[session][key]

@@ -1,7 +1,7 @@
 """All that an effect may know about the session that it works for."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from vamp.activities.log.journal import Operation
@@ -16,6 +16,8 @@ from vamp.protocol.state import State
 from vamp.store.blobs import Blobs
 from vamp.store.config import load_config
 from vamp.store.home import Home
+
+_path = lru_cache(256)(Path)  # a step asks for the same few dozens of times
 
 
 @dataclass
@@ -38,12 +40,12 @@ class Session:
 
     @property
     def workspace(self) -> Path:
-        return Path(self.options.cwd)
+        return _path(self.options.cwd)
 
     @property
     def project(self) -> Path:
         """The workspace, or the checkout that it is a worktree of."""
-        return Path(self.options.project or self.options.cwd)
+        return _path(self.options.project or self.options.cwd)
 
     @property
     def planning(self) -> bool:

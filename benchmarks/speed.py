@@ -70,8 +70,8 @@ class Bench:
         times = self.commands(agent, 300)
         return median(times[-20:]) / median(times[:20])
 
-    def batch(self, agent: Agent, calls: list) -> float:
-        return median(self.task(agent, [calls] * 3)[1:])
+    def batch(self, agent: Agent, calls: list, replies: int) -> float:
+        return median(self.task(agent, [calls] * replies)[1:])
 
     def cold_launch(self) -> Figures:
         def once() -> tuple[float, float]:
@@ -133,10 +133,10 @@ def measure(bench: Bench) -> dict[str, Figures]:
     # pydantic-ai is left out: it puts the whole conversation in history at every step, which is not made for 300.
     rows["Last 20 of 300 steps over the first 20"] = bench.compare(bench.growth, slice(3), rounds=1)
     rows["8 reads in a reply, ms"] = bench.compare(
-        lambda agent: bench.batch(agent, [agent.reading(f"{number}.py") for number in range(8)])
+        lambda agent: bench.batch(agent, [agent.reading(f"{number}.py") for number in range(8)], 15)
     )
     rows["4 commands of 1 s in a reply, ms"] = bench.compare(
-        lambda agent: bench.batch(agent, [agent.running(f"sleep 1; echo {number}") for number in range(4)]), rounds=1
+        lambda agent: bench.batch(agent, [agent.running(f"sleep 1; echo {number}") for number in range(4)], 3), rounds=1
     )
     rows["Launch, service stopped, ms"] = bench.cold_launch()
     rows[f"{SESSIONS} sessions at once, MB"] = bench.compare(bench.memory, slice(2), rounds=1)

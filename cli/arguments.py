@@ -1,32 +1,15 @@
-"""Arguments that several commands take, with their shell completion."""
+"""Parameters that several commands take, for Typer."""
 
-from typing import Annotated
+import inspect
+from collections.abc import Callable
+from functools import wraps
+from typing import Annotated, Any, get_args
 
 import typer
 
-from vamp.cli.render.text import line
-from vamp.store.home import Home
-
-MOST_COMPLETIONS = 30
-
-
-def complete_session(incomplete: str) -> list[tuple[str, str]]:
-    from vamp.cli.listings import own_sessions
-
-    matches = [row for row in own_sessions(Home()) if row["id"].startswith(incomplete)]
-    return [(row["id"], _hint(row["preview"])) for row in matches[:MOST_COMPLETIONS]]
-
-
-def complete_approval(incomplete: str) -> list[tuple[str, str]]:
-    from vamp.store.sessions import list_approvals
-
-    return [(row["id"], _hint(row["summary"])) for row in list_approvals(Home()) if row["id"].startswith(incomplete)]
-
-
-def _hint(text: str) -> str:
-    """Some shells evaluate a completion's description, so only harmless characters stay."""
-    return "".join(each if each.isalnum() or each in ".,-/_" else " " for each in line(text, 60))
-
+from vamp.cli.completion import complete_approval, complete_session
+from vamp.cli.flags import call_with_flags, session_flags
+from vamp.cli.parameters import Argument, Option
 
 SessionId = Annotated[
     str, typer.Argument(metavar="ID", help="A session's id, or the start of it.", autocompletion=complete_session)
@@ -40,4 +23,26 @@ ApprovalId = Annotated[
     ),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-JsonEvents = Annotated[bool, typer.Option("--json", help="Print the session's events, one JSON object a line.")]
+
+
+def with_flags(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Gives a command the options of `session_flags`, and passes it what they come to as `flags`."""
+    own = [parameter for name, parameter in inspect.signature(command).parameters.items() if name != "flags"]
+
+    @wraps(command)
+    def wrapper(**values: Any) -> Any:
+        return call_with_flags(command, values)
+
+    vars(wrapper)["__signature__"] = inspect.Signature([*own, *inspect.signature(session_flags).parameters.values()])
+    wrapper.__annotations__ = session_flags.__annotations__ | command.__annotations__
+    return for_typer(wrapper)
+
+
+def for_typer(command: Callable[..., Any]) -> Callable[..., Any]:
+    """For a command that has parameters from `vamp.cli.flags`."""
+    for name, annotation in command.__annotations__.items():
+        match get_args(annotation):
+            case (kind, Option(names=names, settings=settings) as declared):
+                declare = typer.Argument if isinstance(declared, Argument) else typer.Option
+                command.__annotations__[name] = Annotated[kind, declare(*names, **settings)]
+    return command

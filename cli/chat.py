@@ -2,8 +2,7 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from vamp.cli.remote import call_aloud
 from vamp.cli.service import Service, new_id, new_request
@@ -20,8 +19,7 @@ Line = dict[str, Any]
 EACH_TURN = ("max_steps", "until")
 
 
-@dataclass
-class Sent:
+class Sent(NamedTuple):
     id: str  # the uuid of the message's event
     seq: int  # all that it brings about comes after this event
     notices: list[str]

@@ -56,7 +56,7 @@ class Commands(TyperGroup):
         if ctx.params.get("resume") and not incomplete.startswith("-"):
             from typer._click.shell_completion import CompletionItem
 
-            from vamp.cli.arguments import complete_session
+            from vamp.cli.completion import complete_session
 
             return [CompletionItem(session, help=preview) for session, preview in complete_session(incomplete)]
         return super().shell_complete(ctx, incomplete)

@@ -1,17 +1,16 @@
 """The flags that `vamp` and `vamp run` share."""
 
-import inspect
 import math
 from collections.abc import Callable
-from functools import wraps
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
-from typer import Option
-
+from vamp.cli.parameters import Option
 from vamp.protocol.errors import UsageError
 
+T = TypeVar("T")
 Plain = Annotated[bool, Option("--plain", help="Print line by line, with no full-screen interface.")]
+JsonEvents = Annotated[bool, Option("--json", help="Print the session's events, one JSON object a line.")]
 
 
 def session_flags(
@@ -65,16 +64,7 @@ def absolute(path: str | Path) -> str:
     return str(Path(path).expanduser().resolve())
 
 
-def with_flags(command: Callable[..., None]) -> Callable[..., None]:
-    """Gives a command the options of `session_flags`, and passes it what they come to as `flags`."""
-    shared = inspect.signature(session_flags).parameters
-    own = [parameter for name, parameter in inspect.signature(command).parameters.items() if name != "flags"]
-
-    @wraps(command)
-    def wrapper(**values: Any) -> None:
-        flags = session_flags(**{name: values.pop(name) for name in shared})
-        command(flags=flags, **values)
-
-    vars(wrapper)["__signature__"] = inspect.Signature([*own, *shared.values()])
-    wrapper.__annotations__ = session_flags.__annotations__ | command.__annotations__
-    return wrapper
+def call_with_flags(command: Callable[..., T], values: dict[str, Any]) -> T:
+    """Passes the values that are for `session_flags` as `flags`, and the others as they are."""
+    shared = {name: values.pop(name) for name in values.keys() & session_flags.__annotations__}
+    return command(flags=session_flags(**shared), **values)

@@ -3,87 +3,37 @@
 import gc
 import io
 import sys
-from typing import Annotated, Any
 
-import typer
-
-from vamp.cli.discovery import PROMPT_WORDS, Commands
-from vamp.cli.flags import Plain, with_flags
 from vamp.cli.output import describe_error, tell
-from vamp.cli.validation import skip_needless_validation
-from vamp.protocol.errors import Exit, UsageError, VampError
-
-app = typer.Typer(
-    name="vamp",
-    cls=Commands,
-    rich_markup_mode=None,
-    subcommand_metavar="[PROMPT | COMMAND ...]",
-    context_settings={"help_option_names": ["--help", "-h"]},
-)
-
-
-@app.callback(invoke_without_command=True)
-@with_flags
-def vamp(
-    context: typer.Context,
-    flags: dict[str, Any],
-    resume: Annotated[
-        bool, typer.Option("--resume", "-r", help="Reopen the session whose id follows, or pick one.")
-    ] = False,
-    previous: Annotated[
-        bool, typer.Option("--previous", "--continue", "-p", "-c", help="Reopen this folder's latest session.")
-    ] = False,
-    listing: Annotated[bool, typer.Option("--list", "-l", help="List sessions, newest first.")] = False,
-    plain: Plain = False,
-    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
-) -> None:
-    """A coding agent whose work cannot be lost. With no command, it opens a session in the current folder."""
-    if context.invoked_subcommand:
-        return None
-    if version:
-        from vamp.cli.commands.version import version as print_version
-
-        return print_version()
-    if listing:
-        from vamp.cli.commands.sessions import sessions
-
-        return sessions(local=True)
-    if resume and previous:
-        raise UsageError("--resume and --previous each choose a session. Give one of them.")
-    from vamp.cli.interactive import choose_chat, interact
-
-    words = list(context.meta[PROMPT_WORDS])
-    session = words.pop(0) if resume and words else None
-    chat = choose_chat(flags, session, pick=resume, previous=previous)
-    raise typer.Exit(interact(chat, " ".join(words) or None, plain=plain))
-
-
-def _usage_error(message: str, context: typer.Context | None) -> str:
-    if message.startswith("Usage:"):  # a group's help, when no subcommand is given
-        return message
-    problem = message.replace("Value error, ", "").replace("Input should", "it should").rstrip(".")
-    quoting = " Put a text of several words in quotes." if "extra argument" in problem else ""
-    return f"vamp: {problem}.{quoting} See `{context.command_path if context else 'vamp'} --help`."
+from vamp.protocol.errors import Exit, VampError
 
 
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace", line_buffering=True)
-    skip_needless_validation()
     gc.set_threshold(50_000)  # at the default, collections take half the time of reading a long session
     try:
-        status = typer.main.get_command(app).main(prog_name="vamp", standalone_mode=False)
+        status = dispatch(sys.argv[1:])
     except VampError as error:
         tell(f"vamp: {error}")
         status = error.status
-    except typer.TyperException as error:
-        if message := error.format_message():
-            tell(_usage_error(message, getattr(error, "ctx", None)))
-        status = error.exit_code
-    except (KeyboardInterrupt, typer.Abort):
+    except KeyboardInterrupt:
         status = Exit.STOPPED
     except OSError as error:
         tell(f"vamp: {describe_error(error)}")
         status = Exit.FAILED
-    sys.exit(int(status) if isinstance(status, int) else 0)
+    sys.exit(int(status))
+
+
+def dispatch(words: list[str]) -> int:
+    if words[:1] == ["run"]:
+        from vamp.cli.flags import call_with_flags, session_flags
+        from vamp.cli.parameters import read_plain
+        from vamp.cli.run import run
+
+        if values := read_plain(words[1:], session_flags.__annotations__ | run.__annotations__):
+            return call_with_flags(run, values)
+    from vamp.cli.app import run_app
+
+    return run_app()

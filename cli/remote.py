@@ -4,16 +4,16 @@ from typing import TYPE_CHECKING, Any
 
 from vamp.cli.output import tell
 from vamp.protocol.errors import VampError
-from vamp.protocol.listings import Summary
 from vamp.store.cluster import on_cluster
 from vamp.store.home import Home
 from vamp.store.sessions import list_sessions
 
 if TYPE_CHECKING:
     from vamp.cli.service import Service
+    from vamp.protocol.listings import Summary
 
 
-def all_sessions(home: Home) -> list[Summary]:
+def all_sessions(home: Home) -> "list[Summary]":
     """Newest first. Off a cluster, it reads only files."""
     if not on_cluster(home):
         return list_sessions(home)

@@ -9,7 +9,7 @@ import typer
 from pydantic import BaseModel
 from typer.core import TyperGroup
 
-from vamp.cli.main import app
+from vamp.cli.app import app
 from vamp.cli.slash.dispatch import BUILT_IN
 from vamp.protocol.config import Config
 

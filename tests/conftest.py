@@ -9,6 +9,7 @@ from vamp.activities.session import Session
 from vamp.activities.warm import Warm
 from vamp.cli.service import new_id
 from vamp.protocol.events import Draft, SessionStart
+from vamp.protocol.listings import UNFINISHED
 from vamp.protocol.options import Options
 from vamp.scripted import ScriptedModel
 from vamp.store.home import Home
@@ -44,7 +45,7 @@ def vamp(shared_home, workspace, model):
     yield driver
     driver.close()
     for summary in list_sessions(driver.home):  # one that went on would talk to the next test's model
-        if summary["status"] not in ("idle", "failed") and not summary["parent"]:
+        if summary["status"] in UNFINISHED and not summary["parent"]:
             driver("stop", summary["id"], cwd=shared_home)
 
 

@@ -18,7 +18,7 @@ from typer.core import TyperGroup
 from vamp.activities.gate.permissions import load_permissions
 from vamp.activities.hooks.run import HooksFile
 from vamp.activities.plugins.tools import Manifest
-from vamp.cli.main import app
+from vamp.cli.app import app
 from vamp.protocol.errors import UsageError
 from vamp.protocol.mcp import McpFile
 from vamp.store.config import load_config

@@ -18,6 +18,9 @@ def main() -> None:
     from vamp.store.catalogue import catalogue
 
     catalogue()  # first, so that the imports fill the memory that parsing it frees
+    from vamp.activities.tools.registry import builtin_tools
+
+    builtin_tools()  # before LiteLLM: to find their fields' descriptions, pydantic searches all that is imported
     import asyncio
 
     from vamp.store.home import Home

@@ -14,11 +14,12 @@ from typing import TYPE_CHECKING, Any
 
 from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 
+from vamp import __version__
 from vamp.activities.log.session_log import SessionLog
 from vamp.activities.models.library import warm_up
-from vamp.activities.tools.registry import builtin_tools
 from vamp.protocol.config import ServiceConfig
 from vamp.protocol.errors import VampError
+from vamp.protocol.listings import UNFINISHED
 from vamp.store.config import load_config
 from vamp.store.home import Home
 from vamp.store.processes import end_processes, service_processes
@@ -27,6 +28,7 @@ from vamp.store.sessions import list_sessions
 from vamp.worker import registry
 from vamp.worker.connection import connect
 from vamp.worker.environments import Environments
+from vamp.worker.head_start import HeadStart
 from vamp.worker.server import LARGEST_REQUEST, Server
 from vamp.worker.sessions import Sessions
 from vamp.worker.watchdog import Watchdog
@@ -52,7 +54,6 @@ class ObservedSessions(Sessions):
 
 async def serve(home: Home, listener: socket.socket, supervisor: socket.socket) -> None:
     files, leave = ServiceFiles(home), asyncio.Event()
-    builtin_tools()
     warm_up()
     settings = json.loads(supervisor.makefile("rb").readline())
     try:
@@ -124,6 +125,8 @@ def temporal_worker(sessions: Sessions) -> Worker:
         task_queue=sessions.workflows.task_queue,
         workflows=registry.WORKFLOWS,
         activities=registry.all_activities(sessions),
+        build_id=__version__,  # the default is a hash of every loaded module, which takes a tenth of a start
+        interceptors=[HeadStart(sessions.host)],
         # import-linter keeps I/O out of workflows. The SDK's sandbox would import them anew for each session.
         workflow_runner=UnsandboxedWorkflowRunner(),
         # Runs workflow code on the event loop: no thread to switch to, and no two-second deadlock timer, which a busy
@@ -168,4 +171,4 @@ async def until_idle(server: Server, sessions: Sessions) -> None:
 
 async def _has_live_work(sessions: Sessions) -> bool:
     summaries = await asyncio.to_thread(list_sessions, sessions.home)
-    return any(each["status"] not in ("idle", "failed") for each in summaries) or registry.has_live_work(sessions)
+    return any(each["status"] in UNFINISHED for each in summaries) or registry.has_live_work(sessions)

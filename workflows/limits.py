@@ -5,7 +5,6 @@ from vamp.protocol.options import Options
 from vamp.protocol.parts import Spent
 from vamp.protocol.state import Turn
 
-MOST_PARALLEL = 16
 MOST_COMPACTIONS = 2  # with no reply in between
 REPEATS_TO_WARN = 3
 REPEATS_TO_STOP = 5

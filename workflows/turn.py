@@ -1,7 +1,6 @@
 """The loop. Each step looks only at the state, so a turn can pick up after any event."""
 
 import asyncio
-from itertools import takewhile
 
 from temporalio import workflow
 
@@ -59,7 +58,7 @@ async def call_model(branch: Branch, turn: Turn) -> None:
 
 async def run_tools(branch: Branch, turn: Turn) -> None:
     """Runs the next call, or side by side all the next ones that only read."""
-    batch = list(takewhile(lambda call: call.parallel, turn.calls[: limits.MOST_PARALLEL])) or turn.calls[:1]
+    batch = turn.next_reads or turn.calls[:1]
     outcomes = await asyncio.gather(
         *(branch.perform(RunTool(operation=call.operation), call.summary) for call in batch)
     )

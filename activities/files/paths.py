@@ -13,7 +13,7 @@ from vamp.protocol.events import ToolResult, UserMessage
 
 
 def roots(session: Session) -> list[Path]:
-    return [Path(folder).resolve() for folder in (session.options.cwd, *session.options.add_dirs)]
+    return [Path(os.path.realpath(folder)) for folder in (session.options.cwd, *session.options.add_dirs)]
 
 
 def is_inside(session: Session, path: Path) -> bool:

@@ -84,6 +84,8 @@ async def call_model(
                     async for chunk in stream:
                         idle.reschedule(asyncio.get_running_loop().time() + patience)
                         take(chunk, "delta")
+                        if stream.sent_stream_usage:  # the last: asked for more, it would put the reply together again
+                            break
                     if not (reply.begun or stream.finish_evidence.by_choice or stream.finish_evidence.unindexed):
                         reply.finish = None
             else:

@@ -6,6 +6,7 @@ import os
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
+from functools import lru_cache
 from types import SimpleNamespace
 from typing import Any
 
@@ -20,6 +21,9 @@ import litellm
 from litellm.litellm_core_utils.core_helpers import _FINISH_REASON_MAP
 from litellm.litellm_core_utils.litellm_logging import Logging
 from litellm.llms.custom_httpx.http_handler import get_ssl_configuration
+from litellm.llms.openai.chat import gpt_transformation
+from openai import _base_client
+from pydantic_core import from_json, to_json
 
 from vamp.store.catalogue import catalogue
 
@@ -38,6 +42,17 @@ _FAILURES = ("error", "ERROR", "network_error", "insufficient_system_resource", 
 _FINISH_REASON_MAP.update(dict.fromkeys(_FAILURES, BROKE_OFF), MALFORMED_FUNCTION_CALL="malformed_function_call")
 warnings.filterwarnings("ignore", message=".*`ReadOnly` qualifier")  # pydantic's, about LiteLLM's own types
 logging.getLogger("LiteLLM").disabled = True  # it would log providers' errors, and some of them quote the key
+_sanitize = gpt_transformation.tool_with_sanitized_parameters
+
+
+@lru_cache(maxsize=1024)
+def _sanitized(tool: bytes, how: object) -> Any:
+    return _sanitize(from_json(tool), how)
+
+
+# It would walk each tool's schema anew for every request.
+gpt_transformation.tool_with_sanitized_parameters = lambda tool, how: _sanitized(to_json(tool), how)
+vars(_base_client)["openapi_dumps"] = to_json  # OpenAI's client would first search the request for large images
 
 
 class _Unlogged(Logging):  # type: ignore[misc]

@@ -4,7 +4,7 @@ import re
 import time
 from typing import Any
 
-import orjson
+from pydantic_core import to_json
 
 from vamp.activities.models.assembly import Assembly, Json, storable, whole_characters
 from vamp.activities.models.call import call_model, model_in_turn
@@ -28,7 +28,7 @@ async def reply(session: Session, tools: list[Tool[Any]], fallback: int) -> Assi
     """One call, to model number `fallback` of the chain. Raises `ModelError`."""
     with model_in_turn(session, fallback) as model:
         conversation, offer = session.warm[Folds].of(session, Conversation), _offer(model, tools)
-        conversation.tool_tokens = tokens_in(orjson.dumps(offer))
+        conversation.tool_tokens = tokens_in(to_json(offer))
         window, settings = model.context_window, session.config.compaction
         if window and is_due(conversation, window * settings.threshold, settings.keep):
             raise failure("too_long", f"The conversation has about {conversation.tokens:,} of {window:,} tokens.")

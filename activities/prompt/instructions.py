@@ -23,13 +23,12 @@ def standing_folders(session: Session) -> dict[Path, Path | None]:
 
 def folders_on_the_way(session: Session, paths: Iterable[str]) -> dict[Path, Path]:
     """The folders that lead to these paths, within the folders that are open to the agent."""
-    roots, found = [session.workspace, *map(Path, session.options.add_dirs)], {}
+    roots, found = [session.workspace, *map(Path, session.options.add_dirs)], dict[Path, Path]()
     for path in paths:
         resolved = Path(os.path.realpath(session.workspace / path.replace("\0", "")))
         for root in filter(resolved.is_relative_to, roots):
-            for folder in (resolved, *resolved.parents):
-                if folder.is_relative_to(root):
-                    found[folder] = root
+            depth = len(resolved.parts) - len(root.parts)
+            found |= dict.fromkeys((resolved, *resolved.parents[:depth]), root)
     return found
 
 

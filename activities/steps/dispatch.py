@@ -36,9 +36,14 @@ def activities(host: Host) -> list[Callable[..., Any]]:
     return [named(action.model_fields["activity"].default) for action in get_args(s.AnyAction)]
 
 
+def begin(host: Host, step: s.Step) -> None:
+    """Starts a step whose activity is on its way."""
+    if (log := host.logs.peek(step.session)) and log.tree.seq == step.seq:
+        host.running.begin(step.session, _key(step), lambda: _act(host, log, step))
+
+
 async def take(host: Host, step: s.Step, patience: float | None) -> s.Outcome:
-    log, action = await host.logs.open(step.session, reaching=step.seq), step.action
-    key = action.operation if isinstance(action, s.RunTool) else f"{action.activity}/{step.branch}/{step.seq}"
+    log, action, key = await host.logs.open(step.session, reaching=step.seq), step.action, _key(step)
     outcome = await host.running.join(step.session, key, lambda: _act(host, log, step), patience)
     if outcome.unfinished:
         return outcome
@@ -52,7 +57,15 @@ async def take(host: Host, step: s.Step, patience: float | None) -> s.Outcome:
             outcome.events = [made]  # it is on another branch, whose workflow may not hear of it for a long time
         announce(host, log, outcome.events)
     outcome.spent = await spent_by_family(host, log)
+    if isinstance(action, s.CallModel) and (turn := log.tree.turn):
+        for call in turn.next_reads:  # they change nothing, so they needn't wait for Temporal to record the reply
+            begin(host, step.model_copy(update={"seq": log.tree.seq, "action": s.RunTool(operation=call.operation)}))
     return outcome
+
+
+def _key(step: s.Step) -> str:
+    action = step.action
+    return action.operation if isinstance(action, s.RunTool) else f"{action.activity}/{step.branch}/{step.seq}"
 
 
 def _news(log: SessionLog, step: s.Step) -> list[Event]:

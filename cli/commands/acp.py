@@ -3,7 +3,7 @@ from typing import Any
 
 import typer
 
-from vamp.cli.flags import with_flags
+from vamp.cli.arguments import with_flags
 from vamp.protocol.errors import UsageError
 
 app = typer.Typer()

@@ -2,9 +2,9 @@ import sys
 
 import typer
 
-from vamp.cli.arguments import JsonEvents, SessionId
+from vamp.cli.arguments import SessionId, for_typer
 from vamp.cli.chat import Chat
-from vamp.cli.flags import Plain
+from vamp.cli.flags import JsonEvents, Plain
 from vamp.cli.output import tell
 from vamp.cli.turn import follow_latest_turn
 
@@ -12,6 +12,7 @@ app = typer.Typer()
 
 
 @app.command()
+@for_typer
 def attach(session: SessionId, json: JsonEvents = False, plain: Plain = False) -> None:
     """Follow a session. When piped, print its latest turn, wait for the end, and exit as `run` does."""
     chat = Chat.resume(session, move=False)

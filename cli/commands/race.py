@@ -2,8 +2,7 @@ from typing import Annotated, Any
 
 import typer
 
-from vamp.cli.arguments import Json
-from vamp.cli.flags import with_flags
+from vamp.cli.arguments import Json, with_flags
 from vamp.cli.output import say, tell
 from vamp.cli.piped import read_piped
 from vamp.cli.service import Service, new_id

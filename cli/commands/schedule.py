@@ -2,8 +2,8 @@ from typing import Annotated, Any
 
 import typer
 
-from vamp.cli.arguments import Json, JsonEvents
-from vamp.cli.flags import with_flags
+from vamp.cli.arguments import Json, for_typer, with_flags
+from vamp.cli.flags import JsonEvents
 from vamp.cli.output import say, say_json, tell
 from vamp.cli.service import Service, new_id
 from vamp.protocol.errors import VampError
@@ -52,6 +52,7 @@ def list_(json: Json = False) -> None:
 
 
 @app.command()
+@for_typer
 def run(
     schedule: ScheduleId,
     json: JsonEvents = False,

@@ -2,7 +2,8 @@ import sys
 
 import typer
 
-from vamp.cli.arguments import JsonEvents, SessionId
+from vamp.cli.arguments import SessionId, for_typer
+from vamp.cli.flags import JsonEvents
 from vamp.cli.output import say, say_json
 from vamp.store.home import Home
 from vamp.store.sessions import find_session, read_tree
@@ -11,6 +12,7 @@ app = typer.Typer()
 
 
 @app.command()
+@for_typer
 def show(session: SessionId, json: JsonEvents = False) -> None:
     """Print the transcript of a session's current branch."""
     session = find_session(home := Home(), session)

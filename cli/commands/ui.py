@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from vamp.cli.arguments import complete_session
+from vamp.cli.completion import complete_session
 from vamp.cli.output import say, tell
 from vamp.cli.service import Service
 from vamp.store.home import write_private

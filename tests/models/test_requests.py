@@ -11,10 +11,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image as Picture
 
+from tests.models.conftest import Look
 from tests.models.streams import anthropic, gemini, text, thinking, tool_use
 from vamp.activities.models.conversation import Conversation
 from vamp.activities.models.cut import forced_cut, turn_cut
 from vamp.activities.models.messages import Dialect
+from vamp.activities.models.reply import reply
 from vamp.protocol import events as e
 from vamp.protocol.parts import Attachment, Details, Image, Progress, ToolCall
 from vamp.scripted import Reply, call, error
@@ -40,7 +42,7 @@ def steps(draw, number):
     calls = [ToolCall(id=f"{prefix}{number}x{at}", name=name, args={}) for at, name in enumerate(names)]
     model = draw(st.sampled_from(["other/vendor", "other/vendor", *MODELS]))
     signed = {"message": {"thinking_blocks": [{"signature": f"by {model}"}]}}
-    reply = e.AssistantMessage(
+    answer = e.AssistantMessage(
         content=draw(texts), tool_calls=calls, model=model, cut_off=draw(st.booleans()), provider_data=signed
     )
     ids = draw(st.lists(st.sampled_from(["stray", *(each.id for each in calls)]), max_size=5))
@@ -50,7 +52,7 @@ def steps(draw, number):
         )
         for id in ids
     ]
-    return [reply, *draw(st.permutations(results + draw(st.lists(asides, max_size=2))))]
+    return [answer, *draw(st.permutations(results + draw(st.lists(asides, max_size=2))))]
 
 
 def without_markers(value):
@@ -186,3 +188,17 @@ async def test_a_refused_image_does_not_wedge_the_session(talk):
     assert (await talk.step()).content == "I cannot see it."
     await talk.step("Never mind")
     assert len(talk.model.requests) == 3
+
+
+async def test_a_schema_reaches_the_provider_with_its_large_numbers_and_without_patterns_that_it_refuses(talk):
+    size = {"type": "integer", "maximum": 2**70}
+
+    class Foreign(Look):
+        def schema(self):
+            return {"type": "object", "properties": {"size": size, "name": {"type": "string", "pattern": r"\p{L}"}}}
+
+    await talk.record(e.UserMessage(content="Hello"))
+    for _ in range(2):  # the second time, from the cache
+        await reply(talk.session, [Foreign()], 0)
+        [tool] = talk.sent["tools"]
+        assert tool["function"]["parameters"]["properties"] == {"size": size, "name": {"type": "string"}}

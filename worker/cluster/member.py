@@ -13,10 +13,11 @@ from temporalio.api.workflowservice.v1 import DescribeTaskQueueRequest
 from temporalio.service import RPCError
 from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 
+from vamp import __version__
 from vamp.activities.log.session_log import SessionLog
 from vamp.protocol.cluster import Card, Identity
 from vamp.protocol.errors import UsageError
-from vamp.protocol.listings import Summary
+from vamp.protocol.listings import UNFINISHED, Summary
 from vamp.protocol.views import summary_of
 from vamp.store.cluster import save_identity
 from vamp.store.keys import payload_keys
@@ -74,6 +75,7 @@ class Member:
             activities=[Desk(self.me, self._sessions).serve],
             workflow_runner=UnsandboxedWorkflowRunner(),
             workflow_failure_exception_types=[Exception],
+            build_id=__version__,
             no_remote_activities=True,
             sticky_queue_schedule_to_start_timeout=timedelta(seconds=1),
             max_concurrent_workflow_tasks=1_000,
@@ -150,9 +152,9 @@ class Member:
 def what_fits(rows: list[Summary]) -> list[Summary]:
     """Unfinished sessions first. An approval is left out before it is cut, so none is answered unseen."""
     rows = sorted(rows, key=lambda row: row["updated"], reverse=True)
-    idle = [row for row in rows if row["status"] in ("idle", "failed")][:MOST_IDLE_ON_CARD]
+    idle = [row for row in rows if row["status"] not in UNFINISHED][:MOST_IDLE_ON_CARD]
     kept, room = [], LARGEST_CARD
-    for row in [*(row for row in rows if row["status"] not in ("idle", "failed")), *idle]:
+    for row in [*(row for row in rows if row["status"] in UNFINISHED), *idle]:
         if len(to_json(row)) > room:
             row = row.copy()
             row["approval"] = None

@@ -1,5 +1,6 @@
 """A branch's state is a fold of its events, so a workflow can start again from any point of the log."""
 
+from itertools import takewhile
 from typing import Literal
 
 from pydantic import Field
@@ -8,6 +9,8 @@ from vamp.protocol import events as e
 from vamp.protocol.base import Model, stable_id
 from vamp.protocol.options import Options
 from vamp.protocol.parts import Progress, Spent
+
+MOST_PARALLEL = 16
 
 Status = Literal["running", "waiting", "sleeping", "idle", "failed"]
 
@@ -37,6 +40,11 @@ class Turn(Model):
     failing_call: str = ""
     repeats: int = 0  # how often in a row that call failed
     warned: bool = False
+
+    @property
+    def next_reads(self) -> list[PendingCall]:
+        """The calls that come next and only read. They run side by side."""
+        return list(takewhile(lambda call: call.parallel, self.calls[:MOST_PARALLEL]))
 
 
 class State(Model):

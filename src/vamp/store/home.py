@@ -1,7 +1,6 @@
 """Where things are. On every client's path to its first request, so it imports little."""
 
 import os
-import tempfile
 from pathlib import Path
 
 
@@ -50,6 +49,8 @@ def private_dir(path: Path) -> Path:
 
 def write_private(path: Path, content: bytes, *, sync: bool = False) -> None:
     """Replaces a file atomically, with mode 0600. With `sync`, it outlasts a power cut."""
+    import tempfile
+
     descriptor, temporary = tempfile.mkstemp(dir=private_dir(path.parent), prefix=".")
     try:
         with open(descriptor, "wb") as file:

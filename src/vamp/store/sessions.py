@@ -6,11 +6,11 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from vamp.protocol.errors import UsageError
-from vamp.protocol.listings import Approval, Summary
 from vamp.store.home import Home
 
 if TYPE_CHECKING:
     from vamp.protocol.events import Event
+    from vamp.protocol.listings import Approval, Summary
     from vamp.protocol.tree import Tree
 
 MOST_MATCHES_SHOWN = 10
@@ -74,7 +74,7 @@ def find_session(home: Home, prefix: str) -> str:
     return pick(prefix, session_ids(home), "session", "vamp sessions")
 
 
-def list_sessions(home: Home) -> list[Summary]:
+def list_sessions(home: Home) -> "list[Summary]":
     """Newest first, sub-agents included."""
     summaries = {session: summary for session in session_ids(home) if (summary := _summary(home, session))}
     for summary in summaries.values():
@@ -85,13 +85,15 @@ def list_sessions(home: Home) -> list[Summary]:
     return sorted(summaries.values(), key=lambda summary: summary["updated"], reverse=True)
 
 
-def list_approvals(home: Home) -> list[Approval]:
+def list_approvals(home: Home) -> "list[Approval]":
     return [summary["approval"] for summary in list_sessions(home) if summary["approval"]]
 
 
-def _summary(home: Home, session: str) -> Summary | None:
+def _summary(home: Home, session: str) -> "Summary | None":
     """The index is a cache. An entry counts if its session's file has the size that it was made for, is gone, or
     is still in the middle of a turn."""
+    from vamp.protocol.listings import Summary
+
     cached: Summary | None = None
     try:
         with open(f"{home.index}/{session}.json", "rb") as file:
