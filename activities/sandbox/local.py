@@ -8,6 +8,7 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from concurrent.futures import Executor
 from contextlib import suppress
+from itertools import product
 from pathlib import Path
 
 from vamp.activities.sandbox.backend import SANDBOX_MARK, Backend, Channel, runner_arguments
@@ -110,9 +111,15 @@ def _kill_marked(mark: str) -> None:
                     found |= {process, *process.children(recursive=True)}
         return found
 
+    def depth(process: psutil.Process) -> int:
+        with suppress(psutil.Error):
+            return len(process.parents())
+        return 0
+
     for _ in range(50):  # some may start others meanwhile
-        if not (processes := marked()):
+        if not (processes := sorted(marked(), key=depth)):
             return
-        for process in processes:
+        # All are frozen first, parents before children, or a script that saw one command die would run its next.
+        for act, process in product((psutil.Process.suspend, psutil.Process.kill), processes):
             with suppress(psutil.Error):
-                process.kill()
+                act(process)

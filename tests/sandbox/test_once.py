@@ -96,6 +96,15 @@ async def test_a_sandbox_that_dies_leaves_the_outcome_unknown(session, workspace
     assert (workspace / "runs").read_text() == "ran\n"
 
 
+async def test_a_script_whose_sandbox_is_killed_takes_no_further_step(session, workspace):
+    sleep = unique_sleep()
+    task = await begin(session, f"for n in {{1..20}}; do ({sleep}; echo $n >>went-on) & done; echo begun; wait")
+    (box,) = session.warm[Boxes].of(session)
+    await box.backend.kill(box.folder)
+    assert (await task).ending == "unknown"
+    assert not (workspace / "went-on").exists()
+
+
 async def test_one_that_never_started_runs_unless_the_machine_went_down(session, workspace, monkeypatch):
     for name in ("moved", "rebooted"):
         await start_command(session, session.operation(name), Command(f"touch {name}"))
