@@ -5,6 +5,7 @@ import logging
 from collections.abc import Coroutine
 from pathlib import Path
 from typing import Any
+from weakref import WeakValueDictionary
 
 from vamp.activities.checkpoints.recorder import Recorder
 from vamp.activities.checkpoints.records import store_name
@@ -18,7 +19,8 @@ class Checkpoints(Resource):
     def __init__(self, home: Home) -> None:
         super().__init__(home)
         self.folder = home.root / "checkpoints"
-        self.recorders: dict[str, Recorder] = {}  # by session
+        self.recorders: WeakValueDictionary[str, Recorder] = WeakValueDictionary()  # by session
+        self.at_work: dict[str, Recorder] = {}  # each keeps its session in memory, so not one that waits for a person
         self.tasks: dict[asyncio.Task[None], str | None] = {}  # with the session that each works for
         self.adding_worktree = asyncio.Lock()  # git trips over one that is half made
         self._stores: dict[str, Store] = {}
@@ -36,6 +38,7 @@ class Checkpoints(Resource):
         recorder = self.recorders.get(session.id)
         if not recorder or recorder.turn_id != turn_id:
             recorder = self.recorders[session.id] = self.new_recorder(session, turn_id)
+        self.at_work[session.id] = recorder
         return recorder
 
     def new_recorder(self, session: Session, turn_id: str) -> Recorder:
@@ -43,6 +46,7 @@ class Checkpoints(Resource):
 
     async def abandon(self, session: Session) -> None:
         self.recorders.pop(session.id, None)
+        self.at_work.pop(session.id, None)
         await _cancel([task for task, owner in self.tasks.items() if owner == session.id])
 
     def in_background(self, work: Coroutine[Any, Any, None], session: str | None = None) -> None:

@@ -40,15 +40,16 @@ async def before_edit(session: Session, path: Path) -> None:
 
 async def before_wait(session: Session) -> None:
     """A person is about to be asked, and may save a file the moment that they see the question."""
-    turn, recorder = session.state.turn, session.warm[Checkpoints].recorders.get(session.id)
-    if turn and recorder and not has_sub_agents(turn):
+    checkpoints, turn = session.warm[Checkpoints], session.state.turn
+    if turn and (recorder := checkpoints.recorders.get(session.id)) and not has_sub_agents(turn):
         await recorder.close()
+        checkpoints.at_work.pop(session.id, None)
 
 
 async def end_turn(session: Session, turn_id: str) -> None:
     checkpoints = session.warm[Checkpoints]
     recorder = checkpoints.recorder(session, turn_id)
-    del checkpoints.recorders[session.id]
+    del checkpoints.recorders[session.id], checkpoints.at_work[session.id]
     await recorder.close()
     if recorder.record.start:
         checkpoints.in_background(_tidy(checkpoints, recorder.store.folder.name))

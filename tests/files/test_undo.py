@@ -1,4 +1,5 @@
 import asyncio
+import gc
 import os
 import random
 import shutil
@@ -22,7 +23,7 @@ from vamp.activities.checkpoints.resource import Checkpoints
 from vamp.activities.log.session_log import SessionLog
 from vamp.activities.warm import Warm
 from vamp.cli.service import new_id
-from vamp.protocol.events import Reminder
+from vamp.protocol.events import Reminder, UserMessage
 
 TEN = "".join(f"line {number}\n" for number in range(10))
 
@@ -288,3 +289,20 @@ async def test_forgetting_a_session_spares_the_others(session, workspace):
     assert contents(workspace) == {"a": "1"}
     await turns.forget(other)
     assert not store.exists()
+
+
+async def test_a_turn_that_waits_for_a_person_is_not_held_in_memory_and_is_undone_whole(session, workspace):
+    put(workspace, {"a": "1", "b": "1"})
+    checkpoints = session.warm[Checkpoints]
+    await record(session, UserMessage(content="Change both"))
+    await turns.before_change(session, "t")
+    put(workspace, {"a": "2"})
+    await turns.before_wait(session)
+    session.log.touch()  # as the question's event does
+    await asyncio.gather(*checkpoints.tasks)
+    gc.collect()
+    assert not checkpoints.recorders
+    async with turn(session):
+        put(workspace, {"b": "2"})
+    await undo(session)
+    assert [(workspace / name).read_text() for name in "ab"] == ["1", "1"]
