@@ -35,7 +35,7 @@ def turn(number: int) -> list[e.Data]:
 
 
 def long_session(vamp: Vamp, turns: int) -> str:
-    """A file that the service has never opened, so the first command pays for reading it."""
+    """A file with no history, so the first command pays for copying it there."""
     log = SessionLog(vamp.home, new_id())
     story = [e.SessionStart(model="main", options=Options(cwd=str(vamp.cwd)))]
     story += [data for number in range(turns) for data in turn(number)]
@@ -55,12 +55,11 @@ def to_request(vamp: Vamp, *flags: str) -> float:
     return vamp.model.requests.pop().time - start
 
 
-def one_round(vamp: Vamp, turns: int) -> dict[str, float]:
-    session = long_session(vamp, turns)
+def one_round(vamp: Vamp, session: str, turns: int) -> dict[str, float]:
     return {
         "warm launch, to its request": to_request(vamp),
-        "first resume, to its request": to_request(vamp, "--resume", session),
-        "later resume, to its request": to_request(vamp, "--resume", session),
+        "resume of one that Temporal has lost, to its request": to_request(vamp, "--resume", session),
+        "resume, to its request": to_request(vamp, "--resume", session),
         "fork, to its exit": to_exit(vamp, "fork", session, "--at", turns),
         "switch, to its exit": to_exit(vamp, "branches", session, "--switch", 1),
     }
@@ -73,7 +72,12 @@ def main() -> None:
         vamp.cwd.mkdir()
         try:
             vamp("run", "Load all that a turn needs")
-            rounds = [one_round(vamp, turns) for _ in range(ROUNDS)]
+            sessions = [long_session(vamp, turns) for _ in range(ROUNDS)]
+            rounds = [one_round(vamp, session, turns) for session in sessions]
+            vamp("service", "stop")
+            vamp("run", "Load all that a turn needs")
+            for times, session in zip(rounds, sessions, strict=True):
+                times["resume after a restart, to its request"] = to_request(vamp, "--resume", session)
         finally:
             stop_service(vamp.home.root)
     times = {name: median(each[name] for each in rounds) for name in rounds[0]}

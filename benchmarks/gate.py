@@ -1,4 +1,4 @@
-"""What the gate, the hooks and the settings files add to a step. Target: under 2% of 25 ms."""
+"""What the gate, the hooks and the settings files add to a step. Target: under 2%."""
 
 import asyncio
 import json
@@ -8,6 +8,7 @@ import tempfile
 import time
 from pathlib import Path
 
+from benchmarks.sandboxes import steps_in
 from vamp.activities.gate.gate import check_settings, judge
 from vamp.activities.hooks.run import run_hooks
 from vamp.activities.log.session_log import SessionLog
@@ -21,7 +22,7 @@ from vamp.protocol.options import Options
 from vamp.store import trust
 from vamp.store.home import Home
 
-STEP_SECONDS, TARGET, ROUNDS = 0.025, 0.02, 500
+TARGET, ROUNDS = 0.02, 500
 # Each round's line differs, so none is served from the classifier's cache.
 CALLS = {
     "a command": (execute_command.TOOL, "pytest -q tests/test_{}.py"),
@@ -61,7 +62,7 @@ async def measure(home: Home, log: SessionLog, warm: Warm, tool: Tool, subject: 
     return statistics.median(seconds)
 
 
-async def main(root: Path) -> None:
+async def main(root: Path, step: float) -> None:
     home, workspace = Home(root / "home"), root / "project"
     (workspace / ".vamp").mkdir(parents=True)
     log, warm = SessionLog(home, new_id()), Warm(home)
@@ -75,12 +76,13 @@ async def main(root: Path) -> None:
         for name, (tool, subject) in CALLS.items():
             seconds = await measure(home, log, warm, tool, subject)
             print(
-                f"{project:29} {name:12} {seconds * 1e6:4.0f} µs = {seconds / STEP_SECONDS:.2%} of a step "
+                f"{project:29} {name:12} {seconds * 1e6:4.0f} µs = {seconds / step:.2%} of a step "
                 f"(target: under {TARGET:.0%})"
             )
     await warm.close()
 
 
 if __name__ == "__main__":
+    [(_, step)] = steps_in(["os"]).values()
     with tempfile.TemporaryDirectory() as folder:
-        asyncio.run(main(Path(folder).resolve()))
+        asyncio.run(main(Path(folder).resolve(), step))

@@ -2,10 +2,10 @@
 
 import itertools
 import os
-import statistics
 import subprocess
 import tempfile
 from pathlib import Path
+from statistics import median
 
 from tests.support.driver import Vamp, data_of, run, stop_service
 from vamp.activities.sandbox.engine import engine_fault
@@ -24,10 +24,8 @@ def step_times(vamp: Vamp, sandbox: str) -> list[float]:
     return [after.time - before.time for before, after in itertools.pairwise(vamp.model.requests)]
 
 
-def main() -> None:
-    kinds = ["none", "os", "docker"]
-    if fault := engine_fault(os.environ):
-        print(f"Leaving out {kinds.pop()}: {fault}")
+def steps_in(kinds: list[str]) -> dict[str, tuple[float, float]]:
+    """The median seconds of a first step, and of a later one."""
     with tempfile.TemporaryDirectory() as folder, ScriptedModel() as model:
         subprocess.run(["git", "init", "-q", workspace := Path(folder, "workspace")], check=True)
         vamp = Vamp(Path(folder, "home"), workspace, model)
@@ -36,11 +34,20 @@ def main() -> None:
             rounds = [{kind: step_times(vamp, kind) for kind in kinds} for _ in range(1 + ROUNDS)][1:]
         finally:
             stop_service(vamp.home.root)
-    warm = {kind: statistics.median(time for each in rounds for time in each[kind][1:]) for kind in kinds}
-    for kind in kinds:
-        first = statistics.median(each[kind][0] for each in rounds)
-        ratio = "" if kind == "none" else f", {warm[kind] / warm['none']:.2f}x (target: at most 1.25x)"
-        print(f"--sandbox {kind}: first step {first * 1000:.0f} ms, then {warm[kind] * 1000:.1f} ms{ratio}")
+    return {
+        kind: (median(each[kind][0] for each in rounds), median(time for each in rounds for time in each[kind][1:]))
+        for kind in kinds
+    }
+
+
+def main() -> None:
+    kinds = ["none", "os", "docker"]
+    if fault := engine_fault(os.environ):
+        print(f"Leaving out {kinds.pop()}: {fault}")
+    steps = steps_in(kinds)
+    for kind, (first, warm) in steps.items():
+        ratio = "" if kind == "none" else f", {warm / steps['none'][1]:.2f}x (target: at most 1.25x)"
+        print(f"--sandbox {kind}: first step {first * 1000:.0f} ms, then {warm * 1000:.1f} ms{ratio}")
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 from tests.support.calls import record
-from vamp.protocol.events import Draft, UserMessage
+from vamp.protocol.events import AssistantMessage, Draft, ToolResult, TurnEnd, UserMessage
+from vamp.protocol.parts import Details, Todo, ToolCall
 from vamp.store.sessions import list_sessions, read_tree
 
 
@@ -13,3 +14,13 @@ async def test_the_listing_follows_the_file(session):
     await record(session, UserMessage(content="fix  the\nbug"))
     [summary] = list_sessions(session.home)
     assert (summary["status"], summary["preview"]) == ("running", "fix the bug")
+
+
+async def test_a_log_that_is_read_at_once_gives_the_state_that_it_had_at_each_event(session):
+    calls = [ToolCall(id=name, name="write_update_todos", args={}) for name in "ab"]
+    todos = Details(todos=[Todo(content="Test it", status="pending")])
+    result = ToolResult(tool_call_id="a", tool_name=calls[0].name, status="success", content="", details=todos)
+    turn = [UserMessage(content="go"), AssistantMessage(model="main", tool_calls=calls), result]
+    for data in [*turn, TurnEnd(outcome="stopped"), *turn, TurnEnd(outcome="failed"), *turn[:2]]:
+        await record(session, data)
+        assert read_tree(session.home, session.id).state == session.log.tree.state

@@ -15,7 +15,7 @@ from vamp.protocol.events import Data, Draft, Ending, Event, TurnEnd
 from vamp.protocol.options import Options
 from vamp.protocol.parts import Spent
 from vamp.protocol.signals import Configure, Envelope, Message, Stop
-from vamp.protocol.state import State
+from vamp.protocol.state import State, last_turn_end
 from vamp.protocol.steps import WORKFLOW, WORKFLOW_TASK_SECONDS, AnyAction, EndTurn, Outcome, Record, Start, Step
 from vamp.workflows.inbox import Inbox
 
@@ -62,9 +62,11 @@ class Branch:
         return outcome
 
     def absorb(self, events: list[Event]) -> None:
-        for event in events:
-            if (event.session, event.branch) == (self.session, self.number) and event.seq > self.state.seq:
-                self.state.apply(event)
+        own = [event for event in events if (event.session, event.branch) == (self.session, self.number)]
+        over_at = last_turn_end(own)
+        for event in own:
+            if event.seq > self.state.seq:
+                self.state.apply(event, over_at=over_at)
 
     async def record(self, *datas: Data) -> None:
         """Does nothing if the log turns out to be ahead: the caller's next look at the state decides anew."""

@@ -1,5 +1,6 @@
 """A branch's state is a fold of its events, so a workflow can start again from any point of the log."""
 
+from collections.abc import Sequence
 from itertools import takewhile
 from typing import Literal
 
@@ -65,7 +66,8 @@ class State(Model):
             return "sleeping" if self.turn.retry.at else "waiting"
         return "running"
 
-    def apply(self, event: e.Event) -> None:
+    def apply(self, event: e.Event, *, over_at: int = 0) -> None:
+        """`over_at` is the place of a `turn_end` known to come. The steps before it leave nothing to keep track of."""
         self.seq, self.head = event.seq, event.uuid
         self.progress = advance(self.progress, event.data)
         match event.data:
@@ -77,8 +79,12 @@ class State(Model):
                 self.turn = Turn(id=event.uuid)
             case e.TurnEnd() as end:
                 self.turn, self.last_end = None, end
-            case _ if self.turn:
+            case _ if self.turn and event.seq > over_at:
                 _advance_turn(self.turn, event)
+
+
+def last_turn_end(events: Sequence[e.Event]) -> int:
+    return next((event.seq for event in reversed(events) if isinstance(event.data, e.TurnEnd)), 0)
 
 
 def advance(progress: Progress, data: e.Data) -> Progress:

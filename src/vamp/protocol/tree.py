@@ -1,21 +1,22 @@
 """A whole session in memory: its events, its branches and their states."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 from vamp.protocol import events as e
 from vamp.protocol.parts import Spent
-from vamp.protocol.state import State, Turn
+from vamp.protocol.state import State, Turn, last_turn_end
 
 
 class Tree:
-    def __init__(self, events: Iterable[e.Event] = ()) -> None:
+    def __init__(self, events: Sequence[e.Event] = ()) -> None:
         self.events: list[e.Event] = []
         self.by_uuid: dict[str, e.Event] = {}
         self.states: dict[int, State] = {}
         self.spent = Spent()  # on all branches, and by finished sub-agents: an undo refunds nothing
         self._paths: dict[int, list[e.Event]] = {}
+        over_at = last_turn_end(events)
         for event in events:
-            self.add(event)
+            self.add(event, over_at=over_at)
 
     @property
     def start(self) -> e.SessionStart:
@@ -39,7 +40,7 @@ class Tree:
     def turn(self) -> Turn | None:
         return self.state.turn if self.events else None
 
-    def add(self, event: e.Event) -> None:
+    def add(self, event: e.Event, *, over_at: int = 0) -> None:
         self.events.append(event)
         self.by_uuid[event.uuid] = event
         match event.data:
@@ -51,7 +52,7 @@ class Tree:
                 self.spent = self.spent.plus(usage)
             case e.ToolResult(details=details) if details.spent:
                 self.spent = self.spent.plus(details.spent, details.spent.steps)
-        self.states.setdefault(event.branch, State(options=self.start.options)).apply(event)
+        self.states.setdefault(event.branch, State(options=self.start.options)).apply(event, over_at=over_at)
         if isinstance(event.data, e.Jump):
             self._paths.pop(event.branch, None)
         elif event.branch in self._paths:
