@@ -18,7 +18,7 @@ async def test_the_listing_follows_the_file(session):
 
 async def test_a_log_that_is_read_at_once_gives_the_state_that_it_had_at_each_event(session):
     calls = [ToolCall(id=name, name="write_update_todos", args={}) for name in "ab"]
-    todos = Details(todos=[Todo(content="Test it", status="pending")])
+    todos = Details(todos=[Todo(id="1", description="Test it", status="pending")])
     result = ToolResult(tool_call_id="a", tool_name=calls[0].name, status="success", content="", details=todos)
     turn = [UserMessage(content="go"), AssistantMessage(model="main", tool_calls=calls), result]
     for data in [*turn, TurnEnd(outcome="stopped"), *turn, TurnEnd(outcome="failed"), *turn[:2]]:
