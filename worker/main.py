@@ -27,7 +27,7 @@ def main() -> None:
     from vamp.worker.service import serve
 
     gc.freeze()
-    gc.set_threshold(10_000)  # at the default, collections take a tenth of the time of opening a long session
+    gc.set_threshold(10_000, 1, 1)  # by default, collections take a tenth of the time of opening a long session
     gc.enable()
     asyncio.new_event_loop().run_until_complete(serve(Home(Path(sys.argv[1])), listener, supervisor))
     os._exit(0)  # what is still in flight is the next worker's to pick up, exactly as after a crash

@@ -28,8 +28,13 @@ MOST_FAILED_STARTS = 5
 HEALTHY_SECONDS = 30
 LEAST_FREE_BYTES = 20_000_000
 LONGEST_LINE = 2**26
-# glibc would give each of the worker's threads a heap of its own, and Go would let Temporal's grow to twice its use.
-FRUGAL = {"MALLOC_ARENA_MAX": "2", "GOGC": "35"}
+FRUGAL = {
+    "MALLOC_ARENA_MAX": "2",  # glibc would give each of the worker's threads a heap of its own
+    "GOGC": "35",  # Go would let Temporal's heap grow to twice its use
+    # One thread each for Temporal and its SDK keeps up with the worker, and more only wake each other.
+    "GOMAXPROCS": "1",
+    "TOKIO_WORKER_THREADS": "1",
+}
 
 
 class Supervisor:
