@@ -95,7 +95,7 @@ def _reattach(folder: Path) -> Channel | None:
                 channel = _attach(client, folder)
                 stack.callback(channel.close)
                 answer.register(channel.bell, select.POLLIN)
-                os.write(channel.requests, b"ping\n")
+            os.write(channel.requests, b"ping\n")  # again and again: an exchange right after attaching can be lost
             if answer.poll(200):
                 stack.pop_all()
                 return channel

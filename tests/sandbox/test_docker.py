@@ -5,6 +5,7 @@ import pytest
 from tests.sandbox.support import DOCKER, begin, configure, next_worker, output, run
 from tests.support.calls import use
 from vamp.activities.sandbox import images
+from vamp.activities.sandbox.boxes import Boxes
 from vamp.activities.sandbox.commands import discard_sandboxes, sandbox_choice
 from vamp.activities.sandbox.engine import engine, engine_address
 from vamp.activities.tools.builtin.execute_command import TOOL as EXECUTE
@@ -110,3 +111,13 @@ async def test_an_engine_that_goes_away_ends_that_command_only(session, client, 
         await use(session, EXECUTE, command="true")
     link.symlink_to(socket)
     assert await output(session, "echo back") == "back"
+
+
+async def test_a_container_is_found_again_though_the_first_ping_is_lost(session, monkeypatch):
+    await output(session, "true")
+    await next_worker(session)
+    write, to_lose = os.write, [b"ping\n"]
+    monkeypatch.setattr(os, "write", lambda to, data: len(to_lose.pop()) if data in to_lose else write(to, data))
+    (box,) = session.warm[Boxes].of(session)
+    assert await box.alive()
+    assert not to_lose
