@@ -52,10 +52,11 @@ class Running:
         return task
 
     def _task(self, session: str, key: str, work: Work) -> asyncio.Task[Outcome] | None:
-        if key not in self.of(session) and session not in self.halting:
+        task = self.of(session).get(key)
+        if task is None and session not in self.halting:
             task = self._tasks.setdefault(session, {})[key] = asyncio.create_task(work())
             task.add_done_callback(lambda _: self._forget(session, key))
-        return self.of(session).get(key)
+        return task
 
     def _forget(self, session: str, key: str) -> None:
         del self._tasks[session][key]

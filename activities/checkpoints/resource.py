@@ -44,9 +44,12 @@ class Checkpoints(Resource):
     def new_recorder(self, session: Session, turn_id: str) -> Recorder:
         return Recorder(session, turn_id, self.store_of(session), lambda work: self.in_background(work, session.id))
 
-    async def abandon(self, session: Session) -> None:
+    def drop_recorder(self, session: Session) -> None:
         self.recorders.pop(session.id, None)
         self.at_work.pop(session.id, None)
+
+    async def abandon(self, session: Session) -> None:
+        self.drop_recorder(session)
         await _cancel([task for task, owner in self.tasks.items() if owner == session.id])
 
     def in_background(self, work: Coroutine[Any, Any, None], session: str | None = None) -> None:

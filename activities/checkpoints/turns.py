@@ -49,7 +49,7 @@ async def before_wait(session: Session) -> None:
 async def end_turn(session: Session, turn_id: str) -> None:
     checkpoints = session.warm[Checkpoints]
     recorder = checkpoints.recorder(session, turn_id)
-    del checkpoints.recorders[session.id], checkpoints.at_work[session.id]
+    checkpoints.drop_recorder(session)
     await recorder.close()
     if recorder.record.start:
         checkpoints.in_background(_tidy(checkpoints, recorder.store.folder.name))

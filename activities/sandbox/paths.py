@@ -47,7 +47,7 @@ def host_path(session: Session, text: str) -> Path:
     path = session.workspace / text
     # Where the host itself keeps the project under /workspace, such a path means what it says.
     ours = (session.workspace, *map(Path, session.options.add_dirs))
-    if path.parts[:2] == CONTAINER_WORKSPACE.parts and not any(map(path.is_relative_to, ours)):
+    if path.is_relative_to(CONTAINER_WORKSPACE) and not any(map(path.is_relative_to, ours)):
         return session.workspace / path.relative_to(CONTAINER_WORKSPACE)
     return path
 

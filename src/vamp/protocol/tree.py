@@ -52,7 +52,9 @@ class Tree:
                 self.spent = self.spent.plus(usage)
             case e.ToolResult(details=details) if details.spent:
                 self.spent = self.spent.plus(details.spent, details.spent.steps)
-        self.states.setdefault(event.branch, State(options=self.start.options)).apply(event, over_at=over_at)
+        if event.branch not in self.states:
+            self.states[event.branch] = State(options=self.start.options)
+        self.states[event.branch].apply(event, over_at=over_at)
         if isinstance(event.data, e.Jump):
             self._paths.pop(event.branch, None)
         elif event.branch in self._paths:
