@@ -1,6 +1,6 @@
 """Commands and tools on an input of the usual size, and on one of ten times that.
 
-Left out are those with no input that grows, and those that wait for a person, a language server or the network.
+Left out are those with no input that grows, and those that wait for a person or the network, and MCP tools.
 """
 
 import asyncio
