@@ -1,7 +1,7 @@
 """What the worker keeps between steps, for all sessions: sandboxes, servers, indexes."""
 
 import logging
-from typing import TypeVar, cast
+from typing import cast
 
 from vamp.store.home import Home
 
@@ -16,15 +16,12 @@ class Resource:
         """The worker is leaving in good order. Another may follow it, and running commands must outlive both."""
 
 
-R = TypeVar("R", bound=Resource)
-
-
 class Warm:
     def __init__(self, home: Home, *ready: Resource) -> None:
         self._home = home
         self._made = {type(resource): resource for resource in ready}
 
-    def __getitem__(self, kind: type[R]) -> R:
+    def __getitem__[R: Resource](self, kind: type[R]) -> R:
         if kind not in self._made:
             self._made[kind] = kind(self._home)
         return cast(R, self._made[kind])

@@ -5,7 +5,7 @@ import os
 import statistics
 import subprocess
 import time
-from collections.abc import AsyncIterator, Awaitable
+from collections.abc import AsyncGenerator, Awaitable
 from contextlib import asynccontextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -23,7 +23,7 @@ ROUNDS = 7
 
 
 @asynccontextmanager
-async def session_with_files(count: int) -> AsyncIterator[Session]:
+async def session_with_files(count: int) -> AsyncGenerator[Session]:
     with TemporaryDirectory() as scratch:
         home, workspace = Home(Path(scratch, "home")), Path(scratch, "workspace").resolve()
         for number in range(count):

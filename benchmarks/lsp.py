@@ -1,7 +1,7 @@
 """A step that asks a warm language server, against a step that runs `true`. Needs `vamp lsp install python`."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import contextmanager
 from itertools import pairwise
 from pathlib import Path
@@ -16,7 +16,7 @@ EMPTY = call("execute_command", command="true")
 
 
 @contextmanager
-def own_service() -> Iterator[Vamp]:
+def own_service() -> Generator[Vamp]:
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder, ScriptedModel() as model:
         vamp = Vamp(Path(folder, "home"), Path(folder, "workspace"), model)
         vamp.cwd.mkdir()

@@ -4,7 +4,7 @@ import json
 import os
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -52,7 +52,7 @@ def install() -> None:
 
 
 @contextmanager
-def agents(folder: Path, model: ScriptedModel) -> Iterator[tuple[Vamp, list[Agent]]]:
+def agents(folder: Path, model: ScriptedModel) -> Generator[tuple[Vamp, list[Agent]]]:
     """vamp comes first, with its sandbox on. The peers have none."""
     install()
     vamp = Vamp(folder / "vamp", folder, model)

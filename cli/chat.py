@@ -44,7 +44,7 @@ class Chat:
     @classmethod
     def resume(
         cls, prefix: str, flags: dict[str, Any] | None = None, service: Service | None = None, *, move: bool = True
-    ) -> "Chat":
+    ) -> Chat:
         """With `move`, a session whose folder is gone goes on in the current one."""
         chat = cls(flags, service)
         chat.session, chat.started = resolve(chat.service, prefix), True
@@ -52,7 +52,7 @@ class Chat:
         chat.session, chat.host, chat.notices = opened["session"], opened.get("host"), opened["notices"]
         return chat
 
-    def fresh(self) -> "Chat":
+    def fresh(self) -> Chat:
         """An empty session with this one's settings."""
         kept = {"model", "config", "persona", "sandbox", "add_dirs", "policy", "budget"}
         chat = Chat(self.describe().options.model_dump(include=kept, exclude_none=True) | self.flags, self.service)
@@ -85,7 +85,7 @@ class Chat:
         """`describe`, `tools` or `config`, as they will be for the next message."""
         return self.service.call(op, session=self.session if self.started else None, flags=self.flags, **self._where())
 
-    def describe(self) -> "Description":
+    def describe(self) -> Description:
         described = self.inspect("describe")
         from vamp.protocol.requests import Description
 
@@ -99,7 +99,7 @@ class Chat:
     def answer(self, approval: str, approved: bool, reason: str | None = None, always: bool = False) -> None:
         self.service.call("answer", approval=approval, approved=approved, reason=reason, always=always)
 
-    def tree(self) -> "Tree":
+    def tree(self) -> Tree:
         """The session as its file has it now. Empty before the first message."""
         from vamp.protocol.tree import Tree
 
@@ -116,16 +116,16 @@ class Chat:
             self.cwd = tree.state.options.cwd
         return tree
 
-    def path(self) -> "list[Event]":
+    def path(self) -> list[Event]:
         """The current branch's events."""
         return self.tree().path() if self.started else []
 
-    def own_tree(self) -> "Tree":
+    def own_tree(self) -> Tree:
         """One that the caller may add events to."""
         tree, self._last_read = self.tree(), None
         return tree
 
-    def _read(self) -> "Tree":
+    def _read(self) -> Tree:
         file = self.service.home.session_file(self.session)
         size = file.stat().st_size if file.exists() else -1
         if self._last_read is None or self._last_read[0] != size:  # the file only grows

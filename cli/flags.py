@@ -3,12 +3,11 @@
 import math
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
 from vamp.cli.parameters import Option
 from vamp.protocol.errors import UsageError
 
-T = TypeVar("T")
 Plain = Annotated[bool, Option("--plain", help="Print line by line, with no full-screen interface.")]
 JsonEvents = Annotated[bool, Option("--json", help="Print the session's events, one JSON object a line.")]
 
@@ -64,7 +63,7 @@ def absolute(path: str | Path) -> str:
     return str(Path(path).expanduser().resolve())
 
 
-def call_with_flags(command: Callable[..., T], values: dict[str, Any]) -> T:
+def call_with_flags[T](command: Callable[..., T], values: dict[str, Any]) -> T:
     """Passes the values that are for `session_flags` as `flags`, and the others as they are."""
     shared = {name: values.pop(name) for name in values.keys() & session_flags.__annotations__}
     return command(flags=session_flags(**shared), **values)

@@ -7,7 +7,7 @@ import socket
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import contextmanager, suppress
 from typing import Any, NoReturn
 
@@ -105,7 +105,7 @@ def install_temporal(service: Service) -> None:
 
 
 @contextmanager
-def _alone(service: Service) -> Iterator[None]:
+def _alone(service: Service) -> Generator[None]:
     service.home.create()
     with open(os.open(private_dir(service.files.folder) / "launch.lock", os.O_CREAT, 0o600)) as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)

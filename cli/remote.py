@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from vamp.protocol.listings import Summary
 
 
-def all_sessions(home: Home) -> "list[Summary]":
+def all_sessions(home: Home) -> list[Summary]:
     """Newest first. Off a cluster, it reads only files."""
     if not on_cluster(home):
         return list_sessions(home)
@@ -28,7 +28,7 @@ def all_sessions(home: Home) -> "list[Summary]":
     return sorted([*list_sessions(home), *elsewhere["sessions"]], key=lambda row: row["updated"], reverse=True)
 
 
-def call_aloud(service: "Service", op: str, **fields: Any) -> Any:
+def call_aloud(service: Service, op: str, **fields: Any) -> Any:
     """As `Service.call`, but says so when the session's host is away."""
     for line in service.stream(op, **fields):
         if line["kind"] == "notice":

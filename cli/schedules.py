@@ -19,7 +19,7 @@ def own_timezone() -> str:
 
     try:
         return get_localzone_name() or "UTC"
-    except (LookupError, ValueError, OSError):
+    except LookupError, ValueError, OSError:
         raise UsageError("Could not tell your time zone. Name it, as in --timezone Europe/Paris.") from None
 
 

@@ -89,7 +89,7 @@ def new_request(op: str, **fields: Any) -> dict[str, Any]:
 
 
 def new_id() -> str:
-    from uuid_utils import uuid7
+    from uuid import uuid7
 
     return str(uuid7())
 

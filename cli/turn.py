@@ -2,7 +2,7 @@
 
 import queue
 import signal
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
@@ -41,7 +41,7 @@ class Turn:
         self._asker = Asker(chat)
         self._reporter: JsonReporter | Reporter = JsonReporter() if json else _reporter(chat, animate, not message)
 
-    def replay(self, events: "list[Event]", *, over: bool) -> None:
+    def replay(self, events: list[Event], *, over: bool) -> None:
         """Reports what has happened already. An approval that is settled is not asked again."""
         for event in events:
             self._lines.put({"kind": "event", "event": event.model_dump(mode="json")})
@@ -92,7 +92,7 @@ class Turn:
         return Exit.FAILED if event["type"] == "session_end" else None
 
 
-def _reporter(chat: Chat, animate: bool, echo: bool) -> "Reporter":
+def _reporter(chat: Chat, animate: bool, echo: bool) -> Reporter:
     from vamp.cli.plain.reporter import Reporter
 
     return Reporter(chat, animate=animate, echo=echo)
@@ -115,7 +115,7 @@ def follow_latest_turn(chat: Chat, *, json: bool = False) -> Exit:
     return turn.follow(tree.seq)
 
 
-def latest_turn(path: "list[Event]") -> "list[Event]":
+def latest_turn(path: list[Event]) -> list[Event]:
     """From the message that began the last turn. The first turn comes with what opened the session."""
     last = max((index for index, event in enumerate(path) if event.type == "user_message"), default=None)
     if last is None:
@@ -124,7 +124,7 @@ def latest_turn(path: "list[Event]") -> "list[Event]":
 
 
 @contextmanager
-def stopping_on_interrupt(chat: Chat) -> Iterator[None]:
+def stopping_on_interrupt(chat: Chat) -> Generator[None]:
     """Ctrl+C stops the turn. A second one doesn't wait for that."""
     try:
         yield
@@ -136,7 +136,7 @@ def stopping_on_interrupt(chat: Chat) -> Iterator[None]:
 
 
 @contextmanager
-def interrupt_deferred(chat: Chat) -> Iterator[None]:
+def interrupt_deferred(chat: Chat) -> Generator[None]:
     """A message that is on its way must arrive before Ctrl+C can stop its turn. A second Ctrl+C doesn't wait."""
     pressed = False
 

@@ -1,5 +1,5 @@
 # A vamp worker. Build it from the repository's root. Commands use this image's tools: add your projects' to PACKAGES.
-ARG BASE=python:3.13.7-slim-trixie
+ARG BASE=python:3.14-slim-trixie
 FROM $BASE
 
 ARG PACKAGES="bubblewrap build-essential ca-certificates curl git procps ripgrep"

@@ -94,7 +94,7 @@ class Seal(PayloadCodec, WithSerializationContext):
                 session, digest = opened.data.decode().split("/")
                 return Payload.FromString(Blobs(self._home, session).get(digest))
             return opened
-        except (KeyError, ValueError, InvalidTag, OSError):
+        except KeyError, ValueError, InvalidTag, OSError:
             return nothing()
 
 

@@ -29,7 +29,7 @@ async def connect(home: Home, address: str, namespace: str, runtime: Runtime | N
             )
             await keep_history(client)
             return client
-        except (RuntimeError, RPCError):
+        except RuntimeError, RPCError:
             await asyncio.sleep(RETRY_SECONDS)
 
 

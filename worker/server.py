@@ -9,7 +9,7 @@ from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
 from importlib import import_module
 from pkgutil import iter_modules
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import orjson
 from pydantic import ValidationError
@@ -30,7 +30,7 @@ NO_CLUSTER = "The service is on no cluster. Set `temporal.address` in config.yam
 class Connection(ABC):
     """To whoever asked: a client on the socket, or another host."""
 
-    def __init__(self, sessions: Sessions, others: "Others | None" = None) -> None:
+    def __init__(self, sessions: Sessions, others: Others | None = None) -> None:
         self.sessions, self.others = sessions, others
 
     @abstractmethod
@@ -58,11 +58,10 @@ def as_lines(updates: Iterable[object]) -> bytes:
 
 
 Handler = Callable[[Any, Connection], Awaitable[object]]
-H = TypeVar("H", bound=Handler)
 ROUTES: dict[str, tuple[type[Request], Handler]] = {}
 
 
-def route(handler: H) -> H:
+def route[H: Handler](handler: H) -> H:
     """Serves the request that the handler's first parameter is annotated with. It outlives a client that leaves."""
     request = next(iter(inspect.signature(handler).parameters.values())).annotation
     ROUTES[request.op] = (request, handler)
@@ -70,7 +69,7 @@ def route(handler: H) -> H:
 
 
 class Server:
-    def __init__(self, sessions: Sessions, others: "Others | None" = None) -> None:
+    def __init__(self, sessions: Sessions, others: Others | None = None) -> None:
         self._sessions, self._others = sessions, others
         self.clients = 0
         self.last_used = time.monotonic()
@@ -117,7 +116,7 @@ def parse(fields: dict[str, Any]) -> tuple[Request, Handler]:
     except ValidationError as error:
         fault = error.errors()[0]  # without its input, which may be the environment
         raise UsageError(f"Bad value for {'.'.join(map(str, fault['loc']))}: {fault['msg']}.") from None
-    except (KeyError, TypeError):
+    except KeyError, TypeError:
         raise UsageError(
             "The service doesn't know this request. `vamp service stop` makes way for a new one."
         ) from None
@@ -126,7 +125,7 @@ def parse(fields: dict[str, Any]) -> tuple[Request, Handler]:
 async def last_line(answer: Awaitable[object]) -> dict[str, object]:
     try:
         return {"kind": "result", "value": await answer}
-    except (ConnectionError, asyncio.IncompleteReadError):
+    except ConnectionError, asyncio.IncompleteReadError:
         raise
     except VampError as error:
         message, status = str(error), error.status

@@ -89,9 +89,7 @@ async def serve(home: Home, listener: socket.socket, supervisor: socket.socket) 
         end_processes([each for each, part in service_processes(home).items() if part == "temporal"], grace=0)
 
 
-async def assemble(
-    home: Home, settings: dict[str, Any], environments: Environments
-) -> tuple[Sessions, "Member | None"]:
+async def assemble(home: Home, settings: dict[str, Any], environments: Environments) -> tuple[Sessions, Member | None]:
     """What a cluster or an operator needs is imported only for them."""
     config, runtime, observers, member = ServiceConfig(), None, [], None
     with suppress(VampError):  # the supervisor started on a good file, and each request reports what has broken since
@@ -142,7 +140,7 @@ def temporal_worker(sessions: Sessions) -> Worker:
     )
 
 
-async def drain(workers: list[Worker], sessions: Sessions, member: "Member | None") -> None:
+async def drain(workers: list[Worker], sessions: Sessions, member: Member | None) -> None:
     """Takes no new step, and lets those under way reach the log. What outlasts this is recovered as after a crash."""
     logging.getLogger(__name__).warning("The worker is draining.")
     running = sessions.host.running

@@ -5,7 +5,6 @@ import logging
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from datetime import timedelta
-from typing import TypeVar
 
 from temporalio.api.common.v1 import Payload, WorkflowExecution
 from temporalio.api.enums.v1 import PendingActivityState
@@ -20,10 +19,9 @@ from vamp.protocol.signals import Envelope, Signal
 from vamp.protocol.steps import WORKFLOW, WORKFLOW_TASK_SECONDS, Outcome, Start
 
 RETRY_SECONDS = 0.1
-T = TypeVar("T")
 
 
-async def patiently(call: Callable[[], Awaitable[T]]) -> T:
+async def patiently[T](call: Callable[[], Awaitable[T]]) -> T:
     """Outlasts a server that is restarting."""
     while True:
         try:

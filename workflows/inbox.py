@@ -1,9 +1,6 @@
 from collections.abc import Callable, Iterable
-from typing import TypeVar
 
 from vamp.protocol.signals import Signal
-
-S = TypeVar("S")
 
 
 class Inbox:
@@ -24,8 +21,8 @@ class Inbox:
     def oldest(self) -> Signal | None:
         return next(iter(self.signals.values()), None)
 
-    def all(self, kind: type[S]) -> list[S]:
+    def all[S](self, kind: type[S]) -> list[S]:
         return [signal for signal in self.signals.values() if isinstance(signal, kind)]
 
-    def first(self, kind: type[S], where: Callable[[S], bool] = lambda _: True) -> S | None:
+    def first[S](self, kind: type[S], where: Callable[[S], bool] = lambda _: True) -> S | None:
         return next(filter(where, self.all(kind)), None)

@@ -3,9 +3,8 @@
 import re
 from datetime import UTC, datetime
 from pathlib import Path
+from uuid import uuid7
 from zoneinfo import ZoneInfo
-
-from uuid_utils import uuid7
 
 from vamp.activities.batches.attempts import clear_away, stop_attempts
 from vamp.activities.batches.ledger import Ledger

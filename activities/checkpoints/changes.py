@@ -19,7 +19,7 @@ class Change(NamedTuple):
     before: Version
     after: Version
 
-    def reversed(self) -> "Change":
+    def reversed(self) -> Change:
         return Change(self.path, self.after, self.before)
 
 
@@ -48,7 +48,7 @@ def on_disk(path: Path) -> tuple[Version, bytes]:
         with open_file(path) as file:
             content = file.read()
         return version_of(EXECUTABLE if mode & stat.S_IXUSR else FILE, content), content
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return None, b""
 
 

@@ -3,7 +3,7 @@
 import asyncio
 import os
 import time
-from collections.abc import Callable, Coroutine, Iterator
+from collections.abc import Callable, Coroutine, Generator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -120,7 +120,7 @@ class Recorder:
         return None
 
     @contextmanager
-    def _best_effort(self) -> Iterator[None]:
+    def _best_effort(self) -> Generator[None]:
         """Work goes on without a checkpoint, and the user is told."""
         try:
             yield

@@ -6,7 +6,6 @@ import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import TypeVar
 
 from vamp.activities.checkpoints.changes import EXECUTABLE, LINK, Change, Version, by_file, mode_of, on_disk
 from vamp.activities.checkpoints.store import get, put
@@ -17,14 +16,12 @@ from vamp.protocol.base import stable_id
 
 BATCH = 50  # files in memory at once
 
-T = TypeVar("T")
-
 
 class Conflict(Exception):
     pass
 
 
-def batches(items: Sequence[T]) -> Iterator[Sequence[T]]:
+def batches[T](items: Sequence[T]) -> Iterator[Sequence[T]]:
     return (items[start : start + BATCH] for start in range(0, len(items), BATCH))
 
 
@@ -42,7 +39,7 @@ async def plan(git: Git, changes: Sequence[Change]) -> tuple[list[Change], list[
                 if current and version == current and version not in (change.before, change.after):
                     await put(git, mode_of(current), content)
                 version = await _merge(git, version, change)
-        except (Conflict, OSError):
+        except Conflict, OSError:
             conflicts.append(chain[-1])
             continue
         if version != current:

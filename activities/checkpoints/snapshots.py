@@ -44,7 +44,7 @@ class Camera:
     crowded: set[str] = field(default_factory=set)  # folders that were over the limits, and aren't walked again
 
     @classmethod
-    async def of(cls, store: Store, env: Mapping[str, str], limits: Limits, hidden: Sequence[Path] = ()) -> "Camera":
+    async def of(cls, store: Store, env: Mapping[str, str], limits: Limits, hidden: Sequence[Path] = ()) -> Camera:
         camera = cls(store, store.workspace, limits, set())
         with suppress(VampError, OSError):  # without a repository that works, it is a plain folder
             await camera._follow(await user_git(store.workspace, env), env)

@@ -4,7 +4,7 @@ import asyncio
 import fcntl
 import os
 import shutil
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncGenerator, Iterable
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -32,7 +32,7 @@ class Store:
         self._program: Path | None = None
 
     @asynccontextmanager
-    async def opened(self) -> AsyncIterator[Git]:
+    async def opened(self) -> AsyncGenerator[Git]:
         """One user at a time. Each git inherits the lock, so one that outlives its worker still holds it."""
         async with self._queue:
             self._program = self._program or await host_program("git", "git", [self.workspace])

@@ -3,7 +3,7 @@
 import hashlib
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -20,7 +20,7 @@ def stamp(content: bytes | None) -> str:
 
 
 @contextmanager
-def explained(name: str) -> Iterator[None]:
+def explained(name: str) -> Generator[None]:
     try:
         yield
     except OSError as error:
@@ -29,7 +29,7 @@ def explained(name: str) -> Iterator[None]:
 
 
 @contextmanager
-def folder_of(path: Path, *, create: bool = False) -> Iterator[int]:
+def folder_of(path: Path, *, create: bool = False) -> Generator[int]:
     """Follows no symlink: a running command could have put one on the way since the path was checked."""
     folder = os.open(path.anchor, _FOLDER)
     try:

@@ -6,7 +6,6 @@ from abc import abstractmethod
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
 from vamp.activities.checkpoints.turns import before_edit
 from vamp.activities.files.diffs import diff
@@ -22,9 +21,6 @@ class FileArguments(Arguments):
     path: str
 
 
-A = TypeVar("A", bound=FileArguments)
-
-
 @dataclass(frozen=True)
 class Edit:
     content: bytes | None  # None deletes
@@ -32,7 +28,7 @@ class Edit:
     whole: bool = True  # it replaces all that the file holds
 
 
-class EditTool(Tool[A]):
+class EditTool[A: FileArguments](Tool[A]):
     effect = "write"
     repeatable = True
     follows_links = True
@@ -102,7 +98,7 @@ class EditTool(Tool[A]):
                     os.unlink(path.name, dir_fd=folder)
                 else:
                     os.replace(draft.name, path.name, src_dir_fd=folder, dst_dir_fd=folder)
-            except (OSError, ToolError):
+            except OSError, ToolError:
                 with suppress(OSError):
                     call.operation.note("edit", None)
                 with suppress(FileNotFoundError):

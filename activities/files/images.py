@@ -33,7 +33,7 @@ def store_image(blobs: Blobs, name: str, file: BinaryIO) -> Image:
             picture = ImageOps.exif_transpose(original).convert("RGBA" if original.has_transparency_data else "RGB")
     except pillow.DecompressionBombError:
         raise OSError(f"Has over {MOST_PIXELS // 10**6} million pixels. Scale it down first") from None
-    except (UnidentifiedImageError, SyntaxError, ValueError):
+    except UnidentifiedImageError, SyntaxError, ValueError:
         raise OSError(f"Is not an image in one of the formats {', '.join(FORMATS)}") from None
     picture.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
     picture.info.clear()

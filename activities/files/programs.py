@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncGenerator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from signal import SIGKILL
@@ -25,7 +25,7 @@ async def host_program(name: str, package: str, writable: Sequence[Path] = ()) -
 @asynccontextmanager
 async def running(
     *command: str | Path, cwd: Path, env: Mapping[str, str], keep: Sequence[int] = ()
-) -> AsyncIterator[asyncio.subprocess.Process]:
+) -> AsyncGenerator[asyncio.subprocess.Process]:
     """The process is dead when the block ends."""
     process = await asyncio.create_subprocess_exec(
         *command, cwd=cwd, env=env, stdin=PIPE, stdout=PIPE, stderr=PIPE, pass_fds=keep, process_group=0

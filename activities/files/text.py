@@ -37,7 +37,7 @@ class Text:
     bom: str = ""
 
     @classmethod
-    def of(cls, content: bytes) -> "Text | None":
+    def of(cls, content: bytes) -> Text | None:
         """None unless the text gives the very same bytes back."""
         if not (encoding := encoding_of(content)):
             return None

@@ -5,12 +5,11 @@ import tomllib
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from vamp.activities.gate.shell import Part, Word
 
 Entry = dict[str, Any]
-T = TypeVar("T")
 
 
 @cache
@@ -61,7 +60,7 @@ class Pattern:
     absent: list[str]
 
     @classmethod
-    def of(cls, tokens: list[str]) -> "Pattern":
+    def of(cls, tokens: list[str]) -> Pattern:
         return cls(
             [re.compile(token) for token in tokens if token[0] not in "-!"],
             [token.split("|") for token in tokens if token[0] == "-"],
@@ -76,7 +75,7 @@ class Pattern:
         return all(any(map(command.has, each)) for each in self.options) and not any(map(command.has, self.absent))
 
 
-class Index(Generic[T]):
+class Index[T]:
     """Patterns by program, so that a command meets only the few that could match it."""
 
     def __init__(self, entries: list[tuple[str, T]]) -> None:

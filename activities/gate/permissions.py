@@ -43,7 +43,7 @@ class Rule:
     pattern: str | None
 
     @classmethod
-    def allowing(cls, tool: str, subject: str | None) -> "Rule":
+    def allowing(cls, tool: str, subject: str | None) -> Rule:
         """The narrowest rule that does."""
         pattern = _escape(subject) if subject else None
         return cls(f"{tool}({pattern})" if pattern else tool, "allow", tool, pattern)

@@ -59,7 +59,7 @@ class Git:
         """For output under `-z`."""
         return os.fsdecode(await self(*args, input=input, ok=ok)).split("\0")[:-1]
 
-    def using(self, settings: Mapping[str, str]) -> "Git":
+    def using(self, settings: Mapping[str, str]) -> Git:
         return replace(self, settings={**self.settings, **settings})
 
 

@@ -1,7 +1,7 @@
 """Hands a session's updates to the clients that follow it."""
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import contextmanager
 
 from vamp.protocol.live import Live, Notice, Reasoning, Recorded, ReplyStarted, Text
@@ -42,7 +42,7 @@ class Feed:
         return unseen
 
     @contextmanager
-    def follow(self) -> Iterator[asyncio.Queue[Live | Recorded]]:
+    def follow(self) -> Generator[asyncio.Queue[Live | Recorded]]:
         queue: asyncio.Queue[Live | Recorded] = asyncio.Queue()
         for update in self._reply:
             queue.put_nowait(update)

@@ -18,14 +18,14 @@ class Operation:
         """What an earlier try noted under `key`, or None."""
         try:
             return json.loads(self._file(key).read_bytes())
-        except (FileNotFoundError, ValueError):  # an unsynced note may be empty after a power cut
+        except FileNotFoundError, ValueError:  # an unsynced note may be empty after a power cut
             return None
 
     def note(self, key: str, value: Any, *, sync: bool = True) -> None:
         """A note made before an effect must be synced. One made after it needn't be: its loss means "unknown"."""
         write_private(self._file(key), json.dumps(value).encode(), sync=sync)
 
-    def part(self, name: str) -> "Operation":
+    def part(self, name: str) -> Operation:
         """The entry of an effect that goes with this one, such as a hook."""
         return Operation(self._folder, f"{self.id}-{name}")
 

@@ -42,5 +42,5 @@ class Stored:
 def _parsed(line: bytes) -> dict[str, Any] | None:
     try:
         return dict(json.loads(line))
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         return None

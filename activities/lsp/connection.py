@@ -55,7 +55,7 @@ class Connection(JsonRPCClient):
                 if error.code not in _ASK_AGAIN:
                     raise Refused(f"{self.name} refused {method}: {error.message[:300].rstrip('.')}") from None
                 await asyncio.sleep(_RETRY_SECONDS)
-            except (RuntimeError, BrokenPipeError):  # how pygls says that the process has ended
+            except RuntimeError, BrokenPipeError:  # how pygls says that the process has ended
                 await self.ended.wait()
         raise self.crash()
 

@@ -24,7 +24,7 @@ class Problem(NamedTuple):
     message: str
 
 
-async def diagnose(server: "Server", path: Path, text: str) -> list[Problem]:
+async def diagnose(server: Server, path: Path, text: str) -> list[Problem]:
     """Errors and warnings, by line."""
     server.documents.put(path, text)
     if _TSSERVER in (server.capabilities.get("executeCommandProvider") or {}).get("commands", []):
@@ -50,11 +50,11 @@ def _problem(item: dict[str, Any]) -> Problem:
     return Problem(item["range"]["start"]["line"] + 1, item.get("severity") or ERROR, item["message"])
 
 
-def _takes_requests(server: "Server") -> bool:
+def _takes_requests(server: Server) -> bool:
     return server.capabilities.get("diagnosticProvider") not in (None, False)
 
 
-async def _published(server: "Server", path: Path, text: str) -> list[dict[str, Any]] | None:
+async def _published(server: Server, path: Path, text: str) -> list[dict[str, Any]] | None:
     """What the server sends unasked. None if it turns out to take requests instead."""
     documents, silent = server.documents, server.launch.language.silent_if_clean
     document = documents.open[path]
@@ -76,13 +76,13 @@ async def _published(server: "Server", path: Path, text: str) -> list[dict[str, 
     return None if _takes_requests(server) else document.published
 
 
-async def _revised(server: "Server", document: Document) -> bool:
+async def _revised(server: Server, document: Document) -> bool:
     """A server that names no version may report in stages."""
     last = document.published
     return await server.until(lambda: document.published is not last, SETTLE_SECONDS)
 
 
-async def _from_tsserver(server: "Server", path: Path) -> list[Problem]:
+async def _from_tsserver(server: Server, path: Path) -> list[Problem]:
     """TypeScript's server publishes in stages with no mark of the last, so this asks the compiler behind it."""
     problems = []
     for kind in ("syntactic", "semantic"):

@@ -5,7 +5,7 @@ import time
 from collections.abc import Awaitable, Callable
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar, cast
+from typing import TYPE_CHECKING, cast
 
 from vamp.activities.files.paths import roots
 from vamp.activities.lsp.launch import Launch, identity, plan_launch, trusted
@@ -23,8 +23,6 @@ START_SECONDS = 60
 CALL_SECONDS = 90
 RETRY_SECONDS = 60  # how long a server that would not start is left alone
 MOST_SERVERS = 8
-
-T = TypeVar("T")
 
 
 def root_of(session: Session, path: Path) -> Path:
@@ -46,7 +44,7 @@ class Slot:
         self._life = asyncio.create_task(self._live())
 
     @property
-    def running(self) -> "Server | None":
+    def running(self) -> Server | None:
         return self.server if self.server and not (self._retiring or self.server.connection.ended.is_set()) else None
 
     @property
@@ -96,7 +94,7 @@ class Pool(Resource):
         slot = self.slots.get(identity(session, language, root_of(session, path)))
         return slot if slot and slot.running else None
 
-    async def call(self, session: Session, path: Path, work: Callable[["Server"], Awaitable[T]]) -> T:
+    async def call[T](self, session: Session, path: Path, work: Callable[[Server], Awaitable[T]]) -> T:
         """Runs `work` on the file's server, which is up to date with the disk. One that crashes gets a second try."""
         if not (language := language_of(path)):
             raise Unavailable(f"vamp knows no language server for {path.suffix or path.name} files")
@@ -127,7 +125,7 @@ class Pool(Resource):
     async def close(self) -> None:
         await asyncio.gather(*map(self.drop, list(self.slots)))
 
-    async def _call(self, session: Session, slot: Slot, work: Callable[["Server"], Awaitable[T]]) -> T:
+    async def _call[T](self, session: Session, slot: Slot, work: Callable[[Server], Awaitable[T]]) -> T:
         async with slot.lock:
             if not (server := slot.running):
                 raise Crashed(f"{slot.launch.name} has stopped")

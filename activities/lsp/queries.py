@@ -4,7 +4,7 @@ import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Literal
 
 from vamp.activities.lsp.documents import identified, path_of
 from vamp.activities.lsp.source import Place, Refused
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
 INDEXING_SECONDS = 20
 MOST_OPENED = 40
 
-T = TypeVar("T")
 Method = Literal["definition", "references", "hover"]
 
 
@@ -36,7 +35,7 @@ class Answer:
     caveats: list[str]
 
 
-async def settled(server: "Server", question: Callable[[], Awaitable[T]]) -> tuple[T, list[str]]:
+async def settled[T](server: Server, question: Callable[[], Awaitable[T]]) -> tuple[T, list[str]]:
     """The answer once the server has done its indexing, or one with a caveat if that goes on and on."""
 
     async def wait() -> None:
@@ -50,7 +49,7 @@ async def settled(server: "Server", question: Callable[[], Awaitable[T]]) -> tup
     return answer, [] if server.patient else [f"{server.name} is still indexing, so this may be incomplete."]
 
 
-async def ask(session: Session, server: "Server", method: Method, target: Target) -> Answer:
+async def ask(session: Session, server: Server, method: Method, target: Target) -> Answer:
     if method != "hover":
         await _open_mentions(session, server, target)
     server.documents.put(target.path, target.text)
@@ -58,7 +57,7 @@ async def ask(session: Session, server: "Server", method: Method, target: Target
     return Answer(value, caveats)
 
 
-async def _first_answer(server: "Server", method: Method, target: Target) -> Any:
+async def _first_answer(server: Server, method: Method, target: Target) -> Any:
     context = {"context": {"includeDeclaration": True}} if method == "references" else {}
     for column in target.columns:
         params = identified(target.path) | {"position": {"line": target.line - 1, "character": column}} | context
@@ -91,7 +90,7 @@ def hover_text(value: Any) -> str:
     return re.sub(r"!\[[^]\n]{0,100}\]\(data:[^)]*\)", "", text).strip()  # icons cost hundreds of tokens
 
 
-async def _open_mentions(session: Session, server: "Server", target: Target) -> None:
+async def _open_mentions(session: Session, server: Server, target: Target) -> None:
     """With no project file, some servers know only the open files. So this opens those with the name."""
     root, needs = server.launch.root, server.launch.language.needs
     folders = [folder for folder in target.path.parents if folder.is_relative_to(root)]

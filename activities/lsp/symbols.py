@@ -100,7 +100,7 @@ def _uses(path: Path, name: str) -> Iterator[tuple[int, bool, bool]]:
             yield node.start_point.row + 1, defines, defines and _is_local(node)
 
 
-def _defines(node: "Node") -> bool:
+def _defines(node: Node) -> bool:
     while node.parent and node.parent.type in _LISTS:
         node = node.parent
     if not (parent := node.parent):
@@ -115,7 +115,7 @@ def _defines(node: "Node") -> bool:
     return bool(_DECLARING.search(parent.type)) and node in named
 
 
-def _is_local(node: "Node") -> bool:
+def _is_local(node: Node) -> bool:
     while parent := node.parent:
         if re.search("function|method", parent.type):
             inside = (parent.child_by_field_name(key) for key in ("body", "parameters"))
@@ -126,7 +126,7 @@ def _is_local(node: "Node") -> bool:
 
 
 @cache
-def _grammar(id: str) -> "Language | None":
+def _grammar(id: str) -> Language | None:
     if id not in _GRAMMARS:
         return None
     from tree_sitter import Language

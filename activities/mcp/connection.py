@@ -3,7 +3,7 @@
 import asyncio
 import os
 import sys
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -41,7 +41,7 @@ class Connection:
         self._client: Client
 
     @asynccontextmanager
-    async def opened(self) -> AsyncIterator[None]:
+    async def opened(self) -> AsyncGenerator[None]:
         options = {"middleware": [self._take_listing], "message_handler": self._hear}
         async with mcp_client.connect(self._transport, **options) as self._client:
             self.ended.clear()  # a first try may have been refused
@@ -90,7 +90,7 @@ class Connection:
         return self.launch.settings.hide(text)[:2000]
 
     @asynccontextmanager
-    async def _transport(self) -> AsyncIterator[Any]:
+    async def _transport(self) -> AsyncGenerator[Any]:
         """Notices the end of a transport, so that the next call starts the server anew instead of being cut off."""
         if self.config.url:
             transport = mcp_client.http_transport(self.config, oauth_for(self.home, self.config), self._see)
@@ -110,7 +110,7 @@ class Connection:
             tasks.cancel_scope.cancel()
 
     @asynccontextmanager
-    async def _stdio(self) -> AsyncIterator[Any]:
+    async def _stdio(self) -> AsyncGenerator[Any]:
         command = [os.path.expanduser(self.config.command), *self.config.args]
         arguments = ["-I", str(GUARD), str(os.getpid()), *command]
         server = StdioServerParameters(command=sys.executable, args=arguments, env=self.launch.env, cwd=self.launch.cwd)

@@ -26,7 +26,7 @@ class Launch:
     env: dict[str, str] = field(repr=False)
 
     @classmethod
-    def of(cls, home: Home, entry: Entry, workspace: Path, env: Mapping[str, str]) -> "Launch":
+    def of(cls, home: Home, entry: Entry, workspace: Path, env: Mapping[str, str]) -> Launch:
         settings = entry.expand(env)
         cwd = os.path.normpath(workspace / os.path.expanduser(settings.config.cwd))
         inherited = without_secrets(env) | {name: env[name] for name in ALSO_INHERITED if name in env}

@@ -3,7 +3,7 @@
 import asyncio
 import os
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TextIO
@@ -22,7 +22,7 @@ class ServerLog:
         self._last: deque[str] = deque(maxlen=KEPT_LINES)
 
     @contextmanager
-    def pipe(self) -> Iterator[TextIO]:
+    def pipe(self) -> Generator[TextIO]:
         loop, (source, sink) = asyncio.get_running_loop(), os.pipe()
         os.set_blocking(source, False)
         loop.add_reader(source, self._read, source)

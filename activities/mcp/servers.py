@@ -39,7 +39,7 @@ class Server:
         self._holders: set[asyncio.Task[None]] = set()
 
     @property
-    def connection(self) -> "Connection | None":
+    def connection(self) -> Connection | None:
         return self._connection if self._connection and not self._connection.ended.is_set() else None
 
     def start(self) -> asyncio.Future[None]:
@@ -59,7 +59,7 @@ class Server:
             with suppress(Exception):  # the last list stands, and a call will show what is wrong
                 self.specs, self.warnings = await connection.list_tools()
 
-    async def call(self, tool: str, arguments: dict[str, Any], repeatable: bool) -> "CallToolResult":
+    async def call(self, tool: str, arguments: dict[str, Any], repeatable: bool) -> CallToolResult:
         self.calls += 1
         try:
             try:
@@ -82,7 +82,7 @@ class Server:
             holder.cancel()
         await asyncio.gather(*self._holders, return_exceptions=True)
 
-    async def _call(self, tool: str, arguments: dict[str, Any]) -> "CallToolResult":
+    async def _call(self, tool: str, arguments: dict[str, Any]) -> CallToolResult:
         await self.start()
         if not (connection := self.connection):
             raise ToolError(f"The MCP server is not available: {self.failure or 'it has stopped'}.")

@@ -134,6 +134,6 @@ def _target(reference: Any, root: Any) -> Any:
         node = {"#": root}[start]
         for step in steps:
             node = node[int(step) if isinstance(node, list) else step.replace("~1", "/").replace("~0", "~")]
-    except (LookupError, TypeError, ValueError):
+    except LookupError, TypeError, ValueError:
         raise ValueError(f"its schema refers to {str(reference)[:100]}, which is not in it") from None
     return node

@@ -6,7 +6,7 @@ from collections.abc import Coroutine, Sequence
 from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from vamp.activities.memory import local
 from vamp.activities.session import Session
@@ -27,8 +27,6 @@ _UNRELATED = [
     "The goalkeeper was sent off in the second half.",
 ]
 
-T = TypeVar("T")
-
 
 class NoEmbeddings(Exception):
     """Its text says why memories cannot be searched by meaning now."""
@@ -37,11 +35,11 @@ class NoEmbeddings(Exception):
 @dataclass
 class Embedder:
     name: str  # tells one model's vectors from another's
-    unrelated: "Floats | None" = None
+    unrelated: Floats | None = None
     failure: str = ""
     retry_at: float = 0
 
-    async def embed(self, session: Session, texts: list[str]) -> "Floats":
+    async def embed(self, session: Session, texts: list[str]) -> Floats:
         if time.monotonic() < self.retry_at:
             raise NoEmbeddings(self.failure)
         model = session.config.memory.embedding_model
@@ -61,7 +59,7 @@ class Embedder:
 class _Loaded:
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
     stamp: object = None
-    vectors: "Vectors | None" = None
+    vectors: Vectors | None = None
 
 
 class Index(Resource):
@@ -77,7 +75,7 @@ class Index(Resource):
             name = f"{entry.model} {entry.api_base or ''}"
         return self._embedders.setdefault(name, Embedder(name))
 
-    async def vectors(self, session: Session, memories: Memories) -> "Vectors":
+    async def vectors(self, session: Session, memories: Memories) -> Vectors:
         """Embeds what this model has not seen yet: a new memory, or all of them after a change of model."""
         embedder = self.embedder(session)
         loaded = self._loaded.setdefault((memories.file, embedder.name), _Loaded())
@@ -100,7 +98,7 @@ class Index(Resource):
                 loaded.stamp = stamp
             return loaded.vectors
 
-    async def embed(self, session: Session, texts: list[str]) -> "Floats":
+    async def embed(self, session: Session, texts: list[str]) -> Floats:
         embedder = self.embedder(session)
         rows = await embedder.embed(session, texts)
         if embedder.unrelated is None or rows.shape[1] != embedder.unrelated.shape[1]:
@@ -108,7 +106,7 @@ class Index(Resource):
             raise NoEmbeddings("the embedding model has changed")
         return rows
 
-    def in_background(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+    def in_background[T](self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
         """The work goes on when its caller stops waiting, so the next search finds it done."""
         task = asyncio.create_task(work)
         self._tasks.add(task)

@@ -1,7 +1,7 @@
 """One call to one model, through LiteLLM."""
 
 import asyncio
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator
 from contextlib import aclosing, contextmanager
 from typing import Any
 
@@ -28,7 +28,7 @@ _UNFINISHED: dict[str | None, tuple[FailureKind, str]] = {
 
 
 @contextmanager
-def model_in_turn(session: Session, fallback: int) -> Iterator[ChosenModel]:
+def model_in_turn(session: Session, fallback: int) -> Generator[ChosenModel]:
     """Model number `fallback` of the chain. Whatever goes wrong with it leaves as a `ModelError`."""
     has_fallback = False
     try:

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import OrderedDict
-from typing import TypeVar, cast
+from typing import cast
 
 from vamp.activities.session import Session
 from vamp.activities.warm import Resource
@@ -22,15 +22,12 @@ class Fold(ABC):
     def add(self, event: Event) -> None: ...
 
 
-F = TypeVar("F", bound=Fold)
-
-
 class Folds(Resource):
     def __init__(self, home: Home) -> None:
         super().__init__(home)
         self._recent: OrderedDict[tuple[str, type[Fold]], Fold] = OrderedDict()
 
-    def of(self, session: Session, kind: type[F]) -> F:
+    def of[F: Fold](self, session: Session, kind: type[F]) -> F:
         events, fold = session.events, self._recent.pop((session.id, kind), None)
         # An event has one line of ancestors, so a fold holds for every branch that has its last event.
         if fold is None or not 0 < fold.count <= len(events) or events[fold.count - 1] is not fold.last:

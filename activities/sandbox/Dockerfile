@@ -1,8 +1,8 @@
 # The image in which commands run, unless the user or the project has another.
-ARG BASE=debian:trixie-slim
+ARG BASE=node:26-trixie-slim
 FROM $BASE
 
-ARG PACKAGES="build-essential ca-certificates curl fd-find git jq nodejs npm pkg-config procps python-is-python3 python3-dev python3-pip python3-venv ripgrep unzip"
+ARG PACKAGES="build-essential ca-certificates curl fd-find git jq pkg-config procps python-is-python3 python3-dev python3-pip python3-venv ripgrep unzip"
 RUN dpkg -s $PACKAGES >/dev/null 2>&1 || { \
         apt-get update && apt-get install -y --no-install-recommends $PACKAGES && rm -rf /var/lib/apt/lists/*; }
 RUN ln -sf /usr/bin/fdfind /usr/local/bin/fd

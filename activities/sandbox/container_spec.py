@@ -25,7 +25,7 @@ def container_name(folder: Path) -> str:
     return f"vamp-{digest(folder)}"
 
 
-def create_container(client: "APIClient", session: Session, layout: Layout, folder: Path, image: Image) -> None:
+def create_container(client: APIClient, session: Session, layout: Layout, folder: Path, image: Image) -> None:
     from docker.types import LogConfig
 
     limits, facts = session.config.sandbox, client.info()

@@ -76,7 +76,7 @@ class Containers(Backend):
             return channel
 
 
-def _attach(client: "APIClient", folder: Path) -> Channel:
+def _attach(client: APIClient, folder: Path) -> Channel:
     stream: Any = client.attach_socket(
         container_name(folder), params={"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1}
     )
@@ -108,7 +108,7 @@ def _remove(folder: Path) -> None:
         (folder / "engine").unlink()
 
 
-def _remove_container(client: "APIClient", folder: Path) -> None:
+def _remove_container(client: APIClient, folder: Path) -> None:
     from docker.errors import APIError
 
     with suppress(APIError):  # it has gone, or is going

@@ -1,7 +1,7 @@
 """The Docker engine, or one that speaks its API. Everything here blocks, so it runs in a thread."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Generator, Mapping
 from contextlib import contextmanager
 from functools import cache
 from typing import TYPE_CHECKING
@@ -30,7 +30,7 @@ def engine_address(env: Mapping[str, str]) -> str:
 
 
 @contextmanager
-def engine(address: str) -> Iterator["APIClient"]:
+def engine(address: str) -> Generator[APIClient]:
     from docker.errors import APIError, DockerException
 
     try:
@@ -54,7 +54,7 @@ def engine_fault(env: Mapping[str, str]) -> str | None:
 
 
 @cache
-def _client(address: str) -> "APIClient":
+def _client(address: str) -> APIClient:
     from docker import APIClient
 
     return APIClient(address, version="auto", timeout=60)

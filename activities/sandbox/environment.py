@@ -95,7 +95,7 @@ def _npm_registry(session: Session) -> dict[str, str]:
     """~/.npmrc is hidden for its tokens, but the mirror that it names is no secret."""
     try:
         text = read_text(user_home(session) / ".npmrc")
-    except (OSError, UsageError):
+    except OSError, UsageError:
         return {}
     found = re.findall(r"""(?m)^\s*registry\s*=\s*["']?(https?://[^\s"'@]+)["']?\s*$""", text)
     named = any(name.lower() == "npm_config_registry" for name in session.env)

@@ -26,7 +26,7 @@ class Image:
     source: str = ""  # a hash of all that the build reads
     base: str | None = None  # the build argument BASE
     context: bool = False  # whether the build may read the files beside the Dockerfile: trust covers a project's
-    parent: "Image | None" = None  # vamp's own, if the Dockerfile starts from it
+    parent: Image | None = None  # vamp's own, if the Dockerfile starts from it
 
 
 def names_an_image(session: Session) -> bool:
@@ -50,7 +50,7 @@ def image_of(session: Session) -> Image:
     return Image(f"vamp-sandbox:{digest(file)[:12]}", file, source, base, in_project, parent)
 
 
-def ensure_image(client: "APIClient", image: Image, progress: Callable[[str], None]) -> None:
+def ensure_image(client: APIClient, image: Image, progress: Callable[[str], None]) -> None:
     from docker.errors import ImageNotFound
 
     try:
@@ -79,7 +79,7 @@ def ensure_image(client: "APIClient", image: Image, progress: Callable[[str], No
             progress(f"{image.tag}: pulled layer {step.get('id')}")
 
 
-def _build(client: "APIClient", image: Image, dockerfile: Path) -> Any:
+def _build(client: APIClient, image: Image, dockerfile: Path) -> Any:
     arguments = {"BASE": image.base} if image.base else {}
     options: dict[str, Any] = {"tag": image.tag, "labels": {SOURCE_LABEL: image.source}, "buildargs": arguments}
     options |= {"rm": True, "forcerm": True, "decode": True}

@@ -64,7 +64,7 @@ class Layout:
     cache: Path
 
     @classmethod
-    def of(cls, session: Session, *, writable: bool, network: bool) -> "Layout":
+    def of(cls, session: Session, *, writable: bool, network: bool) -> Layout:
         folders = work_folders(session)
         entries = [entry for folder in folders if (entry := git_entry(folder))]
         repositories = [folder for entry in entries if (folder := git_folder(entry))]

@@ -56,5 +56,5 @@ def _pointer(file: Path, prefix: str = "") -> Path | None:
     try:
         with file.open("rb") as opened:
             return (file.parent / os.fsdecode(opened.readline(4096)).removeprefix(prefix).strip()).resolve()
-    except (OSError, ValueError, RuntimeError):
+    except OSError, ValueError, RuntimeError:
         return None

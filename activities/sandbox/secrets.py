@@ -28,8 +28,7 @@ LONGEST_VALUE = 8192
 SKIPPED = {".git", "node_modules", "site-packages", "__pycache__"}
 
 _NAME = re.compile(r"""(?<![\w.-])([\w.-]++)(?:["']?[ \t]*+[=:]|(?<=password)[ \t])[ \t]*+""")
-# No possessive groups: Python before 3.11.5 matches them wrongly.
-_VALUE = re.compile(r"""\"((?:\\.|[^"\\])*)"|'([^']*+)'|([^\s{\[](?:(?![ \t]#)[^\n])*)""")
+_VALUE = re.compile(r"""\"((?:\\.|[^"\\])*+)"|'([^']*+)'|([^\s{\[](?:(?![ \t]#)[^\n])*+)""")
 _PLACE = re.compile(r"(?i)_(UR[LI]|HOST|DOMAIN|PATH|FILE|DIR)$")  # AUTH_URL is no secret, and is printed all day
 _URL_PASSWORD = re.compile(r"://[^/\s:@]*+(:([^/\s]+)@)")
 _RANDOM = re.compile(r"(?<![A-Za-z\d+/])(?=[A-Za-z\d+/]*?[A-Za-z]\d+[A-Za-z]+\d)[A-Za-z\d+/]{20,}")

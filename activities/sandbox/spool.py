@@ -38,7 +38,7 @@ class Ticket:
         """Whether this call was the one to make the file."""
         try:
             descriptor = os.open(self._file(kind), os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
-        except (FileExistsError, FileNotFoundError):
+        except FileExistsError, FileNotFoundError:
             return False
         with open(descriptor, "w") as file:
             file.write(content)

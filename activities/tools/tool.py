@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
-from typing import Any, ClassVar, Generic, Literal, Self, TypeVar
+from typing import Any, ClassVar, Literal, Self
 
 from pydantic import ConfigDict, Field
 
@@ -62,10 +62,7 @@ class Intent:
     diff: str | None = None  # shown with the question
 
 
-A = TypeVar("A", bound=Model)
-
-
-class Tool(ABC, Generic[A]):
+class Tool[A: Model](ABC):
     name: str
     description: str
     arguments: type[A]

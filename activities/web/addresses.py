@@ -22,5 +22,5 @@ def is_private_host(host: str) -> bool:
     """What the name alone shows. Any other name is judged again by the address that it leads to."""
     try:
         return is_private_address(host if ":" in host else socket.inet_ntoa(socket.inet_aton(host)))
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return "." not in host or host.endswith(LOCAL_DOMAINS)

@@ -43,7 +43,7 @@ def _name(uri: str) -> str:
 def _save(data: str, file: Path) -> str:
     try:
         file.write_bytes(base64.b64decode(data))
-    except (binascii.Error, ValueError):
+    except binascii.Error, ValueError:
         raise UsageError("An image in the message is not valid base64.") from None
     return str(file)
 

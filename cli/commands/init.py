@@ -19,7 +19,7 @@ SETTINGS = {
 #
 # sandbox:
 #   timeout: 600        # seconds that a command may run
-#   image: python:3.13  # run commands in Docker
+#   image: python:3.15  # run commands in Docker
 # worktree:
 #   setup: uv sync      # readies a new worktree
 # limits:

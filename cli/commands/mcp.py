@@ -2,7 +2,7 @@ import os
 import re
 from collections.abc import Callable, Coroutine
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
 
 app = typer.Typer(help="Add, check and log in to MCP servers.")
 
-T = TypeVar("T")
 Name = Annotated[str, typer.Argument(metavar="NAME", help="The server's name.")]
 Project = Annotated[bool, typer.Option("--project", help="In this folder's .vamp/mcp.json, not in your own.")]
 
@@ -134,7 +133,7 @@ def _server(target: list[str], env: list[str], headers: list[str]) -> dict[str, 
     return {key: value for key, value in server.items() if value}
 
 
-def _on_server(name: str, action: "Callable[[Home, ServerConfig], Coroutine[Any, Any, T]]") -> T:
+def _on_server[T](name: str, action: Callable[[Home, ServerConfig], Coroutine[Any, Any, T]]) -> T:
     import asyncio
     import logging
 

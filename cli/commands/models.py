@@ -51,7 +51,7 @@ def models(
         tell("The catalogue has no such model. `vamp use` also takes a model that it doesn't list.")
 
 
-def _row(entry: "Entry") -> list[str]:
+def _row(entry: Entry) -> list[str]:
     window = f"{entry.context_window:,}" if entry.context_window else "?"
     prices = ["?" if price is None else f"{price:.2f}" for price in (entry.input_price, entry.output_price)]
     abilities = ["yes" if able else "no" for able in (entry.tools, entry.vision)]
@@ -72,6 +72,7 @@ def _table(heads: list[str], rows: list[list[str]]) -> None:
     """Names and keys go to the left, and what is between them to the right."""
     widths = [max(map(len, column)) for column in zip(heads, *rows, strict=True)]
     lines = (
-        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:-1], widths[1:]), row[-1]]) for row in [heads, *rows]
+        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:-1], widths[1:-1], strict=True), row[-1]])
+        for row in [heads, *rows]
     )
     say("\n".join(lines))

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from socket import socket
@@ -28,7 +28,7 @@ class _OwnService(Service):
 
 
 @contextmanager
-def staged_chat() -> Iterator[Chat]:
+def staged_chat() -> Generator[Chat]:
     with TemporaryDirectory(prefix="vamp-demo-") as temporary, ScriptedModel(project.script) as model:
         root = Path(temporary).resolve()
         service = _OwnService(Home(root / "home"))

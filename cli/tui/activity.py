@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 class Activity(Panel):
-    def redraw(self, story: "Story | None", *, busy: bool, stopping: bool, hint: str) -> None:
+    def redraw(self, story: Story | None, *, busy: bool, stopping: bool, hint: str) -> None:
         text = Text()
         if story and (doing := Text("Stopping…", "yellow") if stopping else _doing(story, busy)):
             from vamp.cli.render.underway import SPINNER
@@ -26,7 +26,7 @@ class Activity(Panel):
         self.draw(self.wrapped(text) if text else [])
 
 
-def _doing(story: "Story", busy: bool) -> Text | None:
+def _doing(story: Story, busy: bool) -> Text | None:
     underway = story.underway
     if underway.reconnecting:
         return Text("The service is restarting: reconnecting…", "yellow")
@@ -42,7 +42,7 @@ def _doing(story: "Story", busy: bool) -> Text | None:
     return Text.assemble(doing, (f"  {_duration(time.monotonic() - underway.since)} · Esc stops", "dim"))
 
 
-def _retrying(retry: "Retry") -> str:
+def _retrying(retry: Retry) -> str:
     from vamp.cli.render.transcript import retry_text
 
     if retry.at is None:

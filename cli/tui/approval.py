@@ -39,7 +39,7 @@ class Approval(Panel):
         self._held = ""  # a letter that may turn out to begin a message
         self._reason: str | None = None
 
-    def ask(self, request: "InterruptRequest | None") -> None:
+    def ask(self, request: InterruptRequest | None) -> None:
         request = None if request and request.id in self.answered else request
         if (request and request.id) != (self.request and self.request.id):
             self.request = request

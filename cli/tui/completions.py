@@ -21,7 +21,7 @@ class Completions(Panel):
         self._index, self._moved = 0, False
 
     @property
-    def chosen(self) -> "Suggestion | None":
+    def chosen(self) -> Suggestion | None:
         """Suggestions come from a thread. Those for an earlier text stay on screen, but cannot be taken."""
         return self._suggestions[self._index] if self._suggestions and self._made_for == self.wanted else None
 
@@ -33,7 +33,7 @@ class Completions(Panel):
         whole = any(self.wanted.endswith(each.text) for each in self._suggestions)
         return self._moved or (begun and not whole)
 
-    def offer(self, made_for: str, suggestions: "list[Suggestion]") -> None:
+    def offer(self, made_for: str, suggestions: list[Suggestion]) -> None:
         if made_for == self.wanted:
             self._made_for, self._suggestions, self._index, self._moved = made_for, suggestions, 0, False
 

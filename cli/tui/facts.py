@@ -19,7 +19,7 @@ POLL_SECONDS = 1.0
 
 
 class Facts:
-    def __init__(self, link: "Link") -> None:
+    def __init__(self, link: Link) -> None:
         self._link = link
         self.described: Description | None = None
         self.jobs = 0  # commands that run in the background
@@ -41,7 +41,7 @@ class Facts:
                 self._noticed.add(text)
                 self._link.print(Text(clean(text), style))
 
-    def count_jobs(self, story: "Story") -> None:
+    def count_jobs(self, story: Story) -> None:
         """Asks for as long as any runs."""
         link = self._link
         with suppress(VampError):
@@ -51,7 +51,7 @@ class Facts:
                 link.chat.service.files.raise_if_given_up()
         link.post(partial(setattr, self, "jobs", 0))
 
-    def await_service(self, story: "Story") -> None:
+    def await_service(self, story: Story) -> None:
         """An idle session sends nothing that would tell of the service's return."""
         with suppress(VampError):
             self._link.chat.service.call("ping")

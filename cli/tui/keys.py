@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from vamp.cli.tui.app import VampApp
 
 
-async def press(app: "VampApp", key: Key) -> None:
+async def press(app: VampApp, key: Key) -> None:
     if app.picker.asking:
         app.picker.press(key)
         app.approval.wait_again()
@@ -22,7 +22,7 @@ async def press(app: "VampApp", key: Key) -> None:
         app.suggest()
 
 
-def paste(app: "VampApp", text: str) -> None:
+def paste(app: VampApp, text: str) -> None:
     one_line = " ".join(clean(text[:10_000]).split())
     if app.picker.asking:
         app.picker.paste(one_line)
@@ -31,7 +31,7 @@ def paste(app: "VampApp", text: str) -> None:
         app.completions.close()
 
 
-def _complete(app: "VampApp", key: str) -> bool:
+def _complete(app: VampApp, key: str) -> bool:
     menu = app.completions
     if not (chosen := menu.chosen):
         return False
@@ -50,7 +50,7 @@ def _complete(app: "VampApp", key: str) -> bool:
     return True
 
 
-def _scroll(app: "VampApp", key: str) -> bool:
+def _scroll(app: VampApp, key: str) -> bool:
     conversation, pager = app.conversation, app.scrolled
     if key in ("pageup", "pagedown"):
         pager.page(1 if key == "pagedown" else -1)
@@ -65,7 +65,7 @@ def _scroll(app: "VampApp", key: str) -> bool:
     return True
 
 
-def _act(app: "VampApp", key: str) -> bool:
+def _act(app: VampApp, key: str) -> bool:
     link = app.link
     match key:
         case "enter" | "ctrl+j" if app.prompt.before_cursor.endswith("\\"):
@@ -94,14 +94,14 @@ def _act(app: "VampApp", key: str) -> bool:
     return True
 
 
-def _send(app: "VampApp") -> None:
+def _send(app: VampApp) -> None:
     app.completions.close()
     if (text := app.prompt.take()).strip():
         app.link.enter(text)
     app.conversation.set_lock(False)
 
 
-def _interrupt(app: "VampApp", *, may_quit: bool) -> None:
+def _interrupt(app: VampApp, *, may_quit: bool) -> None:
     if app.working and not app.link.stopping:
         app.link.stop()
     elif app.screen.selections:

@@ -29,7 +29,7 @@ def end_launch() -> None:
         gc.enable()
 
 
-def finish(app: "VampApp") -> int:
+def finish(app: VampApp) -> int:
     """Gives the exit status."""
     from vamp.cli.plain.greeting import farewell
     from vamp.cli.render.console import new_console

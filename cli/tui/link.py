@@ -31,7 +31,7 @@ DESCRIBED_BY = ("settings", "turn_end", "fork", "branch_switch")
 class Link:
     """What the user enters runs in order on one thread, which sees this as its `View`."""
 
-    def __init__(self, app: "VampApp", chat: Chat) -> None:
+    def __init__(self, app: VampApp, chat: Chat) -> None:
         self._app, self.post, self.chat = app, app.post, chat
         self.story: Story | None = None
         self.facts = Facts(self)
@@ -127,7 +127,7 @@ class Link:
         if not self._app.prompt.text:
             self._app.prompt.set(clean(message.text))
 
-    def _receive(self, story: "Story", line: Line) -> None:
+    def _receive(self, story: Story, line: Line) -> None:
         def take() -> None:
             if story is self.story:
                 jobs_started = story.jobs_started
@@ -149,7 +149,7 @@ class Link:
             story.lost = False
             self.chat.watch(partial(self._receive, story), story.tree.seq)
 
-    def _with_story(self, action: "Callable[[Story], None]") -> None:
+    def _with_story(self, action: Callable[[Story], None]) -> None:
         self.post(lambda: action(self.story) if self.story else None)
 
     def print(self, content: RenderableType) -> None:

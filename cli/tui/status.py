@@ -15,7 +15,7 @@ NEARLY_FULL = 0.8
 
 
 class StatusBar(Panel):
-    def redraw(self, story: "Story | None", described: "Description | None", mode: str, jobs: int) -> None:
+    def redraw(self, story: Story | None, described: Description | None, mode: str, jobs: int) -> None:
         # Each has a rank: where they don't all fit, the highest goes first.
         left = [(0, Text("plan mode", "bold magenta") if mode == "plan" else Text(mode, "dim"))]
         if described:
@@ -37,7 +37,7 @@ def _plain(text: Text) -> Text:
     return Text.assemble(text, style="not dim")
 
 
-def _usage(story: "Story", described: "Description | None") -> list[tuple[int, Text]]:
+def _usage(story: Story, described: Description | None) -> list[tuple[int, Text]]:
     from vamp.cli.render.usage import dollars, tokens
 
     spent, used, window = story.tree.spent, story.context_tokens, described and described.context_window

@@ -17,7 +17,7 @@ _STYLES = {"waiting": "bold yellow", "running": "green", "sleeping": "blue", "fa
 _FIRST = {"waiting": 0, "running": 1, "sleeping": 1}
 
 
-def choose_session(app: "VampApp") -> None:
+def choose_session(app: VampApp) -> None:
     """Runs on a thread, and keeps the list current for as long as it is open."""
     closed, chat = threading.Event(), app.link.chat
 

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 
 class Todos(Panel):
-    def redraw(self, items: Sequence["Todo"], *, running: bool) -> None:
+    def redraw(self, items: Sequence[Todo], *, running: bool) -> None:
         open_ones = [index for index, todo in enumerate(items) if todo.status != "completed"]
         if not open_ones:
             return self.draw([])

@@ -37,11 +37,11 @@ def npm_folder():
 
 @pytest.fixture(scope="session")
 def conformance(npm_folder):
-    """The suite's command. It needs Node 22."""
+    """The suite's command. It needs Node 26."""
     node = "node"
-    if int(subprocess.check_output([node, "-p", "parseInt(process.versions.node)"])) < 22:
+    if int(subprocess.check_output([node, "-p", "parseInt(process.versions.node)"])) < 26:
         try:
-            node = asyncio.run(ensure_program("node", "nodejs>=22", path=""))
+            node = asyncio.run(ensure_program("node", "nodejs>=26", path=""))
         except VampError as error:
             pytest.skip(str(error))
     return [node, "-r", HERE / "loopback.cjs", npm_folder / "node_modules/.bin/conformance"]

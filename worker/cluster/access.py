@@ -5,11 +5,10 @@ import os
 import re
 import socket
 import ssl
-from collections.abc import Awaitable, Iterator, Mapping
+from collections.abc import Awaitable, Generator, Mapping
 from contextlib import contextmanager
 from datetime import timedelta
 from pathlib import Path
-from typing import TypeVar
 
 from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest, GetSystemInfoRequest
 from temporalio.client import Client
@@ -26,7 +25,6 @@ from vamp.worker.codec import Seal, data_converter
 PATIENCE = timedelta(seconds=60)  # for any one call: a busy cluster is slow
 SIGN_OF_LIFE = timedelta(seconds=7)  # for a call that needs no database
 WATCH_SECONDS = 2
-T = TypeVar("T")
 REFUSALS = (RPCStatusCode.UNAUTHENTICATED, RPCStatusCode.PERMISSION_DENIED)
 
 
@@ -83,7 +81,7 @@ async def check(client: Client) -> None:
         await client.workflow_service.get_system_info(GetSystemInfoRequest(), timeout=SIGN_OF_LIFE)
 
 
-async def watched(client: Client, work: Awaitable[T]) -> T:
+async def watched[T](client: Client, work: Awaitable[T]) -> T:
     """Waits for as long as the cluster shows signs of life, and says in a line what went wrong."""
     working = asyncio.ensure_future(work)
     try:
@@ -96,7 +94,7 @@ async def watched(client: Client, work: Awaitable[T]) -> T:
 
 
 @contextmanager
-def _explained(client: Client) -> Iterator[None]:
+def _explained(client: Client) -> Generator[None]:
     address = client.service_client.config.target_host
     try:
         yield

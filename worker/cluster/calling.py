@@ -32,7 +32,7 @@ class Caller:
         self._client, self._directory = client, directory
         self._latest = cluster_folder(home) / "sent"
 
-    async def call(self, host: Identity, request: dict[str, Any]) -> AsyncGenerator[str | None, None]:
+    async def call(self, host: Identity, request: dict[str, Any]) -> AsyncGenerator[str | None]:
         """Yields the answer's lines, and None each time that the host is found to be away."""
         pull = Pull(host=host.id, call=uuid4().hex, sent=datetime.now(UTC), request=request)
         life = READ_LIFE if request["op"] in READS else LONGEST_WAIT

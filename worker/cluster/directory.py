@@ -8,7 +8,6 @@ import asyncio
 from collections.abc import Awaitable
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
-from typing import TypeVar
 
 from temporalio.client import Client, WorkflowExecutionStatus, WorkflowFailureError
 from temporalio.common import WorkflowIDConflictPolicy
@@ -24,7 +23,6 @@ OWNER = "vamp-record-of-"
 AWAY_SECONDS = 5  # of silence
 GLANCE_SECONDS = 0.3
 SHARE_KEY = "Run `vamp key export` on a host that works, and `vamp key import` here."
-T = TypeVar("T")
 
 
 class Directory:
@@ -114,7 +112,7 @@ def other_key(name: str) -> UsageError:
     )
 
 
-async def _if_there(call: Awaitable[T]) -> T | None:
+async def _if_there[T](call: Awaitable[T]) -> T | None:
     try:
         return await call
     except RPCError as error:

@@ -52,7 +52,7 @@ async def forget_host(request: c.ForgetHost, connection: Connection) -> None:
     await others.directory.release(name)
 
 
-def _others(connection: Connection) -> "Others":
+def _others(connection: Connection) -> Others:
     if connection.others is None:
         raise UsageError(NO_CLUSTER)
     return connection.others

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from vamp.activities.checkpoints.turns import session_diff
 from vamp.activities.log.session_log import SessionLog
@@ -17,7 +17,6 @@ from vamp.worker.server import Connection, route
 from vamp.worker.sessions import Sessions, current
 
 LINK_TRIES = 100
-D = TypeVar("D", bound=e.Data)
 
 
 @route
@@ -118,7 +117,7 @@ async def run(
             raise tried.get(errand.id) or VampError("The session changed meanwhile. Try again.")
 
 
-def _data(log: SessionLog, request: r.Request, kind: type[D]) -> D:
+def _data[D: e.Data](log: SessionLog, request: r.Request, kind: type[D]) -> D:
     data = log.tree.by_uuid[request.id].data
     assert isinstance(data, kind)
     return data

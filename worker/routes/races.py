@@ -1,6 +1,5 @@
 from datetime import UTC, datetime
-
-from uuid_utils import uuid7
+from uuid import uuid7
 
 from vamp.activities.batches.attempts import logs_of, stop_attempts
 from vamp.activities.batches.ledger import Ledger

@@ -62,21 +62,21 @@ class Proxy(Resource):
             auto_decompress=False, cookie_jar=DummyCookieJar(), skip_auto_headers=["Accept-Encoding"]
         )
 
-        def admit(request: "web.Request") -> None:
+        def admit(request: web.Request) -> None:
             if not secrets.compare_digest(request.match_info["token"].encode(), token.encode()):
                 raise web.HTTPForbidden(text="This link has expired. Run `vamp ui` again.")
 
-        async def enter(request: "web.Request") -> "web.Response":
+        async def enter(request: web.Request) -> web.Response:
             admit(request)
             return web.Response(text=ENTRANCE, content_type="text/html")
 
-        async def decode(request: "web.Request") -> "web.Response":
+        async def decode(request: web.Request) -> web.Response:
             admit(request)
             sealed = json_format.Parse(await request.read(), Payloads(), ignore_unknown_fields=True)
             opened = Payloads(payloads=await codec.decode(sealed.payloads))
             return web.json_response(json_format.MessageToDict(opened))
 
-        async def forward(request: "web.Request") -> "web.Response":
+        async def forward(request: web.Request) -> web.Response:
             url = URL(f"http://127.0.0.1:{port}{request.rel_url.raw_path_qs}", encoded=True)
             headers = [(name, value) for name, value in request.headers.items() if name.lower() not in PER_HOP]
             async with upstream.request(

@@ -31,7 +31,7 @@ class Diagnostics(Tool[Args]):
         path = readable(session, args.path)
         text = await asyncio.to_thread(read_source, path)
 
-        async def report(server: "Server") -> Output:
+        async def report(server: Server) -> Output:
             problems, caveats = await settled(server, lambda: diagnose(server, path, text))
             lines = listed(shown(session, path), problems) or ["No errors or warnings."]
             return Output(content=with_notes(lines, caveats))

@@ -1,4 +1,4 @@
-from uuid_utils import uuid7
+from uuid import uuid7
 
 from vamp.activities.family import ancestors, child_of, spent_by
 from vamp.activities.host import Host

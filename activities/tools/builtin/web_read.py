@@ -49,7 +49,7 @@ class WebRead(Tool[WebReadArguments]):
             return Output(content=str(error), failed=True, details=details)
 
 
-async def _locate(args: WebReadArguments, call: Call) -> "tuple[URL, str, Document | None]":
+async def _locate(args: WebReadArguments, call: Call) -> tuple[URL, str, Document | None]:
     await asyncio.to_thread(import_module, "vamp.activities.web.reader")
     from vamp.activities.web.reader import Documents, host_of, parse_url
 
@@ -57,21 +57,21 @@ async def _locate(args: WebReadArguments, call: Call) -> "tuple[URL, str, Docume
     return url, host_of(url), call.session.warm[Documents].kept.get((call.session.id, url)) if args.page > 1 else None
 
 
-async def _read(url: "URL", call: Call, details: Details) -> "Document":
+async def _read(url: URL, call: Call, details: Details) -> Document:
     from vamp.activities.web.fetch import PrivateAddress
     from vamp.activities.web.reader import Documents, host_of, read
 
     session, reached = call.session, url
     private = call.approved and bool(call.operation.recall(ASKED))
 
-    def follows(target: "URL") -> bool:
+    def follows(target: URL) -> bool:
         nonlocal reached
         reached, host = target, host_of(target)
         if private:
             return target.origin() == url.origin()
         return not is_private_host(host) and (host == host_of(url) or not hosts.risk_of(session, host))
 
-    def proxy(target: "URL") -> str | None:
+    def proxy(target: URL) -> str | None:
         return None if private else hosts.proxy_for(session, target.scheme, host_of(target))
 
     try:
@@ -86,7 +86,7 @@ async def _read(url: "URL", call: Call, details: Details) -> "Document":
     return document
 
 
-def _page(document: "Document", page: int) -> str:
+def _page(document: Document, page: int) -> str:
     count = len(document.pages)
     if page > count:
         raise ToolError(f"The last page of {document.url} is {count}.")

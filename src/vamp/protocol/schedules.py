@@ -95,7 +95,7 @@ def checked_cron(text: str, timezone: str, now: datetime) -> str:
 
     try:
         ZoneInfo(timezone)
-    except (KeyError, ValueError, OSError):
+    except KeyError, ValueError, OSError:
         raise UsageError(f"There is no time zone {timezone!r}. Give a name such as Europe/Paris.") from None
     fields = SHORTHANDS.get(text.strip().lower(), text).upper().split()
     try:

@@ -32,7 +32,7 @@ def host_name(text: str) -> str:
     return name
 
 
-def identity(home: Home) -> "Identity":
+def identity(home: Home) -> Identity:
     """A home that was never given a name makes one up, once."""
     import secrets
     import socket
@@ -46,5 +46,5 @@ def identity(home: Home) -> "Identity":
     return read_json(file, Identity)
 
 
-def save_identity(home: Home, host: "Identity") -> None:
+def save_identity(home: Home, host: Identity) -> None:
     write_private(cluster_folder(home) / "host.json", host.model_dump_json().encode(), sync=True)

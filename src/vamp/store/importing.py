@@ -66,7 +66,7 @@ def _parse(content: bytes, source: str) -> tuple[list[e.Event], list[bytes]]:
             else:
                 sound = _follows(event := e.Event.model_validate(fields), events)
                 events[event.uuid] = event
-        except (ValueError, KeyError, TypeError, RecursionError):
+        except ValueError, KeyError, TypeError, RecursionError:
             sound = False
         if not sound:
             fault = "is damaged or out of place" if events and number > 1 else "doesn't start a session"

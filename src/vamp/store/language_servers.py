@@ -52,7 +52,8 @@ async def install_server(language: Language, env: Mapping[str, str], *, progress
         if language.conda:
             await ensure_program(language.commands[-1].split()[0], *language.conda, path=path, progress=progress)
         else:
-            await _install_from_npm(language, env, await ensure_program("npm", "nodejs", path=path, progress=progress))
+            npm = await ensure_program("npm", "nodejs>=26", path=path, progress=progress)
+            await _install_from_npm(language, env, npm)
     if not (command := find_server(language, path)):
         raise VampError(f"The packages for {language.name} hold no server. Put one on PATH.")
     return command

@@ -2,7 +2,7 @@
 
 import logging
 import shlex
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from typing import Any
 
@@ -26,7 +26,7 @@ for _library in ("httpx2", "mcp.client.streamable_http", "mcp.client.sse"):
 
 
 @asynccontextmanager
-async def connect(transport: Callable[[], Transport], **options: Any) -> AsyncIterator[Client]:
+async def connect(transport: Callable[[], Transport], **options: Any) -> AsyncGenerator[Client]:
     """Tries the handshake first: many servers exit on, or ignore, the request that newer ones start with."""
     info = Implementation(name="vamp", version=__version__)
     options |= {"client_info": info, "cache": None, "validate_tool_results": False}
@@ -43,7 +43,7 @@ async def connect(transport: Callable[[], Transport], **options: Any) -> AsyncIt
 @asynccontextmanager
 async def http_transport(
     config: ServerConfig, auth: httpx2.Auth | None, *watchers: Callable[[httpx2.Response], Awaitable[None]]
-) -> AsyncIterator[Any]:
+) -> AsyncGenerator[Any]:
     if config.type == "sse":
         async with sse_client(
             config.url, config.headers, CONNECT_SECONDS, auth=auth, max_sse_event_size=MOST_EVENT_BYTES

@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Generator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -106,7 +106,7 @@ def names_in(home: Home, project: Path) -> list[str]:
 
 
 @contextmanager
-def editing(home: Home, project: Path | None) -> Iterator[tuple[Path, dict[str, Any]]]:
+def editing(home: Home, project: Path | None) -> Generator[tuple[Path, dict[str, Any]]]:
     """Yields the project's file, or else the user's, with its servers as written. Saves them, and keeps all else."""
     from filelock import FileLock
 

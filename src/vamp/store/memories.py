@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable
 from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -106,7 +106,7 @@ class Memories:
             return db.execute(query, values).fetchall()
 
     @contextmanager
-    def _open(self, *, write: bool = False) -> Iterator[sqlite3.Connection]:
+    def _open(self, *, write: bool = False) -> Generator[sqlite3.Connection]:
         try:
             if not self.file.exists():
                 (private_dir(self.file.parent) / self.file.name).touch(0o600)

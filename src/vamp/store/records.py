@@ -2,7 +2,6 @@
 
 import logging
 from pathlib import Path
-from typing import Generic, TypeVar
 
 from pydantic import ValidationError
 
@@ -11,10 +10,8 @@ from vamp.protocol.schedules import Schedule
 from vamp.store.home import Home, write_private
 from vamp.store.sessions import pick
 
-R = TypeVar("R", Batch, Schedule)
 
-
-class Records(Generic[R]):
+class Records[R: (Batch, Schedule)]:
     """Read once. Only the worker writes them."""
 
     def __init__(self, folder: Path, kind: type[R]) -> None:

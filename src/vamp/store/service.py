@@ -4,7 +4,7 @@ import fcntl
 import json
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Generator, Mapping
 from contextlib import chdir, contextmanager, suppress
 from typing import Any
 
@@ -40,7 +40,7 @@ class ServiceFiles:
         """`release`, `address`, `namespace`, `ui_port` and `pids`, as the last supervisor wrote them."""
         try:
             return dict(json.loads(self.record.read_bytes()))
-        except (OSError, ValueError):
+        except OSError, ValueError:
             return {}
 
     def give_up(self, error: VampError) -> None:
@@ -54,7 +54,7 @@ class ServiceFiles:
             raise VampError(message, Exit(status))
 
     @contextmanager
-    def socket_address(self) -> Iterator[str]:
+    def socket_address(self) -> Generator[str]:
         """A socket's address is short, and a home may be deep."""
         if len(os.fsencode(self.socket)) <= LONGEST_SOCKET_PATH:
             yield str(self.socket)

@@ -18,7 +18,7 @@ MID_TURN = ("assistant_message", "tool_result", "system_prompt")
 TAIL_BYTES = 100_000
 
 
-def parse_events(content: bytes) -> "list[Event]":
+def parse_events(content: bytes) -> list[Event]:
     """Skips lines that are damaged."""
     from pydantic import ValidationError
 
@@ -34,7 +34,7 @@ def parse_events(content: bytes) -> "list[Event]":
     return list(events.values())
 
 
-def finished(events: "list[Event]") -> "list[Event]":
+def finished(events: list[Event]) -> list[Event]:
     """Without a last batch whose writing was cut short: half a decision is none."""
     end = len(events)
     while end and events[end - 1].more:
@@ -42,7 +42,7 @@ def finished(events: "list[Event]") -> "list[Event]":
     return events[:end]
 
 
-def read_tree(home: Home, session: str) -> "Tree":
+def read_tree(home: Home, session: str) -> Tree:
     from vamp.protocol.tree import Tree
 
     file = home.session_file(session)
@@ -74,7 +74,7 @@ def find_session(home: Home, prefix: str) -> str:
     return pick(prefix, session_ids(home), "session", "vamp sessions")
 
 
-def list_sessions(home: Home) -> "list[Summary]":
+def list_sessions(home: Home) -> list[Summary]:
     """Newest first, sub-agents included."""
     summaries = {session: summary for session in session_ids(home) if (summary := _summary(home, session))}
     for summary in summaries.values():
@@ -85,11 +85,11 @@ def list_sessions(home: Home) -> "list[Summary]":
     return sorted(summaries.values(), key=lambda summary: summary["updated"], reverse=True)
 
 
-def list_approvals(home: Home) -> "list[Approval]":
+def list_approvals(home: Home) -> list[Approval]:
     return [summary["approval"] for summary in list_sessions(home) if summary["approval"]]
 
 
-def _summary(home: Home, session: str) -> "Summary | None":
+def _summary(home: Home, session: str) -> Summary | None:
     """The index is a cache. An entry counts if its session's file has the size that it was made for, is gone, or
     is still in the middle of a turn."""
     from vamp.protocol.listings import Summary
@@ -104,7 +104,7 @@ def _summary(home: Home, session: str) -> "Summary | None":
                 return cached
             if cached["status"] == "running" and (last := _last_line(path))["type"] in MID_TURN:
                 return {**cached, "updated": last["timestamp"].replace("Z", "+00:00")}
-    except (OSError, ValueError, LookupError, TypeError):
+    except OSError, ValueError, LookupError, TypeError:
         pass
     from vamp.protocol.views import summary_of
 

@@ -6,11 +6,11 @@ import re
 import stat
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator
 from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import yaml
 from pydantic import BaseModel, ValidationError
@@ -23,7 +23,6 @@ MOST_VALUES = 100_000  # with YAML's aliases spelled out
 CLOCK_TICK_NS = 20_000_000
 FRONT_MATTER = r"(?s)\s*---[ \t]*\n(?:(.*?)\n)??---[ \t]*(?:\n|\Z)"
 
-M = TypeVar("M", bound=BaseModel)
 Stamp = tuple[int, ...] | None
 
 
@@ -55,17 +54,17 @@ def read_text(path: Path) -> str:
         raise error_at(path, line, "the text is not Unicode. Save the file as UTF-8.") from None
 
 
-def read_json(path: Path, model: type[M]) -> M:
+def read_json[M: BaseModel](path: Path, model: type[M]) -> M:
     """Cached until the file changes, so don't change what it returns."""
     return cast(M, _read(path, model, _parse_json, stamp(path)))
 
 
-def read_yaml(path: Path, model: type[M]) -> M:
+def read_yaml[M: BaseModel](path: Path, model: type[M]) -> M:
     """Cached until the file changes, so don't change what it returns."""
     return cast(M, _read(path, model, _parse_yaml, stamp(path)))
 
 
-def read_markdown(path: Path, model: type[M]) -> tuple[M, str]:
+def read_markdown[M: BaseModel](path: Path, model: type[M]) -> tuple[M, str]:
     """The YAML front matter, and the text after it."""
     text = read_text(path)
     if not (found := re.match(FRONT_MATTER, text)):
@@ -85,12 +84,12 @@ def mistake(path: Path, keys: Keys, problem: str) -> UsageError:
 
 
 @lru_cache(256)
-def _read(path: Path, model: type[M], parse: Callable[[Path, str], Any], _: Stamp) -> M:
+def _read[M: BaseModel](path: Path, model: type[M], parse: Callable[[Path, str], Any], _: Stamp) -> M:
     text = read_text(path)
     return _validate(path, text, parse(path, text), model)
 
 
-def _validate(path: Path, text: str, data: Any, model: type[M]) -> M:
+def _validate[M: BaseModel](path: Path, text: str, data: Any, model: type[M]) -> M:
     try:
         return model.model_validate(data)
     except ValidationError as error:
@@ -123,13 +122,13 @@ def _parse_yaml(path: Path, text: str) -> Any:
 
 
 @contextmanager
-def _syntax_errors(path: Path, text: str) -> Iterator[None]:
+def _syntax_errors(path: Path, text: str) -> Generator[None]:
     try:
         yield
     except json.JSONDecodeError as error:
         hint = " JSON has no comments." if text.startswith(("//", "/*", "#"), error.pos) else ""
-        if text[: error.pos].rstrip().endswith(",") and text.startswith(("}", "]"), error.pos):
-            hint = " Remove the comma before it."
+        if "trailing comma" in error.msg:
+            hint = " Remove the comma."
         problem = f"not valid JSON at column {error.colno}: {error.msg.removesuffix(' at')}.{hint}"
         raise error_at(path, error.lineno, problem) from None
     except yaml.MarkedYAMLError as error:
@@ -141,7 +140,7 @@ def _syntax_errors(path: Path, text: str) -> Iterator[None]:
         raise error_at(path, text.count("\n", 0, error.position) + 1, "a control character is not allowed.") from None
     except RecursionError:
         raise error_at(path, None, "the values are nested too deeply.") from None
-    except (ValueError, LookupError, AttributeError):  # what PyYAML's constructors raise
+    except ValueError, LookupError, AttributeError:  # what PyYAML's constructors raise
         raise error_at(path, None, "a date, number or tagged value cannot be read. Put it in quotes.") from None
 
 
@@ -172,7 +171,7 @@ def _outline(text: str) -> yaml.Node | None:
 def _line_of(text: str, keys: Keys) -> int | None:
     try:
         node = _outline(text)
-    except (yaml.YAMLError, RecursionError):
+    except yaml.YAMLError, RecursionError:
         return None
     line = node.start_mark.line + 1 if node else None
     for key in keys:
