@@ -3,7 +3,7 @@
 import logging
 from typing import cast
 
-from vamp.store.home import Home
+from vamp.settings.home import Home
 
 
 class Resource:

@@ -11,7 +11,7 @@ from pathlib import Path
 from statistics import median
 
 from tests.support.driver import Vamp, stop_service
-from vamp.activities.log.session_log import SessionLog
+from vamp.activities.base.log.session_log import SessionLog
 from vamp.cli.service import new_id
 from vamp.protocol import events as e
 from vamp.protocol.options import Options

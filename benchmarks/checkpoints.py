@@ -10,13 +10,13 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from vamp.activities.checkpoints.turns import before_change, begin_turn, end_turn
-from vamp.activities.log.session_log import SessionLog
-from vamp.activities.session import Session
+from vamp.activities.base.log.session_log import SessionLog
+from vamp.activities.steps.session import Session
 from vamp.activities.warm import Warm
+from vamp.activities.workspace.checkpoints.turns import before_change, begin_turn, end_turn
 from vamp.protocol.events import Draft, SessionStart
 from vamp.protocol.options import Options
-from vamp.store.home import Home
+from vamp.settings.home import Home
 
 FILES = 50_000
 ROUNDS = 7

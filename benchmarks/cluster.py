@@ -9,8 +9,8 @@ from pathlib import Path
 
 import psutil
 
-from tests.cluster.support import Machine, temporal_server
 from tests.support.driver import data_of
+from tests.worker.cluster.support import Machine, temporal_server
 from vamp.cli.service import Service, new_id
 from vamp.protocol.errors import VampError
 from vamp.scripted import Received, Reply, ScriptedModel, call

@@ -20,7 +20,7 @@ from tests.support.driver import EXECUTABLE, Vamp, stop_service
 from tests.support.faults import EVERYTHING, kill
 from tests.support.waiting import wait_for
 from vamp.scripted import ScriptedModel
-from vamp.store.service import ServiceFiles
+from vamp.settings.service.files import ServiceFiles
 
 AT_ONCE = 3
 VICTIMS = {"client": (), "worker": ("worker",), "temporal": ("temporal",), "everything": EVERYTHING}

@@ -9,18 +9,18 @@ import time
 from pathlib import Path
 
 from benchmarks.sandboxes import steps_in
+from vamp.activities.base.log.session_log import SessionLog
 from vamp.activities.gate.gate import check_settings, judge
-from vamp.activities.hooks.run import run_hooks
-from vamp.activities.log.session_log import SessionLog
-from vamp.activities.session import Session
+from vamp.activities.steps.hooks import run_hooks
+from vamp.activities.steps.session import Session
 from vamp.activities.tools.builtin import execute_command, read_file, write_file
 from vamp.activities.tools.tool import Intent, Tool
 from vamp.activities.warm import Warm
 from vamp.cli.service import new_id
 from vamp.protocol.events import Draft, SessionStart
 from vamp.protocol.options import Options
-from vamp.store import trust
-from vamp.store.home import Home
+from vamp.settings import trust
+from vamp.settings.home import Home
 
 TARGET, ROUNDS = 0.02, 500
 # Each round's line differs, so none is served from the classifier's cache.

@@ -8,11 +8,11 @@ from pathlib import Path
 from statistics import median
 
 from tests.support.driver import EXECUTABLE, user_env
-from vamp.activities.log.session_log import SessionLog
+from vamp.activities.base.log.session_log import SessionLog
 from vamp.cli.service import new_id
 from vamp.protocol import events as e
 from vamp.protocol.options import Options
-from vamp.store.home import Home
+from vamp.settings.home import Home
 
 ROUNDS = 15
 TARGET = 2

@@ -4,11 +4,11 @@ import asyncio
 from itertools import cycle, product
 
 from benchmarks.lsp import EMPTY, own_service, report, step_seconds
-from vamp.activities.memory.local import embed_locally
-from vamp.activities.memory.ranking import unit
+from vamp.activities.tools.memory.local import embed_locally
+from vamp.activities.tools.memory.ranking import unit
+from vamp.records.memories import Memories
 from vamp.scripted import call
-from vamp.store.embedding_model import MODEL
-from vamp.store.memories import Memories
+from vamp.settings.programs.embedding_model import MODEL
 
 MEMORIES = 10_000
 PARTS = ["billing", "search", "login", "checkout", "mail", "upload", "report", "admin", "chat", "export"]

@@ -10,11 +10,11 @@ from pathlib import Path
 
 import yaml
 
-from vamp.activities.log.session_log import SessionLog
+from vamp.activities.base.log.session_log import SessionLog
 from vamp.activities.models.library import litellm, warm_up
+from vamp.activities.models.prompt.preamble import preamble
 from vamp.activities.models.reply import reply
-from vamp.activities.prompt.preamble import preamble
-from vamp.activities.session import Session
+from vamp.activities.steps.session import Session
 from vamp.activities.tools.registry import builtin_tools
 from vamp.activities.warm import Warm
 from vamp.cli.service import new_id
@@ -22,7 +22,7 @@ from vamp.protocol import events as e
 from vamp.protocol.options import Options
 from vamp.protocol.parts import ToolCall
 from vamp.scripted import Reply, ScriptedModel
-from vamp.store.home import Home
+from vamp.settings.home import Home
 
 CHUNKS = 2000
 MODEL = "openai/scripted"

@@ -14,8 +14,8 @@ from platformdirs import user_cache_path
 from tests.support.driver import EXECUTABLE, Vamp, stop_service
 from tests.support.waiting import wait_for
 from vamp.scripted import Raw, Received, Reply, ScriptedModel
-from vamp.store.programs import find_program
-from vamp.store.service import without_secrets
+from vamp.settings.programs.install import find_program
+from vamp.settings.service.files import without_secrets
 from vamp.worker.dev_server import free_ports
 
 INSTALLS = user_cache_path("vamp-benchmarks")

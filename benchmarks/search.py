@@ -6,7 +6,7 @@ import statistics
 from benchmarks.checkpoints import session_with_files, timed, timed_command
 from vamp.activities.tools.builtin.ripgrep_search import TOOL
 from vamp.activities.tools.tool import Call
-from vamp.store.programs import ensure_program
+from vamp.settings.programs.install import ensure_program
 
 FILES = 100_000
 ROUNDS = 7

@@ -13,8 +13,8 @@ from statistics import median
 from benchmarks.branches import TURN_EVENTS, long_session, to_exit
 from benchmarks.listing import fill
 from tests.support.driver import Vamp, data_of, run, stop_service
+from vamp.records.memories import Memories
 from vamp.scripted import Reply, ScriptedModel, call
-from vamp.store.memories import Memories
 
 USUAL = {"files": 1000, "lines": 2000, "changed files": 20, "sessions": 50, "events": 500, "memories": 100}
 ROUNDS = 3

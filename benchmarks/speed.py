@@ -22,7 +22,7 @@ from benchmarks.peers import Agent, agents, in_dialect
 from tests.support.driver import Vamp
 from tests.support.waiting import wait_for
 from vamp.scripted import Received, Reply, ScriptedModel
-from vamp.store.processes import service_processes
+from vamp.settings.service.processes import service_processes
 
 ROUNDS = 3
 SESSIONS = 20

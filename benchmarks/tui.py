@@ -12,8 +12,8 @@ import termios
 import time
 from pathlib import Path
 
+from tests.cli.tui.scenes import ANSWER, DONE, OPTIONS, reply, user, write_session
 from tests.support.driver import EXECUTABLE, Vamp, stop_service
-from tests.tui.scenes import ANSWER, DONE, OPTIONS, reply, user, write_session
 from vamp.cli.service import new_id
 from vamp.scripted import Reply, ScriptedModel
 

@@ -7,7 +7,7 @@ from importlib import import_module
 import psutil
 
 CORE = ("models.reply", "sandbox.commands", "gate.gate", "checkpoints.turns", "files.attachments", "host")
-OPTIONAL = ("lsp.edits", "memory.recall", "mcp.tools", "plugins.tools")
+OPTIONAL = ("tools.lsp.edits", "tools.memory.recall", "tools.mcp.tools", "tools.plugins")
 
 
 def cost() -> tuple[float, int]:

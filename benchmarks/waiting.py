@@ -12,7 +12,7 @@ from pathlib import Path
 from tests.support.driver import Vamp, run, stop_service
 from vamp.cli.service import Service, new_id
 from vamp.scripted import ScriptedModel
-from vamp.store.processes import service_processes
+from vamp.settings.service.processes import service_processes
 
 SETTLE_SECONDS = 3
 IDLE_SECONDS = 4

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from vamp.cli.remote import call_aloud
 from vamp.cli.service import Service, new_id, new_request
-from vamp.store.cluster import on_cluster
-from vamp.store.sessions import find_session, read_tree
+from vamp.records.sessions import find_session, read_tree
+from vamp.settings.service.cluster import on_cluster
 
 if TYPE_CHECKING:
     from vamp.cli.follower import Follower

@@ -1,7 +1,7 @@
 """The ids that a shell completes."""
 
 from vamp.cli.render.text import line
-from vamp.store.home import Home
+from vamp.settings.home import Home
 
 MOST_COMPLETIONS = 30
 
@@ -14,7 +14,7 @@ def complete_session(incomplete: str) -> list[tuple[str, str]]:
 
 
 def complete_approval(incomplete: str) -> list[tuple[str, str]]:
-    from vamp.store.sessions import list_approvals
+    from vamp.records.sessions import list_approvals
 
     return [(row["id"], _hint(row["summary"])) for row in list_approvals(Home()) if row["id"].startswith(incomplete)]
 

@@ -9,7 +9,7 @@ from typing import Any
 from vamp.cli.output import describe_error
 from vamp.cli.service import Service
 from vamp.protocol.errors import Exit, VampError
-from vamp.store.home import Home
+from vamp.settings.home import Home
 
 
 class Follower(Service):

@@ -5,7 +5,7 @@ from contextlib import suppress
 from vamp.cli.chat import Chat
 from vamp.cli.listings import own_sessions
 from vamp.cli.render.text import clean
-from vamp.store.sessions import parse_events
+from vamp.records.sessions import parse_events
 
 MOST_SESSIONS = 20
 LONGEST_PROMPT = 10_000

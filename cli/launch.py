@@ -13,8 +13,8 @@ from typing import Any, NoReturn
 
 from vamp.cli.service import Service, encode, new_request
 from vamp.protocol.errors import VampError
-from vamp.store.home import private_dir
-from vamp.store.service import without_secrets
+from vamp.settings.home import private_dir
+from vamp.settings.service.files import without_secrets
 
 HANDOVER_SECONDS = 5
 START_SECONDS = 60
@@ -71,7 +71,7 @@ def become_service(service: Service) -> NoReturn:
 
 def stop(service: Service) -> bool:
     """Whether any part of it was running."""
-    from vamp.store.processes import end_processes, service_processes
+    from vamp.settings.service.processes import end_processes, service_processes
 
     if not service.files.folder.is_dir():
         return False
@@ -90,14 +90,14 @@ def supervisor_command(service: Service) -> list[str]:
 
 def install_temporal(service: Service) -> None:
     """Here rather than in the service, where nobody would see the progress."""
-    from vamp.store.programs import find_program
+    from vamp.settings.programs.install import find_program
 
     if find_program("temporal"):
         return
     import asyncio
 
-    from vamp.store.config import load_config
-    from vamp.store.programs import ensure_program
+    from vamp.settings.config import load_config
+    from vamp.settings.programs.install import ensure_program
 
     if not load_config(service.home).temporal.address:
         print("Installing Temporal's server (about 50 MB, once)...", file=sys.stderr)
@@ -120,7 +120,7 @@ def _take_over(service: Service) -> dict[str, Any]:
         connection.sendall(encode(new_request("handover")))
         environments = json.loads(connection.makefile("rb").readline())["value"]
     if service.files.supervised():
-        from vamp.store.processes import end_processes, service_processes
+        from vamp.settings.service.processes import end_processes, service_processes
 
         end_processes(
             [each for each, part in service_processes(service.home).items() if part == "supervisor"], STOP_SECONDS

@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 
 from vamp.cli.render.text import exact, line
 from vamp.protocol.listings import Approval, Branch, Summary
-from vamp.store.home import Home
-from vamp.store.sessions import list_sessions
+from vamp.records.sessions import list_sessions
+from vamp.settings.home import Home
 
 SHORT_ID = 13  # the part of a UUIDv7 that holds its millisecond
 _UNITS = (("d", 86400), ("h", 3600), ("m", 60))

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from vamp.cli.launch import install_temporal, supervisor_command
 from vamp.cli.service import Service
-from vamp.store.service import without_secrets
+from vamp.settings.service.files import without_secrets
 
 
 def install_unit(service: Service, platform: str, env: dict[str, str]) -> str:

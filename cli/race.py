@@ -20,8 +20,8 @@ from vamp.protocol.batches import Batch
 from vamp.protocol.errors import Exit, VampError
 from vamp.protocol.events import Event, InterruptRequest
 from vamp.protocol.races import Standings
-from vamp.store.home import Home
-from vamp.store.records import read_batches
+from vamp.records.batches import read_batches
+from vamp.settings.home import Home
 
 REFRESH_SECONDS = 0.25
 

@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING, Any
 
 from vamp.cli.output import tell
 from vamp.protocol.errors import VampError
-from vamp.store.cluster import on_cluster
-from vamp.store.home import Home
-from vamp.store.sessions import list_sessions
+from vamp.records.sessions import list_sessions
+from vamp.settings.home import Home
+from vamp.settings.service.cluster import on_cluster
 
 if TYPE_CHECKING:
     from vamp.cli.service import Service

@@ -10,7 +10,7 @@ from vamp.cli.parameters import Argument, Option
 from vamp.cli.piped import read_piped
 from vamp.cli.turn import follow_turn, interrupt_deferred, stopping_on_interrupt
 from vamp.protocol.errors import Exit, UsageError
-from vamp.store.cluster import host_name
+from vamp.settings.service.cluster import host_name
 
 
 def run(

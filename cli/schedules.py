@@ -7,8 +7,8 @@ from vamp.cli.listings import SHORT_ID
 from vamp.cli.render.text import line
 from vamp.protocol.batches import Batch
 from vamp.protocol.errors import UsageError
-from vamp.store.home import Home
-from vamp.store.records import read_batches, read_schedules
+from vamp.records.batches import read_batches, read_schedules
+from vamp.settings.home import Home
 
 RUNS_SHOWN = 5
 Row = dict[str, Any]

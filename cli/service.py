@@ -9,8 +9,8 @@ from contextlib import suppress
 from typing import Any
 
 from vamp.protocol.errors import Exit, VampError
-from vamp.store.home import Home
-from vamp.store.service import ServiceFiles, release
+from vamp.settings.home import Home
+from vamp.settings.service.files import ServiceFiles, release
 
 RECONNECTING = {"kind": "reconnecting"}
 MOST_RECONNECTS = 20  # in a row, with no answer

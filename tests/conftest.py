@@ -4,16 +4,19 @@ import pytest
 from hypothesis import settings
 
 from tests.support.driver import Vamp, stop_service, user_env
-from vamp.activities.log.session_log import SessionLog
-from vamp.activities.session import Session
+from vamp.activities.base.log.session_log import SessionLog
+from vamp.activities.steps.session import Session
 from vamp.activities.warm import Warm
 from vamp.cli.service import new_id
 from vamp.protocol.events import Draft, SessionStart
 from vamp.protocol.listings import UNFINISHED
 from vamp.protocol.options import Options
+from vamp.records.sessions import list_sessions
 from vamp.scripted import ScriptedModel
-from vamp.store.home import Home
-from vamp.store.sessions import list_sessions
+from vamp.settings.home import Home
+
+# Tests start vamp thousands of times, and each start would compile its source anew.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

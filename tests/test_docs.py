@@ -16,14 +16,14 @@ from markdown_it import MarkdownIt
 from typer.core import TyperGroup
 
 from vamp.activities.gate.permissions import load_permissions
-from vamp.activities.hooks.run import HooksFile
-from vamp.activities.plugins.tools import Manifest
+from vamp.activities.steps.hooks import HooksFile
+from vamp.activities.tools.plugins import Manifest
 from vamp.cli.app import app
 from vamp.protocol.errors import UsageError
 from vamp.protocol.mcp import McpFile
-from vamp.store.config import load_config
-from vamp.store.home import Home
-from vamp.store.userfiles import read_json
+from vamp.settings.config import load_config
+from vamp.settings.home import Home
+from vamp.settings.userfiles import read_json
 
 ROOT = Path(__file__).parents[1]
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("benchmarks/*/README.md"), *ROOT.glob("deploy/*.md")]

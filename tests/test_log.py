@@ -1,7 +1,7 @@
 from tests.support.calls import record
 from vamp.protocol.events import AssistantMessage, Draft, ToolResult, TurnEnd, UserMessage
 from vamp.protocol.parts import Details, Todo, ToolCall
-from vamp.store.sessions import list_sessions, read_tree
+from vamp.records.sessions import list_sessions, read_tree
 
 
 async def test_an_event_is_taken_once(session):

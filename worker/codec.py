@@ -23,10 +23,10 @@ from temporalio.converter import (
 )
 
 from vamp.protocol.errors import VampError
-from vamp.store.blobs import Blobs
-from vamp.store.home import Home
-from vamp.store.keys import key_file, payload_keys
-from vamp.store.userfiles import stamp
+from vamp.records.blobs import Blobs
+from vamp.settings.home import Home
+from vamp.settings.service.keys import key_file, payload_keys
+from vamp.settings.userfiles import stamp
 
 SEALED = b"binary/vamp-sealed"
 STORED = b"binary/vamp-stored"

@@ -10,8 +10,8 @@ from temporalio.client import Client
 from temporalio.runtime import Runtime
 from temporalio.service import RetryConfig, RPCError
 
-from vamp.store.home import Home
-from vamp.store.keys import payload_keys
+from vamp.settings.home import Home
+from vamp.settings.service.keys import payload_keys
 from vamp.worker.codec import Seal, data_converter
 
 RETENTION = timedelta(days=3650)  # the dev server's is one day, and history is what mends a session's file

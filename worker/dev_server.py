@@ -5,7 +5,7 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
-from vamp.store.home import private_dir
+from vamp.settings.home import private_dir
 
 # The defaults poll slowly and spread work over partitions, which makes a step six times as slow.
 SETTINGS = {

@@ -13,8 +13,8 @@ from temporalio.worker import (
     WorkflowOutboundInterceptor,
 )
 
-from vamp.activities.host import Host
 from vamp.activities.steps.dispatch import begin
+from vamp.activities.steps.host import Host
 from vamp.protocol.steps import CallModel, Step
 
 

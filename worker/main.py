@@ -15,7 +15,7 @@ def main() -> None:
     supervisor.set_inheritable(False)
 
     gc.disable()  # imports make no garbage, and looking for it is a quarter of their time
-    from vamp.store.catalogue import catalogue
+    from vamp.settings.models.catalogue import catalogue
 
     catalogue()  # first, so that the imports fill the memory that parsing it frees
     from vamp.activities.tools.registry import builtin_tools
@@ -23,7 +23,7 @@ def main() -> None:
     builtin_tools()  # before LiteLLM: to find their fields' descriptions, pydantic searches all that is imported
     import asyncio
 
-    from vamp.store.home import Home
+    from vamp.settings.home import Home
     from vamp.worker.service import serve
 
     gc.freeze()

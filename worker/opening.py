@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from vamp.activities.log.session_log import SessionLog
+from vamp.activities.base.log.session_log import SessionLog
 from vamp.activities.models.choice import check_key, model_chain
-from vamp.activities.session import Session
+from vamp.activities.steps.session import Session
 from vamp.protocol import events as e
 from vamp.protocol.base import stable_id
 from vamp.protocol.errors import UsageError
@@ -12,7 +12,7 @@ from vamp.protocol.options import Flags, Options
 from vamp.protocol.parts import Progress
 from vamp.protocol.requests import Request
 from vamp.protocol.state import State
-from vamp.store.extensions import persona
+from vamp.settings.extensions import persona
 from vamp.worker.sessions import Sessions
 
 ONE_TURN = {"max_steps": None, "until": None}

@@ -6,7 +6,7 @@ from pydantic import ValidationError
 
 from vamp.protocol import signals as s
 from vamp.protocol.tree import Tree
-from vamp.store.home import Home, write_private
+from vamp.settings.home import Home, write_private
 
 
 def has_settled(signal: s.Signal, tree: Tree) -> bool:

@@ -6,8 +6,7 @@ from collections.abc import Awaitable, Callable, Iterable
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from vamp.activities.batches.dispatch import batch_activities
-from vamp.activities.batches.ledger import Ledger
+from vamp.activities.steps.batches.dispatch import batch_activities
 from vamp.activities.steps.dispatch import activities
 from vamp.worker.routes.batches import revive
 from vamp.worker.routes.schedules import install, ring
@@ -26,7 +25,7 @@ def all_activities(sessions: Sessions) -> list[Callable[..., Any]]:
 
 async def in_background(sessions: Sessions) -> None:
     """It asks Temporal only about what has stalled, and never returns."""
-    ledger, rung = sessions.host.warm[Ledger], datetime.min.replace(tzinfo=UTC)
+    ledger, rung = sessions.host.ledger, datetime.min.replace(tzinfo=UTC)
     await _each(install(sessions, schedule) for schedule in ledger.schedules.all())
     while True:
         await _each(revive(sessions, batch) for batch in ledger.unfinished())
@@ -38,12 +37,12 @@ async def in_background(sessions: Sessions) -> None:
 
 def has_live_work(sessions: Sessions) -> bool:
     """Whether the service must stay for something other than a session."""
-    ledger = sessions.host.warm[Ledger]
+    ledger = sessions.host.ledger
     return bool(ledger.schedules.by_id or ledger.unfinished())
 
 
 async def _ring_the_late(sessions: Sessions, now: datetime) -> None:
-    ledger = sessions.host.warm[Ledger]
+    ledger = sessions.host.ledger
     late = [each for each in ledger.schedules.all() if (due := each.due(ledger.batches.all())) and now - due > LATE]
     await _each(ring(sessions, schedule) for schedule in late)
 

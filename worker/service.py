@@ -15,16 +15,16 @@ from typing import TYPE_CHECKING, Any
 from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 
 from vamp import __version__
-from vamp.activities.log.session_log import SessionLog
+from vamp.activities.base.log.session_log import SessionLog
 from vamp.activities.models.library import warm_up
 from vamp.protocol.config import ServiceConfig
 from vamp.protocol.errors import VampError
 from vamp.protocol.listings import UNFINISHED
-from vamp.store.config import load_config
-from vamp.store.home import Home
-from vamp.store.processes import end_processes, service_processes
-from vamp.store.service import ServiceFiles
-from vamp.store.sessions import list_sessions
+from vamp.records.sessions import list_sessions
+from vamp.settings.config import load_config
+from vamp.settings.home import Home
+from vamp.settings.service.files import ServiceFiles
+from vamp.settings.service.processes import end_processes, service_processes
 from vamp.worker import registry
 from vamp.worker.connection import connect
 from vamp.worker.environments import Environments
@@ -84,7 +84,7 @@ async def serve(home: Home, listener: socket.socket, supervisor: socket.socket) 
         os._exit(1)
     elif member or settings["foreground"]:
         await drain(workers, sessions, member)
-    await sessions.host.warm.close()
+    await sessions.host.close()
     if not (leave.is_set() or files.supervised()):
         end_processes([each for each, part in service_processes(home).items() if part == "temporal"], grace=0)
 
@@ -103,7 +103,7 @@ async def assemble(home: Home, settings: dict[str, Any], environments: Environme
         client = await connect(home, settings["address"], settings["namespace"], runtime)
         sessions = ObservedSessions(home, Workflows(client, TASK_QUEUE), environments)
     else:
-        from vamp.store.cluster import identity
+        from vamp.settings.service.cluster import identity
         from vamp.worker.cluster.access import join, watched
         from vamp.worker.cluster.member import Member
 

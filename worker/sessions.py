@@ -6,15 +6,15 @@ from collections.abc import Mapping
 from pathlib import Path
 from weakref import WeakValueDictionary
 
-from vamp.activities.host import Host
-from vamp.activities.log.session_log import SessionLog
+from vamp.activities.base.log.session_log import SessionLog
+from vamp.activities.steps.host import Host
 from vamp.protocol import events as e
 from vamp.protocol.base import stable_id
 from vamp.protocol.errors import UsageError
 from vamp.protocol.signals import Configure, Message, Signal, Stop
 from vamp.protocol.steps import Start
-from vamp.store.home import Home
-from vamp.store.sessions import find_session
+from vamp.records.sessions import find_session
+from vamp.settings.home import Home
 from vamp.worker.environments import Environments
 from vamp.worker.outbox import Outbox, has_settled
 from vamp.worker.workflows import Workflows
@@ -77,7 +77,7 @@ class Sessions:
         for signal in self.outbox.of(log.session):
             await self.workflows.start(current(log), signal)
 
-    # What follows is `vamp.activities.engine.Engine`.
+    # What follows is `vamp.activities.steps.engine.Engine`.
 
     async def history(self, session: str) -> list[e.Event]:
         return [] if self.tombstone(session).exists() else await self.workflows.events(session)

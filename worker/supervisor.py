@@ -17,10 +17,10 @@ from pathlib import Path
 from typing import Any
 
 from vamp.protocol.errors import UsageError, VampError
-from vamp.store.home import Home, private_dir, write_private
-from vamp.store.processes import WORKER, end_processes, service_processes
-from vamp.store.programs import find_program
-from vamp.store.service import ServiceFiles, release
+from vamp.settings.home import Home, private_dir, write_private
+from vamp.settings.programs.install import find_program
+from vamp.settings.service.files import ServiceFiles, release
+from vamp.settings.service.processes import WORKER, end_processes, service_processes
 from vamp.worker import dev_server
 
 LARGEST_LOG = 10_000_000

@@ -8,11 +8,11 @@ import asyncio
 import logging
 import shutil
 
-from vamp.activities.log.session_log import SessionLog
+from vamp.activities.base.log.session_log import SessionLog
 from vamp.protocol.base import stable_id
 from vamp.protocol.listings import UNFINISHED
 from vamp.protocol.signals import Wake
-from vamp.store.sessions import list_sessions
+from vamp.records.sessions import list_sessions
 from vamp.worker.sessions import Sessions, current
 
 TICK_SECONDS = 0.5

@@ -5,8 +5,8 @@ import sys
 from pathlib import Path
 
 from vamp.protocol.errors import VampError
-from vamp.store.config import load_config
-from vamp.store.home import Home
+from vamp.settings.config import load_config
+from vamp.settings.home import Home
 
 if __name__ == "__main__":
     try:

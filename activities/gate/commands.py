@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import lru_cache
 
-from vamp.activities.gate.credentials import is_credential_file
+from vamp.activities.base.credentials import is_credential_file
 from vamp.activities.gate.patterns import Invocation, index, tables
 from vamp.activities.gate.shell import Part, Unclear, Word, parse
 from vamp.activities.gate.wrappers import inner_parts

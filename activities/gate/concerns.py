@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
+from vamp.activities.base.credentials import is_credential_file
 from vamp.activities.gate.commands import Command, classify
-from vamp.activities.gate.credentials import is_credential_file
 from vamp.activities.gate.permissions import Rule
-from vamp.activities.session import Session
+from vamp.activities.steps.session import Session
 from vamp.activities.tools.tool import Intent
-from vamp.store.trust import FOLDER, PROSE
+from vamp.settings.trust import FOLDER, PROSE
 
 NEEDS_NETWORK = ("network", "install", "remote")
 # A change here could drop a deny rule, or end the trust that a guarding hook needs.

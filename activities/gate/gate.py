@@ -8,13 +8,13 @@ from typing import Any
 
 from vamp.activities.gate.commands import classify
 from vamp.activities.gate.concerns import Concern, concerns, subject_of
-from vamp.activities.gate.guards import check_guards
 from vamp.activities.gate.permissions import Decision, Permissions, Rule, load_permissions, save_allowed
-from vamp.activities.hooks.run import load_hooks
 from vamp.activities.sandbox.commands import sandbox_choice
-from vamp.activities.session import Session
+from vamp.activities.steps.guards import check_guards
+from vamp.activities.steps.hooks import load_hooks
+from vamp.activities.steps.session import Session
 from vamp.activities.tools.tool import Intent, Tool
-from vamp.store.trust import trust_notices
+from vamp.settings.trust import trust_notices
 
 MOST_REASONS = 3
 

@@ -14,9 +14,9 @@ from pydantic import BeforeValidator, Field
 
 from vamp.activities.tools import builtin
 from vamp.protocol.config import Section
-from vamp.store.home import Home, write_private
-from vamp.store.trust import is_trusted, project_file, project_records
-from vamp.store.userfiles import Stamp, mistake, read_json, stamp
+from vamp.settings.home import Home, write_private
+from vamp.settings.trust import is_trusted, project_file, project_records
+from vamp.settings.userfiles import Stamp, mistake, read_json, stamp
 
 NAME = "permissions.json"
 STRICTEST_FIRST = ("deny", "ask", "allow")

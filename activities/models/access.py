@@ -9,11 +9,11 @@ from contextlib import suppress
 from typing import Any
 
 from vamp.activities.models.choice import ChosenModel, check_key
-from vamp.activities.session import Session
+from vamp.activities.steps.session import Session
 from vamp.activities.warm import Resource
 from vamp.protocol.errors import UsageError
-from vamp.store.home import Home
-from vamp.store.providers import key_variable, provider_settings, signs_in_itself
+from vamp.settings.home import Home
+from vamp.settings.models.providers import key_variable, provider_settings, signs_in_itself
 
 NO_KEY = "none"  # for a server that takes any: OpenAI's client insists on one
 KEY_COMMAND_SECONDS = 60

@@ -10,12 +10,12 @@ from vamp.activities.models.assembly import Assembly, Json, whole_characters
 from vamp.activities.models.choice import ChosenModel, MissingKey, model_chain
 from vamp.activities.models.failures import classify, failure, went_silent
 from vamp.activities.models.library import BROKE_OFF, complete
-from vamp.activities.session import Session
+from vamp.activities.steps.session import Session
 from vamp.protocol.errors import UsageError
 from vamp.protocol.failures import Failure, FailureKind, ModelError
 from vamp.protocol.live import Live, Reasoning, Text
-from vamp.store.catalogue import look_up
-from vamp.store.providers import key_variable, missing_key
+from vamp.settings.models.catalogue import look_up
+from vamp.settings.models.providers import key_variable, missing_key
 
 PATIENCE = 5  # idle timeouts for a stream of keep-alives alone, and for a reply that doesn't stream
 

@@ -3,11 +3,11 @@
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 
-from vamp.activities.session import Session
+from vamp.activities.steps.session import Session
 from vamp.protocol.config import ModelConfig
 from vamp.protocol.errors import UsageError
-from vamp.store.catalogue import full_name, look_up, near_matches, providers
-from vamp.store.providers import default_model, missing_key, provider_of
+from vamp.settings.models.catalogue import full_name, look_up, near_matches, providers
+from vamp.settings.models.providers import default_model, missing_key, provider_of
 
 LOCAL_SERVER = "use a local server: vamp use openai/MODEL --api-base http://127.0.0.1:8080/v1"
 

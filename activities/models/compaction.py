@@ -11,7 +11,7 @@ from vamp.activities.models.cut import forced_cut, turn_cut
 from vamp.activities.models.failures import failure
 from vamp.activities.models.history import Folds
 from vamp.activities.models.usage import usage_of
-from vamp.activities.session import Session
+from vamp.activities.steps.session import Session
 from vamp.protocol import events as e
 from vamp.protocol.base import stable_id
 from vamp.protocol.errors import VampError

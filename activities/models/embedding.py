@@ -6,7 +6,7 @@ from vamp.activities.models.access import access
 from vamp.activities.models.choice import named_model
 from vamp.activities.models.failures import classify, failure
 from vamp.activities.models.library import litellm
-from vamp.activities.session import Session
+from vamp.activities.steps.session import Session
 from vamp.protocol.errors import UsageError
 from vamp.protocol.failures import ModelError
 

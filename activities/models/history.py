@@ -4,10 +4,10 @@ from abc import ABC, abstractmethod
 from collections import OrderedDict
 from typing import cast
 
-from vamp.activities.session import Session
+from vamp.activities.steps.session import Session
 from vamp.activities.warm import Resource
 from vamp.protocol.events import Event
-from vamp.store.home import Home
+from vamp.settings.home import Home
 
 MOST_FOLDS = 64
 

@@ -25,7 +25,7 @@ from litellm.llms.openai.chat import gpt_transformation
 from openai import _base_client
 from pydantic_core import from_json, to_json
 
-from vamp.store.catalogue import catalogue
+from vamp.settings.models.catalogue import catalogue
 
 __all__ = ["BROKE_OFF", "complete", "litellm", "warm_up"]
 

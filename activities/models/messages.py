@@ -13,7 +13,7 @@ from vamp.activities.models.assembly import Json
 from vamp.activities.models.conversation import Conversation, Rendered, images_of
 from vamp.protocol import events as e
 from vamp.protocol.parts import Image, ToolCall
-from vamp.store.blobs import Blobs
+from vamp.records.blobs import Blobs
 
 # These reason between tool calls, and expect that reasoning back.
 _WANT_REASONING = re.compile("deepseek|kimi|moonshot|glm|minimax|mimo", re.IGNORECASE)

@@ -15,7 +15,7 @@ from vamp.activities.models.failures import failure
 from vamp.activities.models.history import Folds
 from vamp.activities.models.messages import Dialect, short_id
 from vamp.activities.models.usage import usage_of
-from vamp.activities.session import Session
+from vamp.activities.steps.session import Session
 from vamp.activities.tools.tool import Tool
 from vamp.protocol.events import AssistantMessage
 from vamp.protocol.failures import Failure, ModelError

@@ -7,7 +7,7 @@ from vamp.activities.models.choice import ChosenModel
 from vamp.activities.models.conversation import tokens_in
 from vamp.activities.models.library import litellm
 from vamp.protocol.parts import Usage
-from vamp.store.catalogue import look_up
+from vamp.settings.models.catalogue import look_up
 
 
 def usage_of(reply: Assembly, model: ChosenModel, estimated_input: int) -> Usage:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from vamp.activities.sandbox.layout import Layout
-from vamp.activities.session import Session
+from vamp.activities.steps.session import Session
 
 IDLE_SECONDS = 900
 INNER_SPOOL = Path("/run/vamp")

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from vamp.activities.sandbox.backend import Backend, Channel
 from vamp.activities.sandbox.layout import Layout
-from vamp.activities.session import Session
-from vamp.store.home import private_dir, write_private
+from vamp.activities.steps.session import Session
+from vamp.settings.home import private_dir, write_private
 
 RUNNER = Path(__file__).with_name("runner.sh").read_bytes()
 

@@ -12,9 +12,9 @@ from vamp.activities.sandbox.containers import Containers
 from vamp.activities.sandbox.layout import Layout, digest, remove_old_temp_folders
 from vamp.activities.sandbox.local import Local, OsSandbox
 from vamp.activities.sandbox.seatbelt import Seatbelt
-from vamp.activities.session import Session
+from vamp.activities.steps.session import Session
 from vamp.activities.warm import Resource
-from vamp.store.home import Home
+from vamp.settings.home import Home
 
 SECONDS_UNNEEDED = 20  # that a sandbox stays, with nothing running, once it is replaced or the worker has left
 _RUNNER_VERSION = digest(RUNNER)

@@ -11,9 +11,9 @@ from vamp.activities.sandbox.environment import confined_environment
 from vamp.activities.sandbox.isolation import LOOPBACK_RECORD, join_loopback, shut_out_abstract_sockets
 from vamp.activities.sandbox.layout import Layout, empty_file
 from vamp.activities.sandbox.local import BASH, SYSTEM_PATH, OsSandbox
-from vamp.activities.session import Session
-from vamp.store.home import cache_dir
-from vamp.store.programs import ensure_program
+from vamp.activities.steps.session import Session
+from vamp.settings.home import cache_dir
+from vamp.settings.programs.install import ensure_program
 
 MOST_PROCESSES = 4096  # threads count too
 # Sockets live in these, and a read-only mount doesn't stop a connection.

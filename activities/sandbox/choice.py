@@ -12,10 +12,10 @@ from vamp.activities.sandbox.boxes import Boxes
 from vamp.activities.sandbox.engine import engine_fault
 from vamp.activities.sandbox.images import image_of, names_an_image
 from vamp.activities.sandbox.local import OsSandbox
-from vamp.activities.session import Session
+from vamp.activities.steps.session import Session
 from vamp.activities.warm import Resource
 from vamp.protocol.errors import VampError
-from vamp.store.home import Home
+from vamp.settings.home import Home
 
 SECONDS_BEFORE_RETRY = 5
 _NAMESPACE_SWITCHES = (

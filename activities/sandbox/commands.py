@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from vamp.activities.log.journal import Operation
+from vamp.activities.base.journal import Operation
 from vamp.activities.sandbox.box import Box
 from vamp.activities.sandbox.boxes import Boxes
 from vamp.activities.sandbox.choice import Choice, os_fault, sandbox_choice
@@ -16,7 +16,7 @@ from vamp.activities.sandbox.layout import Layout, digest, temp_folder
 from vamp.activities.sandbox.running import Running, boot_id
 from vamp.activities.sandbox.secrets import Secrets
 from vamp.activities.sandbox.spool import Ending, Ticket, unfinished
-from vamp.activities.session import Session
+from vamp.activities.steps.session import Session
 from vamp.protocol.errors import VampError
 
 __all__ = [

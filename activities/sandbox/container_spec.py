@@ -10,8 +10,8 @@ from vamp.activities.sandbox.environment import container_environment
 from vamp.activities.sandbox.images import Image
 from vamp.activities.sandbox.layout import Layout, digest, empty_file
 from vamp.activities.sandbox.paths import CONTAINER_WORKSPACE, user_home
-from vamp.activities.session import Session
-from vamp.store.home import private_dir
+from vamp.activities.steps.session import Session
+from vamp.settings.home import private_dir
 
 if TYPE_CHECKING:
     from docker import APIClient

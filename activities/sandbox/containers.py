@@ -17,10 +17,10 @@ from vamp.activities.sandbox.environment import container_environment
 from vamp.activities.sandbox.images import Image, ensure_image, image_of
 from vamp.activities.sandbox.layout import Layout
 from vamp.activities.sandbox.paths import CONTAINER_WORKSPACE
-from vamp.activities.session import Session
+from vamp.activities.steps.session import Session
 from vamp.protocol.errors import VampError
 from vamp.protocol.live import Notice
-from vamp.store.home import write_private
+from vamp.settings.home import write_private
 
 if TYPE_CHECKING:
     from docker import APIClient

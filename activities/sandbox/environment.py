@@ -4,11 +4,11 @@ import os
 import re
 from pathlib import Path
 
-from vamp.activities.gate.credentials import is_credential_name
+from vamp.activities.base.credentials import is_credential_name
 from vamp.activities.sandbox.paths import user_home
-from vamp.activities.session import Session
+from vamp.activities.steps.session import Session
 from vamp.protocol.errors import UsageError
-from vamp.store.userfiles import read_text
+from vamp.settings.userfiles import read_text
 
 # Nothing may wait for a person.
 UNATTENDED = {

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from vamp.activities.sandbox.layout import digest
-from vamp.activities.session import Session
+from vamp.activities.steps.session import Session
 from vamp.protocol.errors import UsageError, VampError
-from vamp.store.trust import contents, settings_files
+from vamp.settings.trust import contents, settings_files
 
 if TYPE_CHECKING:
     from docker import APIClient

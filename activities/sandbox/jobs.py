@@ -1,13 +1,13 @@
 """Commands that go on in the background. Their record is in the journal, so any worker can find them."""
 
-from vamp.activities.log.journal import Operation
+from vamp.activities.base.journal import Operation
 from vamp.activities.sandbox.boxes import Boxes
 from vamp.activities.sandbox.commands import Command, start_command
 from vamp.activities.sandbox.output import Excerpt
 from vamp.activities.sandbox.running import Running
 from vamp.activities.sandbox.secrets import Mask, Secrets
 from vamp.activities.sandbox.spool import Ticket
-from vamp.activities.session import Session
+from vamp.activities.steps.session import Session
 
 LONGEST_JOB = 30 * 24 * 3600
 

@@ -12,8 +12,8 @@ from pathlib import Path
 
 from vamp.activities.sandbox.paths import hidden_paths, protected_paths
 from vamp.activities.sandbox.repository import controls, git_entry, git_folder
-from vamp.activities.session import Session
-from vamp.store.home import data_dir, private_dir
+from vamp.activities.steps.session import Session
+from vamp.settings.home import data_dir, private_dir
 
 TEMP_SECONDS = 31 * 24 * 3600  # after a session's last command: longer than any job
 

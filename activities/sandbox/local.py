@@ -14,7 +14,7 @@ from pathlib import Path
 from vamp.activities.sandbox.backend import SANDBOX_MARK, Backend, Channel, runner_arguments
 from vamp.activities.sandbox.environment import open_environment
 from vamp.activities.sandbox.layout import Layout, digest
-from vamp.activities.session import Session
+from vamp.activities.steps.session import Session
 
 # Not from the user's PATH, which may lead into a workspace that commands can write.
 SYSTEM_PATH = "/opt/homebrew/bin:/usr/local/bin:/usr/bin:/bin:/run/current-system/sw/bin"

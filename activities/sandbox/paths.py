@@ -6,8 +6,8 @@ from functools import lru_cache
 from pathlib import Path
 
 from vamp.activities.sandbox.repository import CONTROLS
-from vamp.activities.session import Session
-from vamp.store.home import cache_dir
+from vamp.activities.steps.session import Session
+from vamp.settings.home import cache_dir
 
 CONTAINER_WORKSPACE = Path("/workspace")
 

@@ -8,7 +8,7 @@ from vamp.activities.sandbox.layout import Layout
 from vamp.activities.sandbox.output import Excerpt
 from vamp.activities.sandbox.running import Running
 from vamp.activities.sandbox.spool import Ending
-from vamp.store.home import write_private
+from vamp.settings.home import write_private
 
 _ENDINGS = {
     "timeout": "Timed out, so it was killed with all that it started. Give a longer timeout, or use background=true.",

@@ -15,7 +15,7 @@ from vamp.activities.sandbox.output import Printed, Tail
 from vamp.activities.sandbox.repository import remove_redirection
 from vamp.activities.sandbox.secrets import Mask
 from vamp.activities.sandbox.spool import Ending, Outcome, Ticket
-from vamp.activities.session import Session
+from vamp.activities.steps.session import Session
 from vamp.protocol.errors import VampError
 
 LIVE_SECONDS = 0.1  # between pieces of live output

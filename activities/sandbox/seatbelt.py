@@ -8,7 +8,7 @@ from vamp.activities.sandbox.backend import Channel, runner_arguments
 from vamp.activities.sandbox.environment import confined_environment
 from vamp.activities.sandbox.layout import Layout
 from vamp.activities.sandbox.local import BASH, OsSandbox
-from vamp.activities.session import Session
+from vamp.activities.steps.session import Session
 
 PROGRAM = "/usr/bin/sandbox-exec"
 

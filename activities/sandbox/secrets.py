@@ -13,12 +13,12 @@ from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 
-from vamp.activities.gate.credentials import is_credential_file, is_credential_name
+from vamp.activities.base.credentials import is_credential_file, is_credential_name
 from vamp.activities.sandbox.paths import is_secret
-from vamp.activities.session import Session
+from vamp.activities.steps.session import Session
 from vamp.activities.warm import Resource
-from vamp.store.home import Home
-from vamp.store.userfiles import Stamp, stamp
+from vamp.settings.home import Home
+from vamp.settings.userfiles import Stamp, stamp
 
 MOST_NAMES = 100_000  # of files and folders looked at, the shallowest first
 MOST_FILES = 200  # .env files first: a project may have thousands of keys for its tests

@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, cast, get_args
 
-from vamp.store.home import write_private
+from vamp.settings.home import write_private
 
 Ending = Literal["exited", "timeout", "stopped", "memory", "processes", "killed", "unknown"]
 Outcome = tuple[Ending, int | None]  # and the exit status

@@ -6,10 +6,10 @@ from typing import Any, assert_never, get_args
 
 from temporalio import activity
 
-from vamp.activities.family import spent_by_family
-from vamp.activities.host import Host
-from vamp.activities.log.session_log import SessionLog
+from vamp.activities.base.log.session_log import SessionLog
 from vamp.activities.steps.errands import run_errand
+from vamp.activities.steps.family import spent_by_family
+from vamp.activities.steps.host import Host
 from vamp.activities.steps.model import call_model, summarize
 from vamp.activities.steps.record import announce, record
 from vamp.activities.steps.tools import run_tool

@@ -2,11 +2,11 @@
 
 import logging
 
-from vamp.activities.host import Host
 from vamp.activities.models.compaction import compact
 from vamp.activities.sandbox.commands import Command, run_command
-from vamp.activities.session import Session
+from vamp.activities.steps.host import Host
 from vamp.activities.steps.moves import fork, redo, switch, undo
+from vamp.activities.steps.session import Session
 from vamp.protocol import signals
 from vamp.protocol.errors import VampError
 from vamp.protocol.events import Draft, Reminder

@@ -1,11 +1,11 @@
 """The steps that call a model. Its reply is in the log before the activity ends, so no retry pays for it again."""
 
-from vamp.activities.hooks.run import run_hooks
-from vamp.activities.memory.recall import recall
 from vamp.activities.models.compaction import compact
+from vamp.activities.models.prompt.preamble import preamble
 from vamp.activities.models.reply import reply
-from vamp.activities.prompt.preamble import preamble
-from vamp.activities.session import Session
+from vamp.activities.steps.hooks import run_hooks
+from vamp.activities.steps.session import Session
+from vamp.activities.tools.memory.recall import recall
 from vamp.activities.tools.registry import label, offered_tools
 from vamp.protocol.events import Reminder
 

@@ -3,10 +3,10 @@
 import shutil
 from functools import reduce
 
-from vamp.activities.checkpoints.turns import redo_turns, undo_turns
-from vamp.activities.host import Host
-from vamp.activities.session import Session
-from vamp.activities.worktree_sessions import ready_worktree
+from vamp.activities.steps.host import Host
+from vamp.activities.steps.session import Session
+from vamp.activities.steps.worktree_sessions import ready_worktree
+from vamp.activities.workspace.checkpoints.turns import redo_turns, undo_turns
 from vamp.protocol import events as e
 from vamp.protocol import signals
 from vamp.protocol.base import stable_id
@@ -15,7 +15,7 @@ from vamp.protocol.parts import Progress
 from vamp.protocol.state import advance
 from vamp.protocol.steps import Start
 from vamp.protocol.views import turn_starts
-from vamp.store.blobs import Blobs
+from vamp.records.blobs import Blobs
 
 PLACE_ONLY = (e.SessionStart, e.Settings, e.BranchSwitch, e.Jump)  # they say nothing to the model
 

@@ -1,10 +1,10 @@
 """Records the events that the workflow itself decides on, and tells hooks of those that people wait for."""
 
-from vamp.activities.checkpoints.turns import begin_turn
-from vamp.activities.family import show_steps_to_parent
-from vamp.activities.hooks.run import run_hooks
-from vamp.activities.host import Host
-from vamp.activities.log.session_log import SessionLog
+from vamp.activities.base.log.session_log import SessionLog
+from vamp.activities.steps.checkpoints import begin_turn
+from vamp.activities.steps.family import show_steps_to_parent
+from vamp.activities.steps.hooks import run_hooks
+from vamp.activities.steps.host import Host
 from vamp.protocol import events as e
 from vamp.protocol.steps import Outcome, Record
 from vamp.protocol.views import approval_of, last_answer

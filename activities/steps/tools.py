@@ -7,14 +7,14 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from vamp.activities.checkpoints.turns import before_change, before_wait
-from vamp.activities.family import ancestors, await_turn_to_write
 from vamp.activities.gate.gate import check_settings, judge, save_rules
-from vamp.activities.hooks.run import run_hooks
-from vamp.activities.lsp.edits import before_edit, introduced_errors
-from vamp.activities.session import Session
+from vamp.activities.steps.family import ancestors, await_turn_to_write
+from vamp.activities.steps.hooks import run_hooks
+from vamp.activities.steps.session import Session
+from vamp.activities.tools.lsp.edits import before_edit, introduced_errors
 from vamp.activities.tools.registry import find_tool
 from vamp.activities.tools.tool import MOST_OUTPUT, Call, Handoff, Output, Tool, ToolError
+from vamp.activities.workspace.checkpoints.turns import before_change, before_wait
 from vamp.protocol import events as e
 from vamp.protocol.errors import VampError
 from vamp.protocol.live import ToolStarted

@@ -3,13 +3,13 @@
 import asyncio
 import logging
 
-from vamp.activities.checkpoints import turns as checkpoints
-from vamp.activities.family import child_of, live_children, spent_by
-from vamp.activities.host import Host
 from vamp.activities.sandbox.commands import Command, run_command, stop_commands
-from vamp.activities.session import Session
+from vamp.activities.steps.family import child_of, live_children, spent_by
+from vamp.activities.steps.host import Host
+from vamp.activities.steps.session import Session
 from vamp.activities.steps.tools import settle
 from vamp.activities.tools.tool import Output
+from vamp.activities.workspace.checkpoints import turns as checkpoints
 from vamp.protocol.base import stable_id
 from vamp.protocol.errors import VampError
 from vamp.protocol.events import Check, Draft

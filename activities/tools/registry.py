@@ -8,10 +8,10 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from vamp.activities.mcp.tools import mcp_tools
-from vamp.activities.plugins.tools import plugin_tools
-from vamp.activities.session import Session
+from vamp.activities.steps.session import Session
 from vamp.activities.tools import builtin
+from vamp.activities.tools.mcp.tools import mcp_tools
+from vamp.activities.tools.plugins import plugin_tools
 from vamp.activities.tools.tool import Tool, ToolError
 from vamp.protocol.parts import ToolCall
 from vamp.protocol.views import one_line

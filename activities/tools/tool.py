@@ -8,8 +8,8 @@ from typing import Any, ClassVar, Literal, Self
 
 from pydantic import ConfigDict, Field
 
-from vamp.activities.log.journal import Operation
-from vamp.activities.session import Session
+from vamp.activities.base.journal import Operation
+from vamp.activities.steps.session import Session
 from vamp.protocol.base import Model
 from vamp.protocol.parts import Details
 from vamp.protocol.steps import Start

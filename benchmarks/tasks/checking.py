@@ -4,14 +4,14 @@ import os
 import shlex
 import shutil
 
-from vamp.activities.log.session_log import SessionLog
+from vamp.activities.base.log.session_log import SessionLog
 from vamp.activities.sandbox.commands import Command, discard_sandboxes, run_command, sandbox_choice
-from vamp.activities.session import Session
+from vamp.activities.steps.session import Session
 from vamp.activities.warm import Warm
 from vamp.cli.service import new_id
 from vamp.protocol.errors import UsageError
 from vamp.protocol.tree import Tree
-from vamp.store.home import Home
+from vamp.settings.home import Home
 
 SECONDS = 120
 END = "The check reached its end."

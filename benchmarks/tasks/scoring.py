@@ -12,9 +12,9 @@ from pathlib import Path
 from benchmarks.tasks.checking import run_check
 from vamp.protocol.errors import Exit, UsageError, VampError
 from vamp.protocol.parts import Spent
-from vamp.store.home import Home
-from vamp.store.sessions import read_tree
-from vamp.store.userfiles import read_text
+from vamp.records.sessions import read_tree
+from vamp.settings.home import Home
+from vamp.settings.userfiles import read_text
 
 VAMP = str(Path(sys.executable).with_name("vamp"))
 

@@ -17,7 +17,7 @@ from vamp.cli.listings import own_sessions
 from vamp.cli.output import describe_error
 from vamp.cli.service import Service
 from vamp.protocol.errors import Exit, UsageError, VampError
-from vamp.store.home import Home
+from vamp.settings.home import Home
 
 INVALID_PARAMS, INTERNAL_ERROR = -32602, -32603
 

@@ -10,9 +10,9 @@ from vamp import __version__
 from vamp.cli.render.text import clean
 from vamp.protocol.config import Config
 from vamp.protocol.errors import VampError
-from vamp.store.config import load_config
-from vamp.store.home import Home
-from vamp.store.service import ServiceFiles
+from vamp.settings.config import load_config
+from vamp.settings.home import Home
+from vamp.settings.service.files import ServiceFiles
 
 LIBRARIES = ("temporalio", "litellm", "textual", "rich", "pydantic", "mcp")
 MOST_FRAMES = 12

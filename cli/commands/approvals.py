@@ -4,7 +4,7 @@ from vamp.cli.arguments import Json
 from vamp.cli.listings import approval_lines
 from vamp.cli.output import say, say_json, tell
 from vamp.cli.remote import all_sessions
-from vamp.store.home import Home
+from vamp.settings.home import Home
 
 app = typer.Typer()
 

@@ -7,8 +7,8 @@ from vamp.cli.listings import branch_lines
 from vamp.cli.output import say, say_json, tell
 from vamp.cli.service import Service
 from vamp.protocol.errors import UsageError
-from vamp.store.home import Home
-from vamp.store.sessions import find_session, read_tree
+from vamp.records.sessions import find_session, read_tree
+from vamp.settings.home import Home
 
 app = typer.Typer()
 

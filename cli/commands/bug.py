@@ -7,7 +7,7 @@ import typer
 from vamp.cli.output import say, tell
 from vamp.cli.render.text import line
 from vamp.protocol.errors import UsageError, VampError
-from vamp.store.home import Home, write_private
+from vamp.settings.home import Home, write_private
 
 app = typer.Typer()
 LONGEST_BODY = 60_000  # GitHub takes 65,536 characters

@@ -9,7 +9,7 @@ from vamp import __version__
 from vamp.cli.output import say
 from vamp.cli.service import Service
 from vamp.protocol.errors import Exit, VampError
-from vamp.store.programs import find_program
+from vamp.settings.programs.install import find_program
 
 app = typer.Typer()
 
@@ -53,7 +53,7 @@ def _git(_: Service) -> str:
 def _config(service: Service) -> str:
     from pathlib import Path
 
-    from vamp.store.config import load_config
+    from vamp.settings.config import load_config
 
     load_config(service.home, Path.cwd())
     return str(service.home.config) if service.home.config.exists() else "no config.yaml: the defaults hold"

@@ -6,8 +6,8 @@ import typer
 
 from vamp.cli.arguments import SessionId
 from vamp.cli.output import tell
-from vamp.store.home import Home
-from vamp.store.sessions import find_session
+from vamp.records.sessions import find_session
+from vamp.settings.home import Home
 
 app = typer.Typer()
 

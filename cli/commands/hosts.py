@@ -7,7 +7,7 @@ from vamp.cli.output import say, say_json
 from vamp.cli.render.text import line
 from vamp.cli.service import Service
 from vamp.protocol.errors import UsageError
-from vamp.store.cluster import on_cluster
+from vamp.settings.service.cluster import on_cluster
 
 app = typer.Typer()
 

@@ -8,8 +8,8 @@ from vamp.cli.flags import absolute
 from vamp.cli.output import say, tell
 from vamp.cli.service import new_id
 from vamp.protocol.errors import UsageError
-from vamp.store.cluster import on_cluster
-from vamp.store.home import Home
+from vamp.settings.home import Home
+from vamp.settings.service.cluster import on_cluster
 
 app = typer.Typer()
 
@@ -26,7 +26,7 @@ def import_(
     copy: Annotated[bool, typer.Option("--copy", help="Give it a new id. On a cluster it always gets one.")] = False,
 ) -> None:
     """Take in a session from another machine, and print its id."""
-    from vamp.store.importing import LARGEST_FILE, import_session
+    from vamp.records.importing import LARGEST_FILE, import_session
 
     if (piped := file in (None, Path("-"))) and sys.stdin.isatty():
         raise UsageError("Name the file that `vamp export ID --format jsonl` wrote, or pipe it in.")

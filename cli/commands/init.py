@@ -4,7 +4,7 @@ import typer
 
 from vamp.cli.output import say
 from vamp.protocol.errors import UsageError
-from vamp.store.home import Home
+from vamp.settings.home import Home
 
 app = typer.Typer()
 
@@ -33,7 +33,7 @@ SETTINGS = {
 @app.command()
 def init() -> None:
     """Set this folder up with AGENTS.md and .vamp/. No file is overwritten."""
-    from vamp.store import trust
+    from vamp.settings import trust
 
     home, project = Home(), Path.cwd()
     folder = project / trust.FOLDER

@@ -6,8 +6,8 @@ import typer
 
 from vamp.cli.output import say, tell
 from vamp.protocol.errors import UsageError
-from vamp.store.home import Home
-from vamp.store.keys import format_keys, key_file, new_key, parse_keys, payload_keys, save_keys
+from vamp.settings.home import Home
+from vamp.settings.service.keys import format_keys, key_file, new_key, parse_keys, payload_keys, save_keys
 
 LARGEST_FILE = 1_000_000
 

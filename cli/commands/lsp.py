@@ -21,8 +21,8 @@ def lsp(ctx: typer.Context) -> None:
 @app.command("list")
 def list_(json: Json = False) -> None:
     """List the servers that vamp knows, and where each is installed."""
-    from vamp.store.language_servers import find_server, how_to_get
-    from vamp.store.languages import LANGUAGES
+    from vamp.settings.programs.language_servers import find_server, how_to_get
+    from vamp.settings.programs.languages import LANGUAGES
 
     found = {language: find_server(language, os.environ.get("PATH")) for language in LANGUAGES}
     if json:
@@ -43,7 +43,7 @@ def check(
     json: Json = False,
 ) -> None:
     """Start servers as a session would, and say what keeps any from working."""
-    from vamp.store.language_servers import language_named
+    from vamp.settings.programs.language_servers import language_named
 
     rows = Service().call("check_servers", languages=[language_named(name).name for name in languages or []])
     if json:
@@ -61,7 +61,7 @@ def install(languages: Annotated[list[str], typer.Argument(help="Such as python,
     """Install servers in vamp's cache folder, from conda-forge or npm."""
     import asyncio
 
-    from vamp.store.language_servers import install_server, language_named
+    from vamp.settings.programs.language_servers import install_server, language_named
 
     for language in [language_named(name) for name in languages]:
         command = asyncio.run(install_server(language, os.environ, progress=sys.stderr.isatty()))

@@ -10,7 +10,7 @@ from vamp.cli.arguments import Json
 from vamp.cli.output import say, say_json, tell
 from vamp.cli.service import Service
 from vamp.protocol.errors import Exit, UsageError, VampError
-from vamp.store.home import Home
+from vamp.settings.home import Home
 
 if TYPE_CHECKING:
     from vamp.protocol.mcp import ServerConfig
@@ -30,7 +30,7 @@ def mcp(context: typer.Context) -> None:
 @app.command("list")
 def list_servers(json: Json = False) -> None:
     """Start this folder's servers, and show how each one is."""
-    from vamp.store.mcp_config import load_servers
+    from vamp.settings.mcp.config import load_servers
 
     entries, problems = load_servers(Home(), Path.cwd())
     rows = Service().call("mcp_check") if entries else []
@@ -63,7 +63,7 @@ def add(
     project: Project = False,
 ) -> None:
     """Add a server. Write a secret as '${NAME}', to keep it out of the file."""
-    from vamp.store.mcp_config import editing
+    from vamp.settings.mcp.config import editing
 
     if not re.fullmatch(r"[A-Za-z][\w-]{0,31}", name, re.ASCII):
         raise UsageError("A server's name is a letter, then up to 31 letters, digits, `_` or `-`. It comes first.")
@@ -80,8 +80,8 @@ def add(
 @app.command()
 def remove(name: Name, project: Project = False) -> None:
     """Remove this folder's server of that name, or else your own."""
-    from vamp.store.mcp_config import editing, names_in
-    from vamp.store.mistakes import suggestion
+    from vamp.settings.mcp.config import editing, names_in
+    from vamp.settings.mistakes import suggestion
 
     project = project or name in names_in(Home(), Path.cwd())
     with editing(Home(), Path.cwd() if project else None) as (file, servers):
@@ -93,7 +93,7 @@ def remove(name: Name, project: Project = False) -> None:
 @app.command()
 def login(name: Name) -> None:
     """Log in to a server in your browser."""
-    from vamp.store import mcp_login
+    from vamp.settings.mcp import login as mcp_login
 
     say(f"Logged in to `{name}`." if _on_server(name, mcp_login.login) else f"`{name}` needs no login.")
 
@@ -101,14 +101,14 @@ def login(name: Name) -> None:
 @app.command()
 def logout(name: Name) -> None:
     """Revoke and forget a server's tokens."""
-    from vamp.store import mcp_login
+    from vamp.settings.mcp import login as mcp_login
 
     _on_server(name, mcp_login.logout)
     say(f"Logged out of `{name}`.")
 
 
 def _tell_of_distrust() -> None:
-    from vamp.store.trust import trust_notices
+    from vamp.settings.trust import trust_notices
 
     for notice in trust_notices(Home(), Path.cwd()):
         tell(notice)
@@ -137,9 +137,9 @@ def _on_server[T](name: str, action: Callable[[Home, ServerConfig], Coroutine[An
     import asyncio
     import logging
 
-    from vamp.store.mcp_client import describe
-    from vamp.store.mcp_config import load_servers
-    from vamp.store.mistakes import suggestion
+    from vamp.settings.mcp.client import describe
+    from vamp.settings.mcp.config import load_servers
+    from vamp.settings.mistakes import suggestion
 
     entries, problems = load_servers(Home(), Path.cwd())
     if name not in entries:

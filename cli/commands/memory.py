@@ -9,9 +9,9 @@ from vamp.cli.output import say, say_json, tell
 from vamp.cli.render.text import clean
 from vamp.cli.service import Service
 from vamp.protocol.errors import UsageError
-from vamp.store.embedding_model import MODEL, ensure_downloaded, model_folder
-from vamp.store.home import Home
-from vamp.store.memories import Memories, Memory
+from vamp.records.memories import Memories, Memory
+from vamp.settings.home import Home
+from vamp.settings.programs.embedding_model import MODEL, ensure_downloaded, model_folder
 
 app = typer.Typer(help="List, search, add and delete this project's memories.")
 

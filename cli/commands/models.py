@@ -9,7 +9,7 @@ from vamp.cli.output import say, say_json, tell
 from vamp.protocol.errors import UsageError
 
 if TYPE_CHECKING:
-    from vamp.store.catalogue import Entry
+    from vamp.settings.models.catalogue import Entry
 
 app = typer.Typer()
 
@@ -21,8 +21,8 @@ def models(
     json: Json = False,
 ) -> None:
     """Browse providers and their models, with prices and context sizes."""
-    from vamp.store.catalogue import catalogue, providers
-    from vamp.store.mistakes import suggestion
+    from vamp.settings.mistakes import suggestion
+    from vamp.settings.models.catalogue import catalogue, providers
 
     entries = sorted(entry for entry in catalogue().values() if entry.chat)
     if provider is None and not json:
@@ -59,7 +59,7 @@ def _row(entry: Entry) -> list[str]:
 
 
 def _key(provider: str) -> str:
-    from vamp.store import providers
+    from vamp.settings.models import providers
 
     if name := providers.key_name_in(provider, os.environ):
         return f"set ({name})"

@@ -29,7 +29,7 @@ def race(
 ) -> None:
     """Give one task to several models, each in a git worktree, and apply the attempt that you like best."""
     from vamp.cli.race import Race, list_races
-    from vamp.store.records import find_race, read_batches
+    from vamp.records.batches import find_race, read_batches
 
     service, choices = Service(), [diff is not None, apply is not None, discard].count(True)
     if listing:

@@ -78,7 +78,7 @@ def run(
 @app.command()
 def remove(schedule: ScheduleId) -> None:
     """Remove a schedule. Its branches and sessions stay, and a run that is under way goes on."""
-    from vamp.store.records import find_schedule, read_schedules
+    from vamp.records.batches import find_schedule, read_schedules
 
     service = Service()
     id = find_schedule(read_schedules(service.home), schedule).id

@@ -10,8 +10,8 @@ from vamp.cli.flags import absolute
 from vamp.cli.listings import session_lines, top_sessions
 from vamp.cli.output import say, say_json, tell
 from vamp.cli.remote import all_sessions
-from vamp.store.home import Home
-from vamp.store.sessions import list_sessions
+from vamp.records.sessions import list_sessions
+from vamp.settings.home import Home
 
 app = typer.Typer()
 

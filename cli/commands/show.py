@@ -5,8 +5,8 @@ import typer
 from vamp.cli.arguments import SessionId, for_typer
 from vamp.cli.flags import JsonEvents
 from vamp.cli.output import say, say_json
-from vamp.store.home import Home
-from vamp.store.sessions import find_session, read_tree
+from vamp.records.sessions import find_session, read_tree
+from vamp.settings.home import Home
 
 app = typer.Typer()
 

@@ -6,7 +6,7 @@ import typer
 
 from vamp.cli.output import say
 from vamp.protocol.errors import UsageError, VampError
-from vamp.store.home import Home
+from vamp.settings.home import Home
 
 app = typer.Typer()
 
@@ -30,7 +30,7 @@ def trust(
     revoke: Annotated[bool, typer.Option("--revoke", help="Stop trusting this project.")] = False,
 ) -> None:
     """Show this project's .vamp/ settings, and let them take effect."""
-    from vamp.store import trust as store
+    from vamp.settings import trust as store
 
     home, project = Home(), Path.cwd()
     folder = project / store.FOLDER
@@ -59,8 +59,8 @@ def trust(
 
 def _listing(file: Path, most: int | None) -> str:
     """Control characters are spelled out, not dropped: they could hide a line."""
-    from vamp.store.mistakes import printable
-    from vamp.store.userfiles import read_text
+    from vamp.settings.mistakes import printable
+    from vamp.settings.userfiles import read_text
 
     try:
         lines = read_text(file).rstrip("\n").split("\n")
@@ -73,9 +73,9 @@ def _listing(file: Path, most: int | None) -> str:
 def _check(home: Home, project: Path) -> None:
     """Mending a mistake would end the trust, so name it first."""
     from vamp.protocol.base import Model
-    from vamp.store.config import load_config
-    from vamp.store.trust import project_file
-    from vamp.store.userfiles import read_json
+    from vamp.settings.config import load_config
+    from vamp.settings.trust import project_file
+    from vamp.settings.userfiles import read_json
 
     load_config(home, project)
     for name in POWERS:

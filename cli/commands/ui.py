@@ -5,7 +5,7 @@ import typer
 from vamp.cli.completion import complete_session
 from vamp.cli.output import say, tell
 from vamp.cli.service import Service
-from vamp.store.home import write_private
+from vamp.settings.home import write_private
 
 app = typer.Typer()
 

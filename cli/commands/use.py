@@ -6,7 +6,7 @@ import typer
 
 from vamp.cli.output import say, tell
 from vamp.protocol.errors import UsageError
-from vamp.store.home import Home
+from vamp.settings.home import Home
 
 app = typer.Typer()
 
@@ -18,8 +18,8 @@ def use(
     force: Annotated[bool, typer.Option("--force", help="Take a name that looks like a typo.")] = False,
 ) -> None:
     """Set the default model."""
-    from vamp.store.config import load_config
-    from vamp.store.default_model import set_default_model
+    from vamp.settings.config import load_config
+    from vamp.settings.models.default import set_default_model
 
     if not re.fullmatch(r"[!-~]*[!-.0-~]", model):
         raise UsageError("Name a model as PROVIDER/MODEL, such as openai/gpt-5. `vamp models` lists them.")
@@ -33,7 +33,7 @@ def use(
 
 
 def _checked(model: str, api_base: str | None, force: bool) -> str:
-    from vamp.store import catalogue, providers
+    from vamp.settings.models import catalogue, providers
 
     model = catalogue.full_name(model)
     provider = providers.provider_of(model)
@@ -51,8 +51,8 @@ def _checked(model: str, api_base: str | None, force: bool) -> str:
 
 
 def _report(home: Home) -> None:
-    from vamp.store import catalogue, providers
-    from vamp.store.config import load_config
+    from vamp.settings.config import load_config
+    from vamp.settings.models import catalogue, providers
 
     name, entry = next(iter(load_config(home).models.items()))
     model = catalogue.full_name(entry.model)

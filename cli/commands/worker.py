@@ -6,7 +6,7 @@ import typer
 from vamp.cli.flags import absolute
 from vamp.cli.service import Service
 from vamp.protocol.errors import UsageError
-from vamp.store.cluster import host_name, identity, on_cluster, save_identity
+from vamp.settings.service.cluster import host_name, identity, on_cluster, save_identity
 
 app = typer.Typer()
 

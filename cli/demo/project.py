@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from vamp.scripted import Received, Reply
-from vamp.store.home import Home, write_private
+from vamp.settings.home import Home, write_private
 
 TASK = "The cart tests fail. Find out why, and fix it."
 KEY_NAME = "VAMP_DEMO_KEY"

@@ -14,8 +14,8 @@ from vamp.cli.demo import project
 from vamp.cli.service import Service
 from vamp.protocol.errors import VampError
 from vamp.scripted import ScriptedModel
-from vamp.store.home import Home
-from vamp.store.service import without_secrets
+from vamp.settings.home import Home
+from vamp.settings.service.files import without_secrets
 
 
 class _OwnService(Service):

@@ -8,9 +8,9 @@ from vamp.cli.output import tell
 from vamp.protocol import events as e
 from vamp.protocol.base import stable_id
 from vamp.protocol.parts import Image
-from vamp.store.blobs import Blobs
-from vamp.store.home import Home
-from vamp.store.sessions import read_tree
+from vamp.records.blobs import Blobs
+from vamp.records.sessions import read_tree
+from vamp.settings.home import Home
 
 BLOB = "blob"
 

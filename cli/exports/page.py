@@ -7,9 +7,9 @@ from vamp.cli.exports.sections import Section, heading, sections
 from vamp.cli.render.markdown import parser
 from vamp.cli.render.text import clean, line
 from vamp.cli.render.tools import diff_rows
-from vamp.store.blobs import Blobs
-from vamp.store.home import Home
-from vamp.store.sessions import read_tree
+from vamp.records.blobs import Blobs
+from vamp.records.sessions import read_tree
+from vamp.settings.home import Home
 
 IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; base-uri 'none'; form-action 'none'"

@@ -15,8 +15,8 @@ from vamp.protocol import events as e
 from vamp.protocol.parts import Image, ToolCall
 from vamp.protocol.tree import Tree
 from vamp.protocol.views import summary_of
-from vamp.store.home import Home
-from vamp.store.sessions import read_tree
+from vamp.records.sessions import read_tree
+from vamp.settings.home import Home
 
 
 class Section(NamedTuple):

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from vamp.cli.chat import Chat, Sent
 from vamp.cli.slash.registry import Command, View
-from vamp.store import extensions
+from vamp.settings import extensions
 
 
 def custom_commands(chat: Chat) -> dict[str, Command]:

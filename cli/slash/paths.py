@@ -6,7 +6,7 @@ import time
 from contextlib import suppress
 from functools import lru_cache
 
-from vamp.store.programs import find_program
+from vamp.settings.programs.install import find_program
 
 MOST_PATHS = 50
 LISTING_SECONDS = 1  # a larger tree is completed from the part that was listed by then

@@ -46,7 +46,7 @@ def mode(chat: Chat, view: View, argument: str) -> None:
 
 def _model_names(chat: Chat, typed: str) -> list[str]:
     """The configured ones, then the catalogue's, with a model's maker before its resellers."""
-    from vamp.store.catalogue import catalogue
+    from vamp.settings.models.catalogue import catalogue
 
     listed = [name for name, entry in catalogue().items() if typed and entry.chat and typed.lower() in name.lower()]
     listed.sort(key=lambda name: (not name.startswith(typed), not name.startswith(MAKERS), len(name), name))

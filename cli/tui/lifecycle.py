@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from vamp.cli.chat import Chat
 from vamp.protocol.errors import VampError
-from vamp.store.home import write_private
+from vamp.settings.home import write_private
 
 if TYPE_CHECKING:
     from vamp.cli.tui.app import VampApp

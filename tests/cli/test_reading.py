@@ -9,8 +9,8 @@ import pytest
 from tests.support.calls import record
 from vamp.protocol import events as e
 from vamp.protocol.parts import Details, Image, Question, ToolCall
-from vamp.store.blobs import Blobs
-from vamp.store.sessions import parse_events
+from vamp.records.blobs import Blobs
+from vamp.records.sessions import parse_events
 
 HOSTILE = "\x1b]52;c;AAAA\x07\x1b[2J\x9b1m<script>alert(1)</script> ![x](http://example.test/x) [y](javascript:z) ```"
 

@@ -12,7 +12,7 @@ from vamp.cli.chat import Chat
 from vamp.cli.service import Service
 from vamp.cli.slash.completion import suggest
 from vamp.scripted import Reply, call
-from vamp.store.programs import ensure_program
+from vamp.settings.programs.install import ensure_program
 
 
 def said(request):

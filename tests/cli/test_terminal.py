@@ -5,8 +5,8 @@ import threading
 from tests.cli.test_run import REMOVE, held
 from tests.support.driver import data_of
 from tests.support.waiting import PATIENCE, wait_for
+from vamp.records.sessions import list_sessions
 from vamp.scripted import Reply
-from vamp.store.sessions import list_sessions
 
 
 def session_of(vamp):

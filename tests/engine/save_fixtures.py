@@ -14,7 +14,7 @@ from tests.support.driver import Vamp, run, stop_service
 from tests.support.faults import history_of
 from vamp import __version__
 from vamp.scripted import Reply, ScriptedModel, call, error
-from vamp.store.keys import key_file
+from vamp.settings.service.keys import key_file
 
 SAVED = Path(__file__).with_name("saved")
 

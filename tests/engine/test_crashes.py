@@ -8,8 +8,8 @@ from tests.support.driver import KEY, assert_whole, data_of, run
 from tests.support.faults import EVERYTHING, held_command, kill
 from tests.support.waiting import wait_for
 from vamp.scripted import Reply, error
-from vamp.store.processes import service_processes
-from vamp.store.service import ServiceFiles
+from vamp.settings.service.files import ServiceFiles
+from vamp.settings.service.processes import service_processes
 
 
 def test_ten_clients_at_once_make_one_service(own_vamp):

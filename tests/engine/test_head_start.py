@@ -2,7 +2,7 @@
 
 import asyncio
 
-from vamp.activities.running import Running
+from vamp.activities.steps.running import Running
 from vamp.protocol.failures import Failure
 from vamp.protocol.steps import Outcome
 

@@ -15,8 +15,8 @@ from tests.support.faults import held_command
 from tests.support.waiting import wait_for
 from vamp.cli.login_unit import install_unit
 from vamp.cli.service import Service
-from vamp.store.home import Home
-from vamp.store.processes import service_processes
+from vamp.settings.home import Home
+from vamp.settings.service.processes import service_processes
 
 
 def test_a_short_storm_of_kills_loses_and_repeats_nothing():

@@ -10,9 +10,9 @@ from temporalio.worker import Replayer, UnsandboxedWorkflowRunner
 
 from tests.engine.save_fixtures import SAVED
 from tests.support.driver import assert_whole, data_of, said
-from vamp.store.home import Home
-from vamp.store.keys import payload_keys
-from vamp.store.sessions import parse_events
+from vamp.records.sessions import parse_events
+from vamp.settings.home import Home
+from vamp.settings.service.keys import payload_keys
 from vamp.worker.codec import Seal, data_converter
 from vamp.workflows.session import SessionWorkflow
 

@@ -10,8 +10,8 @@ import yaml
 
 from tests.support.waiting import PATIENCE, wait_for
 from vamp.scripted import call
-from vamp.store.home import Home
-from vamp.store.service import ServiceFiles, without_secrets
+from vamp.settings.home import Home
+from vamp.settings.service.files import ServiceFiles, without_secrets
 
 KEY = "sk-scripted-3f9a1c77d2e84b60"
 EXECUTABLE = os.environ.get("VAMP_UNDER_TEST") or str(Path(sys.executable).with_name("vamp"))

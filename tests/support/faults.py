@@ -8,8 +8,8 @@ from contextlib import suppress
 from temporalio.client import Client
 
 from tests.support.waiting import wait_for
-from vamp.store.keys import payload_keys
-from vamp.store.processes import end_processes, service_processes
+from vamp.settings.service.keys import payload_keys
+from vamp.settings.service.processes import end_processes, service_processes
 from vamp.worker.codec import Seal, data_converter
 
 EVERYTHING = ("supervisor", "worker", "temporal")

@@ -17,9 +17,9 @@ from temporalio.service import RetryConfig, RPCError, RPCStatusCode, TLSConfig
 
 from vamp.protocol.config import TemporalConfig, TlsConfig
 from vamp.protocol.errors import UsageError, VampError
-from vamp.store.config import load_config
-from vamp.store.home import Home, write_private
-from vamp.store.keys import payload_keys
+from vamp.settings.config import load_config
+from vamp.settings.home import Home, write_private
+from vamp.settings.service.keys import payload_keys
 from vamp.worker.codec import Seal, data_converter
 
 PATIENCE = timedelta(seconds=60)  # for any one call: a busy cluster is slow

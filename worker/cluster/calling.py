@@ -12,8 +12,8 @@ from temporalio.client import Client, WorkflowFailureError, WorkflowHandle
 from vamp.protocol.cluster import RELAY, Identity, Piece, Pull
 from vamp.protocol.errors import UsageError
 from vamp.protocol.steps import WORKFLOW_TASK_SECONDS
-from vamp.store.cluster import cluster_folder
-from vamp.store.home import Home, write_private
+from vamp.settings.home import Home, write_private
+from vamp.settings.service.cluster import cluster_folder
 from vamp.worker.cluster.access import PATIENCE
 from vamp.worker.cluster.admission import LONGEST_WAIT, READS
 from vamp.worker.cluster.directory import GLANCE_SECONDS, Directory, other_key

@@ -14,14 +14,14 @@ from temporalio.service import RPCError
 from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 
 from vamp import __version__
-from vamp.activities.log.session_log import SessionLog
+from vamp.activities.base.log.session_log import SessionLog
 from vamp.protocol.cluster import Card, Identity
 from vamp.protocol.errors import UsageError
 from vamp.protocol.listings import UNFINISHED, Summary
 from vamp.protocol.views import summary_of
-from vamp.store.cluster import save_identity
-from vamp.store.keys import payload_keys
-from vamp.store.sessions import list_sessions
+from vamp.records.sessions import list_sessions
+from vamp.settings.service.cluster import save_identity
+from vamp.settings.service.keys import payload_keys
 from vamp.worker.cluster.access import PATIENCE
 from vamp.worker.cluster.directory import SHARE_KEY
 from vamp.worker.cluster.others import Others

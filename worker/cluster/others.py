@@ -12,8 +12,8 @@ from vamp.protocol.errors import Exit, UsageError, VampError
 from vamp.protocol.listings import Summary
 from vamp.protocol.live import Notice
 from vamp.protocol.requests import Accepted
-from vamp.store.cluster import host_name
-from vamp.store.sessions import list_sessions, pick, session_ids
+from vamp.records.sessions import list_sessions, pick, session_ids
+from vamp.settings.service.cluster import host_name
 from vamp.worker.cluster.access import Unreachable, check, watched
 from vamp.worker.cluster.admission import LEFT_IF_AWAY, READS, check_request, names_folder, offered
 from vamp.worker.cluster.calling import Caller, Lost

@@ -13,8 +13,8 @@ from temporalio.service import RPCError
 from vamp.protocol import live
 from vamp.protocol.base import stable_id
 from vamp.protocol.cluster import SERVE, Identity, Piece, Pull
-from vamp.store.cluster import cluster_folder
-from vamp.store.home import write_private
+from vamp.settings.home import write_private
+from vamp.settings.service.cluster import cluster_folder
 from vamp.worker.cluster.admission import LONGEST_WAIT, READS, admitted
 from vamp.worker.server import Connection, as_lines, dispatch, last_line
 from vamp.worker.sessions import Sessions

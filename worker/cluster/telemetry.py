@@ -12,13 +12,13 @@ from temporalio.runtime import (
     TelemetryConfig,
 )
 
-from vamp.activities.log.session_log import SessionLog
+from vamp.activities.base.log.session_log import SessionLog
 from vamp.protocol import events as e
 from vamp.protocol.config import ServiceConfig
 from vamp.protocol.errors import UsageError
 from vamp.protocol.parts import Usage
-from vamp.store.home import Home
-from vamp.store.sessions import list_approvals
+from vamp.records.sessions import list_approvals
+from vamp.settings.home import Home
 
 LOGGED = (e.SessionStart, e.InterruptRequest, e.InterruptResponse, e.Retry, e.TurnEnd)
 LOGGED_FIELDS = {"id", "approved", "outcome"}  # never what was said or run

@@ -2,14 +2,14 @@
 
 from typing import Any
 
-from vamp.activities.family import spent_by
-from vamp.activities.log.session_log import SessionLog
+from vamp.activities.base.log.session_log import SessionLog
 from vamp.activities.models.choice import model_chain
 from vamp.activities.sandbox.commands import sandbox_choice
-from vamp.activities.session import Session
+from vamp.activities.steps.family import spent_by
+from vamp.activities.steps.session import Session
 from vamp.activities.tools.registry import offered_tools
 from vamp.protocol import requests as r
-from vamp.store.trust import trust_notices
+from vamp.settings.trust import trust_notices
 from vamp.worker.opening import check_models, foresee, model_notices
 from vamp.worker.server import Connection, route
 from vamp.worker.workflows import patiently

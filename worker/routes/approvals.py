@@ -1,13 +1,13 @@
 import asyncio
 from pathlib import Path
 
-from vamp.activities.log.session_log import SessionLog
+from vamp.activities.base.log.session_log import SessionLog
 from vamp.protocol import events as e
 from vamp.protocol import requests, signals
 from vamp.protocol.errors import UsageError, VampError
 from vamp.protocol.listings import Approval, Summary
 from vamp.protocol.views import approval_of
-from vamp.store.sessions import list_sessions, pick
+from vamp.records.sessions import list_sessions, pick
 from vamp.worker.opening import folder_is_gone
 from vamp.worker.server import Connection, route
 from vamp.worker.sessions import Sessions

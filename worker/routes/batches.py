@@ -4,17 +4,16 @@ from datetime import timedelta
 
 from temporalio.common import WorkflowIDConflictPolicy
 
-from vamp.activities.batches.ledger import Ledger
+from vamp.activities.base.log.session_log import SessionLog
 from vamp.activities.gate.gate import check_settings
-from vamp.activities.git.calls import user_git
-from vamp.activities.log.session_log import SessionLog
-from vamp.activities.session import Session
+from vamp.activities.steps.session import Session
+from vamp.activities.workspace.git.calls import user_git
 from vamp.protocol.batches import Batch, Ticket
 from vamp.protocol.errors import UsageError
 from vamp.protocol.options import Flags
 from vamp.protocol.requests import Request
 from vamp.protocol.steps import WORKFLOW_TASK_SECONDS
-from vamp.store.trust import trust_notices
+from vamp.settings.trust import trust_notices
 from vamp.worker.opening import check_models, foresee, model_notices
 from vamp.worker.sessions import Sessions, is_session_id
 from vamp.worker.workflows import patiently
@@ -56,7 +55,7 @@ async def launch(sessions: Sessions, batch: Batch) -> None:
 
 async def revive(sessions: Sessions, batch: Batch) -> None:
     """Starts its workflow if that is lost, and has an activity that a dead worker held tried again."""
-    ledger = sessions.host.warm[Ledger]
+    ledger = sessions.host.ledger
     if ledger.in_flight[batch.id]:
         return
     lost = await sessions.workflows.activities_in_flight(batch.workflow, batch.kind)

@@ -7,8 +7,8 @@ from vamp.protocol import cluster as c
 from vamp.protocol.errors import UsageError, VampError
 from vamp.protocol.events import Event
 from vamp.protocol.listings import Summary
-from vamp.store.cluster import host_name
-from vamp.store.sessions import list_sessions
+from vamp.records.sessions import list_sessions
+from vamp.settings.service.cluster import host_name
 from vamp.worker.server import NO_CLUSTER, Connection, route
 
 if TYPE_CHECKING:

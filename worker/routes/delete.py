@@ -1,14 +1,14 @@
 import asyncio
 import shutil
 
-from vamp.activities.checkpoints.turns import forget
 from vamp.activities.sandbox.commands import discard_sandboxes
+from vamp.activities.workspace.checkpoints.turns import forget
 from vamp.protocol.events import SessionEnd
 from vamp.protocol.listings import Summary
 from vamp.protocol.requests import Delete
 from vamp.protocol.tree import Tree
-from vamp.store.home import write_private
-from vamp.store.sessions import list_sessions
+from vamp.records.sessions import list_sessions
+from vamp.settings.home import write_private
 from vamp.worker.routes.turns import halt
 from vamp.worker.server import Connection, route
 from vamp.worker.sessions import Sessions

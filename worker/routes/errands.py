@@ -4,8 +4,8 @@ import asyncio
 from collections.abc import Callable
 from typing import Any
 
-from vamp.activities.checkpoints.turns import session_diff
-from vamp.activities.log.session_log import SessionLog
+from vamp.activities.base.log.session_log import SessionLog
+from vamp.activities.workspace.checkpoints.turns import session_diff
 from vamp.protocol import events as e
 from vamp.protocol import requests as r
 from vamp.protocol import signals as s

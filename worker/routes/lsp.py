@@ -1,8 +1,8 @@
 """Requests that start language servers."""
 
-from vamp.activities.lsp.check import check, languages_in_use
+from vamp.activities.tools.lsp.check import check, languages_in_use
 from vamp.protocol.lsp import CheckServers
-from vamp.store.language_servers import language_named
+from vamp.settings.programs.language_servers import language_named
 from vamp.worker.routes.about import foreseen
 from vamp.worker.server import Connection, route
 

@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from vamp.activities.mcp.check import check_servers
-from vamp.activities.mcp.servers import Servers
+from vamp.activities.tools.mcp.check import check_servers
+from vamp.activities.tools.mcp.servers import Servers
 from vamp.protocol.mcp import CheckServers
 from vamp.worker.server import Connection, route
 

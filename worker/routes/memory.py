@@ -1,6 +1,6 @@
 """Requests that need an embedding model."""
 
-from vamp.activities.memory.search import search
+from vamp.activities.tools.memory.search import search
 from vamp.protocol.memory import SearchMemories
 from vamp.worker.routes.about import foreseen
 from vamp.worker.server import Connection, route

@@ -1,18 +1,17 @@
 from datetime import UTC, datetime
 from uuid import uuid7
 
-from vamp.activities.batches.attempts import logs_of, stop_attempts
-from vamp.activities.batches.ledger import Ledger
-from vamp.activities.batches.races import folder_of, settle, standing
-from vamp.activities.checkpoints.worktrees import worktree_diff
-from vamp.activities.family import live_children
 from vamp.activities.models.choice import model_chain
-from vamp.activities.session import Session
+from vamp.activities.steps.batches.attempts import logs_of, stop_attempts
+from vamp.activities.steps.batches.races import folder_of, settle, standing
+from vamp.activities.steps.family import live_children
+from vamp.activities.steps.session import Session
+from vamp.activities.workspace.checkpoints.worktrees import worktree_diff
 from vamp.protocol import races as r
 from vamp.protocol.batches import RACE, Attempt, Batch, Task, workflow_id
 from vamp.protocol.errors import UsageError
 from vamp.protocol.events import Event, InterruptRequest
-from vamp.store.records import find_race
+from vamp.records.batches import find_race
 from vamp.worker.routes.batches import launch, notices_for, vet
 from vamp.worker.server import Connection, route
 
@@ -30,7 +29,7 @@ async def start_race(request: r.StartRace, connection: Connection) -> list[str]:
     for name in request.models:
         session = await vet(sessions, request, request.prompt, flags.model_copy(update={"model": name}))
         attempts.append(Attempt(session=str(uuid7()), model=model_chain(session)[0].name, asked_for=name))
-    ledger = sessions.host.warm[Ledger]
+    ledger = sessions.host.ledger
     sessions.set_environment(request.id, request.env)
     if request.id not in ledger.batches.by_id:
         task, workflow = Task(prompt=request.prompt, options=session.options), workflow_id(RACE, request.id)
@@ -75,7 +74,7 @@ async def stop_race(request: r.StopRace, connection: Connection) -> None:
 
 
 def _race(request: r.RaceRequest, connection: Connection) -> Batch:
-    return find_race(connection.sessions.host.warm[Ledger].batches, request.race)
+    return find_race(connection.sessions.host.ledger.batches, request.race)
 
 
 async def _asking(session: Session) -> list[Event]:

@@ -4,14 +4,13 @@ from datetime import UTC, datetime, timedelta
 from temporalio import client as temporal
 from temporalio.service import RPCError
 
-from vamp.activities.batches.ledger import Ledger
-from vamp.activities.batches.runs import new_run
 from vamp.activities.models.choice import model_chain
+from vamp.activities.steps.batches.runs import new_run
 from vamp.protocol import schedules as r
 from vamp.protocol.batches import SCHEDULED_RUN, Batch, Task, Ticket, workflow_id
 from vamp.protocol.errors import UsageError, VampError
 from vamp.protocol.steps import WORKFLOW_TASK_SECONDS
-from vamp.store.records import find_schedule
+from vamp.records.batches import find_schedule
 from vamp.worker.routes.batches import launch, notices_for, vet
 from vamp.worker.server import Connection, route
 from vamp.worker.sessions import Sessions, is_session_id
@@ -30,7 +29,7 @@ async def add_schedule(request: r.AddSchedule, connection: Connection) -> list[s
     session = await vet(sessions, request, request.prompt, flags)
     task, model = Task(prompt=request.prompt, options=session.options), model_chain(session)[0].name
     schedule = r.Schedule(id=request.id, created=now, cron=cron, timezone=request.timezone, task=task, model=model)
-    schedules = sessions.host.warm[Ledger].schedules
+    schedules = sessions.host.ledger.schedules
     sessions.set_environment(schedule.id, request.env)
     schedules.save(schedule)
     try:
@@ -43,7 +42,7 @@ async def add_schedule(request: r.AddSchedule, connection: Connection) -> list[s
 
 @route
 async def run_schedule(request: r.RunSchedule, connection: Connection) -> Batch:
-    sessions, ledger = connection.sessions, connection.sessions.host.warm[Ledger]
+    sessions, ledger = connection.sessions, connection.sessions.host.ledger
     if not (run := ledger.batches.by_id.get(request.id)):
         schedule = find_schedule(ledger.schedules, request.schedule)
         if not is_session_id(request.id):
@@ -61,7 +60,7 @@ async def run_schedule(request: r.RunSchedule, connection: Connection) -> Batch:
 
 @route
 async def await_run(request: r.AwaitRun, connection: Connection) -> Batch:
-    ledger = connection.sessions.host.warm[Ledger]
+    ledger = connection.sessions.host.ledger
     if not (run := ledger.batches.by_id.get(request.run)):
         raise UsageError(f"No run has the id {request.run!r}.")
     await ledger.until(lambda: run.ended)
@@ -71,7 +70,7 @@ async def await_run(request: r.AwaitRun, connection: Connection) -> Batch:
 @route
 async def remove_schedule(request: r.RemoveSchedule, connection: Connection) -> None:
     """The definition goes last, so that a removal that was cut short can be asked for again."""
-    sessions, ledger = connection.sessions, connection.sessions.host.warm[Ledger]
+    sessions, ledger = connection.sessions, connection.sessions.host.ledger
     async with ledger.lock(request.schedule):
         if schedule := ledger.schedules.by_id.get(request.schedule):
             with suppress(RPCError):  # Temporal has lost it
@@ -84,7 +83,7 @@ async def remove_schedule(request: r.RemoveSchedule, connection: Connection) -> 
 
 async def install(sessions: Sessions, schedule: r.Schedule) -> None:
     """Makes Temporal's schedule agree with the definition, whether it was lost, changed or never there."""
-    ledger, id = sessions.host.warm[Ledger], workflow_id(SCHEDULED_RUN, schedule.id)
+    ledger, id = sessions.host.ledger, workflow_id(SCHEDULED_RUN, schedule.id)
     wanted = temporal.Schedule(
         action=temporal.ScheduleActionStartWorkflow(
             SCHEDULED_RUN,

@@ -6,13 +6,13 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from vamp.activities.family import live_children
-from vamp.activities.files.attachments import attach
+from vamp.activities.base.log.session_log import SessionLog
 from vamp.activities.gate.gate import check_settings
-from vamp.activities.log.session_log import SessionLog
 from vamp.activities.sandbox.commands import sandbox_choice, stop_commands
-from vamp.activities.session import Session
+from vamp.activities.steps.family import live_children
+from vamp.activities.steps.session import Session
 from vamp.activities.tools.registry import builtin_tools, label
+from vamp.activities.workspace.files.attachments import attach
 from vamp.protocol import events as e
 from vamp.protocol import requests as r
 from vamp.protocol import signals
@@ -22,7 +22,7 @@ from vamp.protocol.live import Recorded
 from vamp.protocol.options import Flags
 from vamp.protocol.parts import ToolCall
 from vamp.protocol.state import State
-from vamp.store.home import private_dir
+from vamp.settings.home import private_dir
 from vamp.worker.opening import check_models, foresee, model_notices, settings_for
 from vamp.worker.server import Connection, route
 from vamp.worker.sessions import Sessions, is_session_id

@@ -15,8 +15,8 @@ from temporalio.client import Client
 from vamp.activities.warm import Resource
 from vamp.protocol.errors import VampError
 from vamp.protocol.requests import WebUi
-from vamp.store.home import Home
-from vamp.store.service import ServiceFiles
+from vamp.settings.home import Home
+from vamp.settings.service.files import ServiceFiles
 from vamp.worker.server import Connection, route
 from vamp.worker.sessions import current
 

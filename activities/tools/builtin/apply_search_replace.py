@@ -1,9 +1,9 @@
 from pydantic import Field
 
-from vamp.activities.files.editing import Edit, EditTool, FileArguments
-from vamp.activities.files.replacing import replace
-from vamp.activities.files.text import Text
 from vamp.activities.tools.tool import ToolError
+from vamp.activities.workspace.files.editing import Edit, EditTool, FileArguments
+from vamp.activities.workspace.files.replacing import replace
+from vamp.activities.workspace.files.text import Text
 
 
 class Args(FileArguments):

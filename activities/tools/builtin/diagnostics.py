@@ -1,16 +1,16 @@
 import asyncio
 from typing import TYPE_CHECKING
 
-from vamp.activities.files.paths import readable, shown
-from vamp.activities.lsp.diagnosis import diagnose, listed
-from vamp.activities.lsp.navigation import with_notes
-from vamp.activities.lsp.pool import Pool
-from vamp.activities.lsp.queries import settled
-from vamp.activities.lsp.source import Unavailable, read_source
+from vamp.activities.tools.lsp.diagnosis import diagnose, listed
+from vamp.activities.tools.lsp.navigation import with_notes
+from vamp.activities.tools.lsp.pool import Pool
+from vamp.activities.tools.lsp.queries import settled
+from vamp.activities.tools.lsp.source import Unavailable, read_source
 from vamp.activities.tools.tool import Arguments, Call, Intent, Output, Tool, ToolError
+from vamp.activities.workspace.files.paths import readable, shown
 
 if TYPE_CHECKING:
-    from vamp.activities.lsp.server import Server
+    from vamp.activities.tools.lsp.server import Server
 
 
 class Args(Arguments):

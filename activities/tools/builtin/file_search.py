@@ -3,9 +3,9 @@ import os
 
 from pydantic import Field
 
-from vamp.activities.files.paths import readable, shown
-from vamp.activities.files.ripgrep import list_files, narrowed
 from vamp.activities.tools.tool import Arguments, Call, Intent, Output, Tool, ToolError
+from vamp.activities.workspace.files.paths import readable, shown
+from vamp.activities.workspace.files.ripgrep import list_files, narrowed
 
 MOST_RESULTS = 200
 MOST_GUESSES = 10

@@ -4,14 +4,14 @@ from pathlib import Path
 
 from pydantic import Field
 
-from vamp.activities.files.paths import shown
-from vamp.activities.gate.credentials import is_credential_file
-from vamp.activities.git.calls import Git, identity, joined, literal
-from vamp.activities.git.status import Entry, patch, repository, scope, status
+from vamp.activities.base.credentials import is_credential_file
 from vamp.activities.sandbox.commands import Command, start_command
 from vamp.activities.sandbox.report import advice, report
-from vamp.activities.session import Session
+from vamp.activities.steps.session import Session
 from vamp.activities.tools.tool import Arguments, Call, Intent, Output, Tool, ToolError
+from vamp.activities.workspace.files.paths import shown
+from vamp.activities.workspace.git.calls import Git, identity, joined, literal
+from vamp.activities.workspace.git.status import Entry, patch, repository, scope, status
 from vamp.protocol.live import ToolOutput
 from vamp.protocol.parts import Details
 

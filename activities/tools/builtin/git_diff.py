@@ -1,7 +1,7 @@
-from vamp.activities.files.paths import readable
-from vamp.activities.files.reading import PAGE
-from vamp.activities.git.status import MOST_ENTRIES, patch, repository, scope, status
 from vamp.activities.tools.tool import Arguments, Call, Intent, Output, Tool
+from vamp.activities.workspace.files.paths import readable
+from vamp.activities.workspace.files.reading import PAGE
+from vamp.activities.workspace.git.status import MOST_ENTRIES, patch, repository, scope, status
 
 
 class Args(Arguments):

@@ -1,6 +1,6 @@
-from vamp.activities.files.text import printable
-from vamp.activities.git.status import MOST_ENTRIES, listing, repository, status
 from vamp.activities.tools.tool import Arguments, Call, Output, Tool
+from vamp.activities.workspace.files.text import printable
+from vamp.activities.workspace.git.status import MOST_ENTRIES, listing, repository, status
 
 
 class GitStatus(Tool[Arguments]):

@@ -1,4 +1,4 @@
-from vamp.activities.lsp.navigation import SymbolArgs, SymbolTool, locate
+from vamp.activities.tools.lsp.navigation import SymbolArgs, SymbolTool, locate
 from vamp.activities.tools.tool import Call, Output
 
 

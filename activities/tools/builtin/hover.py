@@ -1,6 +1,6 @@
-from vamp.activities.lsp.navigation import SymbolArgs, SymbolTool, ask_server, target_of, with_notes
-from vamp.activities.lsp.queries import hover_text
-from vamp.activities.lsp.source import Unavailable
+from vamp.activities.tools.lsp.navigation import SymbolArgs, SymbolTool, ask_server, target_of, with_notes
+from vamp.activities.tools.lsp.queries import hover_text
+from vamp.activities.tools.lsp.source import Unavailable
 from vamp.activities.tools.tool import Call, Output, ToolError
 
 

@@ -1,8 +1,8 @@
 from pydantic import Field
 
-from vamp.activities.files.listing import list_folder
-from vamp.activities.files.paths import readable
 from vamp.activities.tools.tool import Arguments, Call, Intent, Output, Tool
+from vamp.activities.workspace.files.listing import list_folder
+from vamp.activities.workspace.files.paths import readable
 
 
 class Args(Arguments):

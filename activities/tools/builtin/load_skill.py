@@ -4,12 +4,12 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, Self
 
-from vamp.activities.session import Session
+from vamp.activities.steps.session import Session
 from vamp.activities.tools.tool import Arguments, Call, Intent, Output, Tool, ToolError
 from vamp.protocol.errors import UsageError
-from vamp.store.extensions import Skill, skills
-from vamp.store.mistakes import suggestion
-from vamp.store.userfiles import read_text
+from vamp.settings.extensions import Skill, skills
+from vamp.settings.mistakes import suggestion
+from vamp.settings.userfiles import read_text
 
 MOST_FILES = 50
 

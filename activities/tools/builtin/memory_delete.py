@@ -1,7 +1,7 @@
 import asyncio
 
 from vamp.activities.tools.tool import Arguments, Call, Output, Tool
-from vamp.store.memories import Memories, Memory
+from vamp.records.memories import Memories, Memory
 
 
 class Args(Arguments):

@@ -1,9 +1,9 @@
 import asyncio
 from itertools import accumulate
 
-from vamp.activities.memory.search import shown
+from vamp.activities.tools.memory.search import shown
 from vamp.activities.tools.tool import MOST_OUTPUT, Arguments, Call, Output, Tool
-from vamp.store.memories import Memories
+from vamp.records.memories import Memories
 
 
 class MemoryList(Tool[Arguments]):

@@ -1,9 +1,9 @@
 import asyncio
 
-from vamp.activities.memory.index import Index
-from vamp.activities.memory.search import shown
+from vamp.activities.tools.memory.index import Index
+from vamp.activities.tools.memory.search import shown
 from vamp.activities.tools.tool import Arguments, Call, Output, Tool
-from vamp.store.memories import Memories
+from vamp.records.memories import Memories
 
 
 class Args(Arguments):

@@ -1,4 +1,4 @@
-from vamp.activities.memory.search import SEARCH_SECONDS, patience, search, shown
+from vamp.activities.tools.memory.search import SEARCH_SECONDS, patience, search, shown
 from vamp.activities.tools.tool import Arguments, Call, Output, Tool, ToolError
 
 

@@ -2,9 +2,9 @@ import asyncio
 
 from pydantic import Field
 
-from vamp.activities.files.paths import readable
-from vamp.activities.files.reading import read_page
 from vamp.activities.tools.tool import Arguments, Call, Intent, Output, Tool, ToolError
+from vamp.activities.workspace.files.paths import readable
+from vamp.activities.workspace.files.reading import read_page
 
 
 class Args(Arguments):

@@ -3,10 +3,10 @@ from contextlib import suppress
 
 from pydantic import Field
 
-from vamp.activities.files.paths import readable
-from vamp.activities.files.reading import PAGE, read_page
-from vamp.activities.session import Session
+from vamp.activities.steps.session import Session
 from vamp.activities.tools.tool import Arguments, Call, Intent, Output, Tool, ToolError
+from vamp.activities.workspace.files.paths import readable
+from vamp.activities.workspace.files.reading import PAGE, read_page
 
 MOST_FILES = 50
 NOTE = 130  # characters of a heading and a closing note, the path aside

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from pydantic import Field
 
-from vamp.activities.files.paths import is_private, readable, shown
-from vamp.activities.files.ripgrep import narrowed, ripgrep
-from vamp.activities.session import Session
+from vamp.activities.steps.session import Session
 from vamp.activities.tools.tool import Arguments, Call, Intent, Output, Tool
+from vamp.activities.workspace.files.paths import is_private, readable, shown
+from vamp.activities.workspace.files.ripgrep import narrowed, ripgrep
 
 MOST_MATCHES = 1000
 MOST_WIDTH = 300

@@ -1,8 +1,8 @@
 from uuid import uuid7
 
-from vamp.activities.family import ancestors, child_of, spent_by
-from vamp.activities.host import Host
-from vamp.activities.session import Session
+from vamp.activities.steps.family import ancestors, child_of, spent_by
+from vamp.activities.steps.host import Host
+from vamp.activities.steps.session import Session
 from vamp.activities.tools.tool import Arguments, Call, Handoff, Intent, Output, Tool, ToolError
 from vamp.protocol import events as e
 from vamp.protocol.base import stable_id

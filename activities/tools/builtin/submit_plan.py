@@ -1,6 +1,6 @@
 import re
 
-from vamp.activities.session import Session
+from vamp.activities.steps.session import Session
 from vamp.activities.tools.tool import Arguments, Call, Intent, Output, Tool
 from vamp.protocol.parts import Details, Todo
 from vamp.protocol.views import one_line

@@ -4,16 +4,16 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field
 
-from vamp.activities.notes import recall
+from vamp.activities.tools.notes import recall
 from vamp.activities.tools.tool import Arguments, Call, Intent, Output, Tool, ToolError
-from vamp.activities.web import hosts
-from vamp.activities.web.addresses import is_private_host
+from vamp.activities.tools.web import hosts
+from vamp.activities.tools.web.addresses import is_private_host
 from vamp.protocol.parts import Details
 
 if TYPE_CHECKING:
     from yarl import URL
 
-    from vamp.activities.web.reader import Document
+    from vamp.activities.tools.web.reader import Document
 
 ASKED = "asked_private"
 
@@ -50,16 +50,16 @@ class WebRead(Tool[WebReadArguments]):
 
 
 async def _locate(args: WebReadArguments, call: Call) -> tuple[URL, str, Document | None]:
-    await asyncio.to_thread(import_module, "vamp.activities.web.reader")
-    from vamp.activities.web.reader import Documents, host_of, parse_url
+    await asyncio.to_thread(import_module, "vamp.activities.tools.web.reader")
+    from vamp.activities.tools.web.reader import Documents, host_of, parse_url
 
     url = parse_url(args.url)
     return url, host_of(url), call.session.warm[Documents].kept.get((call.session.id, url)) if args.page > 1 else None
 
 
 async def _read(url: URL, call: Call, details: Details) -> Document:
-    from vamp.activities.web.fetch import PrivateAddress
-    from vamp.activities.web.reader import Documents, host_of, read
+    from vamp.activities.tools.web.fetch import PrivateAddress
+    from vamp.activities.tools.web.reader import Documents, host_of, read
 
     session, reached = call.session, url
     private = call.approved and bool(call.operation.recall(ASKED))

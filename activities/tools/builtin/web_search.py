@@ -1,7 +1,7 @@
 import asyncio
 
 from vamp.activities.tools.tool import Arguments, Call, Intent, Output, Tool, ToolError
-from vamp.activities.web import hosts
+from vamp.activities.tools.web import hosts
 from vamp.protocol.parts import Details
 
 HOST = "html.duckduckgo.com"

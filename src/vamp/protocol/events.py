@@ -110,6 +110,15 @@ class Retry(Data):
     dropped: list[int] = []  # the models that are not
 
 
+class Billed(Data):
+    """A paid model call whose reply no other event holds: one that broke off, or a piece of a summary."""
+
+    type = "billed"
+    usage: Usage
+    model: str
+    reason: str
+
+
 class Check(Data):
     """The result of `--until`. The model hears of a failure."""
 

@@ -18,6 +18,7 @@ class Failure(Model):
     kind: FailureKind
     reason: str  # one line for the user: "429 from openai: rate limit reached"
     retry_after: float | None = None
+    paid: bool = False  # the provider billed output for it, and a `Billed` event says how much
     has_fallback: bool = False  # the chain has a model after this one
 
 

@@ -138,6 +138,8 @@ def _advance_turn(turn: Turn, event: e.Event) -> None:
             turn.spent = turn.spent.plus(usage)
             turn.retry = None
             turn.compactions += 1
+        case e.Billed(usage=usage):
+            turn.spent = turn.spent.plus(usage)
         case e.Check(passed=passed):
             turn.answered = turn.checked = passed
         case e.Reminder(source="repetition"):

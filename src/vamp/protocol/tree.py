@@ -48,7 +48,7 @@ class Tree:
                 self.states[event.branch] = State(options=options)
             case e.AssistantMessage(usage=usage):
                 self.spent = self.spent.plus(usage, steps=1)
-            case e.Compaction(usage=usage):
+            case e.Compaction(usage=usage) | e.Billed(usage=usage):
                 self.spent = self.spent.plus(usage)
             case e.ToolResult(details=details) if details.spent:
                 self.spent = self.spent.plus(details.spent, details.spent.steps)

@@ -1,0 +1,90 @@
+"""What the model must be told before its next reply. It is recorded, so that the prompt only ever grows."""
+
+import os
+from pathlib import Path
+from urllib.parse import quote_from_bytes, unquote_to_bytes
+
+from vamp.activities.models.history import Fold, Folds
+from vamp.activities.models.prompt.instructions import folders_on_the_way, instructions_in, standing_folders
+from vamp.activities.models.prompt.system import system_prompt
+from vamp.activities.steps.session import Session
+from vamp.protocol import events as e
+from vamp.protocol.base import stable_id
+from vamp.settings.extensions import persona
+
+SOURCE = "instructions"
+NO_FILE = "none"
+
+
+class Told(Fold):
+    """A key, `version:folder`, stands for one text of a folder's instructions. A prompt's basis ends with its keys."""
+
+    def __init__(self) -> None:
+        self.basis = ""
+        self.versions: dict[Path, str] = {}
+        self.touched: set[str] = set()  # paths that the agent has worked on, and whose folders are yet to be looked at
+        self._calls: dict[str, list[object]] = {}
+
+    def add(self, event: e.Event) -> None:
+        match event.data:
+            case e.SystemPrompt(basis=basis):
+                self.basis, *keys = basis.split(" ")
+                self.versions = _versions(keys)
+            case e.Reminder(source=source, keys=keys) if source == SOURCE:
+                self.versions |= _versions(keys)
+            case e.Compaction():
+                self.basis = ""
+            case e.UserMessage(attachments=attachments):
+                self.touched.update(file.path for file in attachments)
+            case e.AssistantMessage(tool_calls=calls):
+                self._calls = {call.id: [call.args.get("path"), call.args.get("cwd")] for call in calls}
+            case e.ToolResult(status="success") as result:
+                paths = (*self._calls.get(result.tool_call_id, ()), *result.details.seen)
+                self.touched.update(path for path in paths if isinstance(path, str))
+
+
+async def preamble(session: Session) -> list[e.Data]:
+    """Empty when there is nothing new."""
+    told = session.warm[Folds].of(session, Told)
+    standing = standing_folders(session)
+    worked_in = folders_on_the_way(session, [*told.touched, *map(str, told.versions.keys() - standing.keys())])
+    folders = standing | {folder: worked_in[folder] for folder in sorted(worked_in) if folder not in standing}
+    texts = {folder: text for folder, root in folders.items() if (text := instructions_in(session, folder, root))}
+    options, prompt = session.options, session.profile.prompt
+    basis = stable_id(session.profile_name, session.planning, prompt, options.persona, options.cwd, options.add_dirs)
+    if basis != told.basis:
+        keys = (_key(folder, text) for folder, text in texts.items())
+        role = persona(session.home, session.project, options.persona) if options.persona else prompt
+        content = system_prompt(session, role, list(texts.values()))
+        return [e.SystemPrompt(content=content, basis=" ".join([basis, *keys]))]
+    news: list[e.Data] = [
+        _reminder(folder, texts.get(folder), known=folder in told.versions)
+        for folder in texts | told.versions
+        if _version(texts.get(folder)) != told.versions.get(folder, NO_FILE)
+    ]
+    if not news:  # until then, the caller may have failed to record them
+        told.touched.clear()
+    return news
+
+
+def _reminder(folder: Path, text: str | None, known: bool) -> e.Reminder:
+    if text is None:
+        content = f"The instructions file of {os.fsencode(folder).decode(errors='replace')} is gone, and its rules too."
+    elif known:
+        content = f"These instructions have changed. Follow this version:\n\n{text}"
+    else:
+        content = f"Follow these instructions for work in their folder:\n\n{text}"
+    return e.Reminder(content=content, source=SOURCE, keys=[_key(folder, text)])
+
+
+def _version(text: str | None) -> str:
+    return stable_id(text)[:13] if text else NO_FILE
+
+
+def _key(folder: Path, text: str | None) -> str:
+    return f"{_version(text)}:{quote_from_bytes(bytes(folder))}"
+
+
+def _versions(keys: list[str]) -> dict[Path, str]:
+    pairs = (key.partition(":") for key in keys)
+    return {Path(os.fsdecode(unquote_to_bytes(folder))): version for version, _, folder in pairs}

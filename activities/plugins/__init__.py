@@ -1,1 +1,0 @@
-"""Tools that users write as programs."""

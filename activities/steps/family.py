@@ -1,0 +1,70 @@
+"""A session and its sub-agents."""
+
+from itertools import pairwise
+
+from vamp.activities.base.log.session_log import SessionLog
+from vamp.activities.steps.host import Host
+from vamp.activities.steps.session import Session
+from vamp.protocol.live import ToolOutput
+from vamp.protocol.parts import Spent, ToolCall
+
+
+def child_of(session: Session, operation: str) -> str | None:
+    child: str | None = session.operation(operation).recall("child")
+    return child
+
+
+async def live_children(session: Session) -> list[Session]:
+    """Those whose report the session has not had yet."""
+    host, turn = session.warm[Host], session.state.turn
+    ids = [child_of(session, call.operation) for call in (turn.calls if turn else []) if call.name == "spawn_agent"]
+    logs = [await host.logs.open(id) for id in ids if id]
+    return [host.session(log) for log in logs if log.tree.events]
+
+
+async def ancestors(session: Session) -> list[Session]:
+    """The parent first."""
+    parent = session.log.tree.start.parent
+    if parent is None:
+        return []
+    above = await session.warm[Host].open(parent)
+    return [above, *await ancestors(above)]
+
+
+def show_steps_to_parent(child: Session, calls: list[ToolCall]) -> None:
+    """They appear as the live output of the call that spawned it."""
+    host = child.warm[Host]
+    log = host.logs.peek(child.log.tree.start.parent or "")
+    if log and (turn := log.tree.turn):
+        for spawning in turn.calls:
+            if child_of(host.session(log), spawning.operation) == child.id:
+                steps = "".join(f"{call.summary}\n" for call in calls)
+                log.feed.publish(ToolOutput(call_id=spawning.id, text=steps))
+
+
+async def spent_by(session: Session) -> Spent:
+    total = session.log.tree.spent
+    for child in await live_children(session):
+        below = await spent_by(child)
+        total = total.plus(below, below.steps)
+    return total
+
+
+async def spent_by_family(host: Host, log: SessionLog) -> Spent:
+    if not log.tree.events:
+        return Spent()
+    session = host.session(log)
+    return await spent_by([session, *await ancestors(session)][-1])
+
+
+async def await_turn_to_write(session: Session) -> None:
+    """Sub-agents share their parent's folder, so they take turns: the first to change it has it until it ends."""
+    host, line = session.warm[Host], [session, *await ancestors(session)]
+    for child, parent in reversed(list(pairwise(line))):
+        pen = parent.operation("writer")
+        while (holder := pen.recall("child")) != child.id:
+            other = await host.logs.open(holder) if holder else None
+            if other and other.tree.events:
+                await other.until_idle()
+            if pen.recall("child") == holder:
+                pen.note("child", child.id, sync=False)

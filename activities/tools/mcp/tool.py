@@ -1,0 +1,71 @@
+"""One tool of an MCP server."""
+
+import asyncio
+import json
+from collections.abc import Callable
+from typing import Any
+
+from pydantic import ConfigDict
+
+from vamp.activities.steps.session import Session
+from vamp.activities.tools.mcp.catalog import server_of
+from vamp.activities.tools.mcp.specs import Spec, tool_name
+from vamp.activities.tools.tool import Call, Intent, Output, Tool, ToolError
+from vamp.protocol.base import Model
+from vamp.protocol.errors import UsageError
+from vamp.settings.mcp.config import Entry
+from vamp.settings.mistakes import printable
+
+
+class AnyArguments(Model):
+    """The server checks them."""
+
+    model_config = ConfigDict(extra="allow")
+
+
+class McpTool(Tool[AnyArguments]):
+    arguments = AnyArguments
+
+    def __init__(self, entry: Entry, spec: Spec) -> None:
+        self.entry, self.spec = entry, spec
+        self.name, self.description = tool_name(entry.name, spec.name), spec.description
+        self.repeatable = spec.read_only or spec.idempotent
+        self.loaded: Callable[[Session], set[str]] | None = None  # set where tools are loaded on demand
+
+    def usable(self, session: Session) -> bool:
+        return self.spec.read_only or not session.planning
+
+    def offered(self, session: Session) -> bool:
+        return self.usable(session) and (self.loaded is None or self.name in self.loaded(session))
+
+    def schema(self) -> dict[str, Any]:
+        return self.spec.parameters
+
+    def parse(self, args: dict[str, Any]) -> AnyArguments:
+        return AnyArguments.model_validate(args)  # a null may mean something to the server
+
+    def summary(self, args: AnyArguments) -> str:
+        return json.dumps(args.model_extra, ensure_ascii=False)[1:-1][:200]
+
+    async def intent(self, args: AnyArguments, call: Call) -> Intent:
+        if not self.usable(call.session):
+            raise ToolError(f"{self.name} is not marked read-only, so it cannot run in plan mode.")
+        return Intent(risk=printable(f"it calls the MCP server `{self.entry.name}`, which is outside the sandbox"))
+
+    async def run(self, args: AnyArguments, call: Call) -> Output:
+        try:
+            server = server_of(call.session, self.entry)
+        except UsageError as error:
+            raise ToolError(f"The MCP server is not available. {error}") from None
+        result = await server.call(self.spec.name, args.model_extra or {}, self.repeatable)
+        from vamp.activities.tools.mcp.results import to_output
+
+        return await asyncio.to_thread(to_output, result, self.name, call.session.blobs, server.launch.settings)
+
+
+class WritingMcpTool(McpTool):
+    effect = "write"  # for all that vamp knows
+
+
+class ReadOnlyMcpTool(McpTool):
+    effect = "read"

@@ -1,0 +1,1 @@
+"""The user's files: reading and editing, git, checkpoints and worktrees."""

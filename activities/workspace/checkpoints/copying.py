@@ -1,0 +1,91 @@
+"""Fills a new worktree with a repository's files, byte for byte, so that no filter has to run."""
+
+import asyncio
+import os
+import shutil
+import stat
+from contextlib import suppress
+from pathlib import Path
+
+from vamp.activities.sandbox.paths import hidden_paths
+from vamp.activities.steps.session import Session
+from vamp.activities.workspace.checkpoints.changes import Change, is_under, on_disk
+from vamp.activities.workspace.checkpoints.recorder import LIMITS
+from vamp.activities.workspace.checkpoints.records import Record, record_file
+from vamp.activities.workspace.checkpoints.resource import Checkpoints
+from vamp.activities.workspace.checkpoints.restoring import carry_out
+from vamp.activities.workspace.checkpoints.snapshots import Camera
+from vamp.activities.workspace.checkpoints.store import compare
+from vamp.activities.workspace.files.disk import open_file
+from vamp.activities.workspace.git.calls import Git, GitError, user_git
+from vamp.protocol.errors import VampError
+from vamp.settings.home import data_dir
+
+MOST_FILES = 500_000
+MOST_BYTES = 10_000_000_000
+
+
+async def copy_files(session: Session, git: Git, to: Path) -> None:
+    """Those that are tracked, and those that nothing ignores."""
+    private = {
+        str(each) for each in (*hidden_paths(session), data_dir().resolve()) if not git.root.is_relative_to(each)
+    }
+    files = await _files(session, git, private)
+    if len(files) > MOST_FILES or sum(each.st_size for each in files.values()) > MOST_BYTES:
+        raise VampError(
+            f"{git.root} is too large to copy: the limits are {MOST_FILES:,} files and {MOST_BYTES // 10**9} GB. "
+            "Put what needs no copy in .gitignore."
+        )
+    await asyncio.to_thread(_copy, files, git.root, to)
+
+
+async def _files(session: Session, git: Git, private: set[str]) -> dict[Path, os.stat_result]:
+    names = await git.names("ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    files = await asyncio.to_thread(_present, git.root, names, private)
+    for folder in [path for path, status in files.items() if stat.S_ISDIR(status.st_mode)]:
+        if (folder / ".git").exists():  # a submodule or a nested repository, which becomes plain files
+            with suppress(GitError):
+                files |= await _files(session, await user_git(folder, session.env), private)
+    return files
+
+
+def _present(root: Path, names: list[str], private: set[str]) -> dict[Path, os.stat_result]:
+    files = {}
+    real = {folder for folder in {(root / name).parent for name in names} if os.path.realpath(folder) == str(folder)}
+    for path in (root / name for name in names):
+        if path.parent in real and not is_under(str(path), private):
+            with suppress(FileNotFoundError, NotADirectoryError):
+                files[path] = path.lstat()
+    return files
+
+
+def _copy(files: dict[Path, os.stat_result], root: Path, to: Path) -> None:
+    for path, status in files.items():
+        copy = to / path.relative_to(root)
+        (copy if stat.S_ISDIR(status.st_mode) else copy.parent).mkdir(parents=True, exist_ok=True)
+        with suppress(FileNotFoundError):
+            if stat.S_ISLNK(status.st_mode):
+                copy.symlink_to(os.readlink(path))
+            elif stat.S_ISREG(status.st_mode):
+                with open_file(path) as source, copy.open("xb") as target:
+                    shutil.copyfileobj(source, target)
+                copy.chmod(status.st_mode & 0o777)
+
+
+async def go_back(session: Session, turn_ids: list[str], copy: Path) -> None:
+    """Makes a copy of the workspace what the workspace was before the first of these turns."""
+    records = (Record.load(record_file(session, id)) for id in turn_ids)
+    if not (first := next((each for each in records if each.start or each.pruned or each.incomplete), None)):
+        return
+    store = session.warm[Checkpoints].store_of(session)
+    now = await (await Camera.of(store, session.env, LIMITS, hidden_paths(session))).take()
+    if not first.start or first.start.root != now.root:
+        raise VampError("There is no checkpoint of the files as they were then. Fork from a later message.")
+    async with store.opened() as git:
+        steps = []
+        for change in await compare(git, Path(now.root), now.commit, first.start.commit):
+            if change.after or not is_under(change.path, set(first.start.left_out)):
+                path = copy / Path(change.path).relative_to(store.workspace)
+                steps.append(Change(str(path), (await asyncio.to_thread(on_disk, path))[0], change.after))
+        for name, why in (await carry_out(git, steps, [copy])).items():
+            raise VampError(f"Could not write {name}: {why}.")

@@ -1,0 +1,120 @@
+"""Reads session files. It starts nothing, and works while the service writes them."""
+
+import json
+import os
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from vamp.protocol.errors import UsageError
+from vamp.settings.home import Home
+
+if TYPE_CHECKING:
+    from vamp.protocol.events import Event
+    from vamp.protocol.listings import Approval, Summary
+    from vamp.protocol.tree import Tree
+
+MOST_MATCHES_SHOWN = 10
+MID_TURN = ("assistant_message", "tool_result", "system_prompt")
+TAIL_BYTES = 100_000
+
+
+def parse_events(content: bytes) -> list[Event]:
+    """Skips lines that are damaged."""
+    from pydantic import ValidationError
+
+    from vamp.protocol.events import Event
+
+    events: dict[str, Event] = {}
+    for line in content.decode("utf-8-sig", "replace").split("\n"):
+        try:
+            event = Event.model_validate_json(line)
+        except ValidationError:
+            continue
+        events.setdefault(event.uuid, event)
+    return list(events.values())
+
+
+def finished(events: list[Event]) -> list[Event]:
+    """Without a last batch whose writing was cut short: half a decision is none."""
+    end = len(events)
+    while end and events[end - 1].more:
+        end -= 1
+    return events[:end]
+
+
+def read_tree(home: Home, session: str) -> Tree:
+    from vamp.protocol.tree import Tree
+
+    file = home.session_file(session)
+    events = finished(parse_events(file.read_bytes())) if file.exists() else []
+    if not events or events[0].type != "session_start":
+        raise UsageError(f"The file of session {session} is missing or damaged. `vamp attach {session}` rebuilds it.")
+    return Tree(events)
+
+
+def session_ids(home: Home) -> set[str]:
+    """Includes those whose JSONL file is gone, and can be rebuilt."""
+    names = (name for folder in (home.sessions, home.index) if folder.is_dir() for name in os.listdir(folder))
+    return {name.partition(".")[0] for name in names} - {""}
+
+
+def pick(prefix: str, ids: Iterable[str], what: str, listing: str) -> str:
+    """The one id that starts with `prefix`."""
+    wanted = prefix.strip().lower()
+    matches = sorted(each for each in ids if wanted and each.startswith(wanted))
+    if not matches:
+        raise UsageError(f"No {what} has an id that starts with {prefix!r}. `{listing}` lists them.")
+    if len(matches) > 1:
+        shown = ", ".join(matches[-MOST_MATCHES_SHOWN:])
+        raise UsageError(f"{len(matches)} ids start with {prefix!r}: {shown}. Give more of the id.")
+    return matches[0]
+
+
+def find_session(home: Home, prefix: str) -> str:
+    return pick(prefix, session_ids(home), "session", "vamp sessions")
+
+
+def list_sessions(home: Home) -> list[Summary]:
+    """Newest first, sub-agents included."""
+    summaries = {session: summary for session in session_ids(home) if (summary := _summary(home, session))}
+    for summary in summaries.values():
+        if summary["status"] == "waiting":  # and so do all who wait for it
+            while parent := summaries.get(summary["parent"] or ""):
+                parent["status"] = "waiting"
+                summary = parent
+    return sorted(summaries.values(), key=lambda summary: summary["updated"], reverse=True)
+
+
+def list_approvals(home: Home) -> list[Approval]:
+    return [summary["approval"] for summary in list_sessions(home) if summary["approval"]]
+
+
+def _summary(home: Home, session: str) -> Summary | None:
+    """The index is a cache. An entry counts if its session's file has the size that it was made for, is gone, or
+    is still in the middle of a turn."""
+    from vamp.protocol.listings import Summary
+
+    cached: Summary | None = None
+    try:
+        with open(f"{home.index}/{session}.json", "rb") as file:
+            entry: tuple[int, Summary] = json.loads(file.read())
+        if entry[1].keys() >= Summary.__required_keys__:  # or an earlier release made it
+            size, cached = entry
+            if os.stat(path := f"{home.sessions}/{session}.jsonl").st_size == size:
+                return cached
+            if cached["status"] == "running" and (last := _last_line(path))["type"] in MID_TURN:
+                return {**cached, "updated": last["timestamp"].replace("Z", "+00:00")}
+    except OSError, ValueError, LookupError, TypeError:
+        pass
+    from vamp.protocol.views import summary_of
+
+    try:
+        return summary_of(read_tree(home, session))
+    except UsageError:
+        return cached
+
+
+def _last_line(path: str) -> dict[str, str]:
+    with open(path, "rb") as file:
+        file.seek(max(0, os.path.getsize(path) - TAIL_BYTES))
+        return dict(json.loads(file.read().splitlines()[-1]))

@@ -1,0 +1,1 @@
+"""What the user has set up: the home, configuration, trust, models, and the programs that vamp installs."""

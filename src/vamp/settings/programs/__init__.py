@@ -1,0 +1,1 @@
+"""What vamp downloads: programs, language servers and the embedding model."""

@@ -1,0 +1,1 @@
+"""What a home knows of its service."""

@@ -1,0 +1,99 @@
+import asyncio
+
+import pytest
+
+from tests.activities.workspace.support import contents, git, put, repository
+from vamp.activities.workspace.checkpoints import turns
+from vamp.activities.workspace.checkpoints.worktrees import (
+    apply_worktree,
+    commit_worktree,
+    create_worktree,
+    remove_worktree,
+    worktree_diff,
+)
+from vamp.protocol.errors import VampError
+
+TEN = "".join(f"line {number}\n" for number in range(10))
+
+
+@pytest.fixture
+def project(workspace):
+    repository(workspace, {"a": TEN, "gone": "x", "app/b": "1", ".gitignore": "out\n"})
+    put(workspace, {"app/b": "uncommitted", "untracked": "u", "out": "ignored"})
+    (workspace / "gone").unlink()
+    return workspace
+
+
+async def test_a_worktree_starts_from_the_current_files_and_leaves_no_trace(session, project):
+    repository(project / "nested", {"c": "3"})
+    put(project, {".gitattributes": "* filter=x", ".git/hooks/post-checkout": f"#!/bin/sh\ntouch {project}/ran"})
+    (project / ".git/hooks/post-checkout").chmod(0o755)
+    git(project, "config", "filter.x.smudge", f"touch {project}/ran")
+    files, internals = contents(project), contents(project / ".git")
+    session.options.cwd = str(project / "app")
+    one, two = await asyncio.gather(create_worktree(session, "one"), create_worktree(session, "a/2", branch="two"))
+    assert one != two and one == await create_worktree(session, "one")
+    assert contents(one.parent) == {name: text for name, text in files.items() if name != "out"}
+    assert " M app/b" in git(one, "status", "--porcelain")
+    assert await worktree_diff(one) == ""
+    for each in (one, two, two):
+        await remove_worktree(each)
+    assert not one.parent.parent.exists()
+    assert (contents(project), contents(project / ".git")) == (files, internals)
+
+
+async def test_a_worktree_of_an_earlier_moment(session, project):
+    before = contents(project)
+    await turns.before_change(session, "t")
+    put(project, {"a": "agent", "new": "agent"})
+    (project / "untracked").unlink()
+    await turns.end_turn(session, "t")
+    put(project, {"later": "user"})
+    assert contents(await create_worktree(session, "w", undo=["chat", "t"])) | {"out": "ignored"} == before
+
+
+async def test_changes_apply_wholly_or_not_at_all(session, project):
+    tree, index = await create_worktree(session, "w"), (project / ".git/index").read_bytes()
+    put(tree, {"a": "top\n" + TEN})
+    git(tree, "commit", "-qam", "Work")
+    put(tree, {"app/b": "theirs", "z/binary": b"\0\xff"})
+    diff = await worktree_diff(tree)
+    assert all(part in diff for part in ("+top", "-uncommitted", "z/binary"))
+    for obstacle, cause in [({"app/b": "mine"}, "app/b"), ({"app/b": "uncommitted", "z": "a file"}, "z/binary")]:
+        put(project, {"a": TEN + "end\n"} | obstacle)
+        before = contents(project)
+        with pytest.raises(VampError, match=f"(?s)no longer apply.*{cause}"):
+            await apply_worktree(tree, project)
+        assert contents(project) == before
+    (project / "z").unlink()
+    for _ in range(2):
+        await apply_worktree(tree, project)
+        assert contents(project) == contents(tree) | {"a": f"top\n{TEN}end\n", "out": "ignored"}
+    assert (project / ".git/index").read_bytes() == index
+
+
+async def test_a_commit_holds_only_the_worktree_s_own_work(session, project):
+    tree = await create_worktree(session, "w", branch="vamp/nightly")
+    assert await commit_worktree(tree, "Nothing") is None
+    put(tree, {"new": "1"})
+    assert await commit_worktree(tree, "Add") == await commit_worktree(tree, "Add")
+    await remove_worktree(tree)
+    assert git(project, "log", "--format=%s", "--name-only", "main..vamp/nightly").split() == ["Add", "new"]
+    with pytest.raises(VampError, match="exists already"):
+        await create_worktree(session, "w", branch="vamp/nightly")
+
+
+async def test_a_file_that_needs_a_filter_is_not_committed_without_it(session, project):
+    git(project, "config", "filter.crypt.clean", "rev")
+    tree = await create_worktree(session, "w")
+    put(tree, {".gitattributes": "secret filter=crypt", "secret": "plain"})
+    with pytest.raises(VampError, match="`crypt` filter"):
+        await commit_worktree(tree, "Add")
+
+
+async def test_a_worktree_needs_a_repository_but_no_commit(session, workspace):
+    put(workspace, {"a": "1"})
+    with pytest.raises(VampError, match="not in a git repository"):
+        await create_worktree(session, "w")
+    git(workspace, "init", "-q")
+    assert contents(await create_worktree(session, "w")) == {"a": "1"}

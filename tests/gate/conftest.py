@@ -1,9 +1,0 @@
-import pytest
-
-from vamp.store.home import Home
-
-
-@pytest.fixture
-def home(tmp_path):
-    (home := Home(tmp_path / "home")).create()
-    return home
