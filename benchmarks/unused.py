@@ -6,7 +6,7 @@ from importlib import import_module
 
 import psutil
 
-CORE = ("models.reply", "sandbox.commands", "gate.gate", "checkpoints.turns", "files.attachments", "host")
+CORE = ("models.reply", "sandbox.commands", "gate.gate", "workspace.checkpoints.turns", "steps.host")
 OPTIONAL = ("tools.lsp.edits", "tools.memory.recall", "tools.mcp.tools", "tools.plugins")
 
 
