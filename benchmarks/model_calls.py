@@ -10,18 +10,19 @@ from pathlib import Path
 
 import yaml
 
+from vamp.activities.base.journal import Operation
 from vamp.activities.base.log.session_log import SessionLog
+from vamp.activities.models.inputs import Dialogue, ToolSpec
 from vamp.activities.models.library import litellm, warm_up
-from vamp.activities.models.prompt.preamble import preamble
-from vamp.activities.models.reply import reply
-from vamp.activities.steps.session import Session
+from vamp.activities.models.models import Models
 from vamp.activities.tools.registry import builtin_tools
-from vamp.activities.warm import Warm
 from vamp.cli.service import new_id
 from vamp.protocol import events as e
 from vamp.protocol.options import Options
 from vamp.protocol.parts import ToolCall
+from vamp.records.blobs import Blobs
 from vamp.scripted import Reply, ScriptedModel
+from vamp.settings.config import load_config
 from vamp.settings.home import Home
 
 CHUNKS = 2000
@@ -58,21 +59,22 @@ async def measure(folder, pipe):
     url, home = pipe.recv(), Home(folder / "home")
     home.create()
     home.config.write_text(yaml.safe_dump({"models": {"main": {"model": MODEL, "api_base": url}}}))
-    log, warm = SessionLog(home, new_id()), Warm(home)
+    log, models = SessionLog(home, new_id()), Models(home)
+    tools = [ToolSpec(tool.name, tool.description, tool.schema()) for tool in builtin_tools()]
 
     async def record(*datas):
         await log.append(1, *(e.Draft.of(new_id(), data) for data in datas))
 
     async def ours():
-        session = Session(home, log, log.tree.state, warm, {})
-        await record(*await preamble(session))
-        await reply(session, builtin_tools(), 0)
+        stores = Blobs(home, log.session), log.feed, Operation(folder, "model")
+        dialogue = Dialogue(log.session, None, load_config(home), {}, log.tree.path(), *stores, None, None)
+        await models.reply(dialogue, tools)
 
     async def compare(name, rounds, per=1):
         body, _ = await asyncio.gather(asyncio.to_thread(pipe.recv), ours())
 
         async def bare():
-            async for _ in await litellm.acompletion(**body | {"model": MODEL}, api_base=url, api_key="none"):
+            async for _ in await litellm().acompletion(**body | {"model": MODEL}, api_base=url, api_key="none"):
                 pass
 
         mine, theirs = await milliseconds(ours, rounds) / per, await milliseconds(bare, rounds) / per

@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from vamp.activities.base.log.session_log import SessionLog
-from vamp.activities.models.choice import check_key, model_chain
+from vamp.activities.models.choice import check_key
+from vamp.activities.steps.model import model_chain
 from vamp.activities.steps.session import Session
 from vamp.protocol import events as e
 from vamp.protocol.base import stable_id
@@ -48,7 +49,7 @@ def foresee(
 
 def check_models(session: Session) -> None:
     chain = model_chain(session)
-    check_key(session, chain[0])
+    check_key(chain[0], session.env)
     if session.options.budget is not None and (unpriced := [model.name for model in chain if not model.priced]):
         raise UsageError(f"A budget needs prices, and {unpriced[0]} has none. Give it a `price` in config.yaml.")
 

@@ -6,13 +6,12 @@ import re
 import signal
 import time
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from vamp.activities.models.choice import ChosenModel, check_key
-from vamp.activities.steps.session import Session
-from vamp.activities.warm import Resource
+from vamp.activities.models.inputs import Env
 from vamp.protocol.errors import UsageError
-from vamp.settings.home import Home
 from vamp.settings.models.providers import key_variable, provider_settings, signs_in_itself
 
 NO_KEY = "none"  # for a server that takes any: OpenAI's client insists on one
@@ -20,35 +19,36 @@ KEY_COMMAND_SECONDS = 60
 KEY_LIFE_SECONDS = 300
 
 
-class PrintedKeys(Resource):
+class Keys:
     """What each `api_key_command` printed. A password manager is too slow to ask at every step."""
 
-    def __init__(self, home: Home) -> None:
-        super().__init__(home)
-        self._keys: dict[tuple[str, str], tuple[str, float]] = {}
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder  # where the commands run: a sandboxed command can put anything in a workspace
+        self._keys: dict[tuple[str, frozenset[tuple[str, str]]], tuple[str, float]] = {}
 
-    async def get(self, session: Session, command: str) -> str:
-        key, expiry = self._keys.get((session.id, command), ("", 0))
+    async def get(self, command: str, env: Env) -> str:
+        asked = command, frozenset(env.items())
+        key, expiry = self._keys.get(asked, ("", 0))
         if time.monotonic() >= expiry:
-            key = await _run_key_command(session, command)
+            key = await _run_key_command(command, self._folder, env)
             self._keys = {each: held for each, held in self._keys.items() if held[1] > time.monotonic()}
-            self._keys[session.id, command] = key, time.monotonic() + KEY_LIFE_SECONDS
+            self._keys[asked] = key, time.monotonic() + KEY_LIFE_SECONDS
         return key
 
-    def forget(self, session: Session, command: str | None) -> None:
-        self._keys.pop((session.id, command or ""), None)
+    def forget(self, command: str | None, env: Env) -> None:
+        self._keys.pop((command or "", frozenset(env.items())), None)
 
 
-async def access(session: Session, model: ChosenModel) -> dict[str, Any]:
+async def access(model: ChosenModel, env: Env, keys: Keys) -> dict[str, Any]:
     """The arguments that every LiteLLM call to this model takes. They hold secrets."""
-    check_key(session, model)
-    config, source = model.config, key_variable(model.name, model.config, session.env)
-    key = session.env.get(source, "").strip()
+    check_key(model, env)
+    config, source = model.config, key_variable(model.name, model.config, env)
+    key = env.get(source, "").strip()
     if config.api_key_command and not (key and config.api_key_env):
-        key, source = await session.warm[PrintedKeys].get(session, config.api_key_command), "api_key_command"
+        key, source = await keys.get(config.api_key_command, env), "api_key_command"
     if not re.fullmatch(r"[ -~]*", key):
         raise UsageError(f"The key from {source} has a line break or a character that is not ASCII. Copy it again.")
-    arguments: dict[str, Any] = {"model": model.name, **provider_settings(model.provider, session.env)}
+    arguments: dict[str, Any] = {"model": model.name, **provider_settings(model.provider, env)}
     if config.api_base:
         arguments["api_base"] = config.api_base
     if key or not signs_in_itself(model.provider):
@@ -56,12 +56,11 @@ async def access(session: Session, model: ChosenModel) -> dict[str, Any]:
     return arguments | config.params | {"num_retries": 0, "max_retries": 0}
 
 
-async def _run_key_command(session: Session, command: str) -> str:
-    # It runs in the home, since a sandboxed command can put anything in the workspace.
+async def _run_key_command(command: str, folder: Path, env: Env) -> str:
     process = await asyncio.create_subprocess_shell(
         command,
-        cwd=session.home.root,
-        env=session.env or None,
+        cwd=folder,
+        env=env or None,
         stdin=asyncio.subprocess.DEVNULL,
         stdout=asyncio.subprocess.PIPE,
         stderr=asyncio.subprocess.DEVNULL,  # it may quote the key

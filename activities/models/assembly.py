@@ -4,9 +4,8 @@ import json
 from dataclasses import dataclass, field
 from typing import Any
 
+from vamp.activities.models.inputs import Json
 from vamp.protocol.parts import ToolCall
-
-Json = dict[str, Any]
 
 DEEPEST_ARGUMENTS = 50
 _STREAMED_TEXT = ("thinking", "text", "summary", "signature", "data")

@@ -3,14 +3,15 @@
 import asyncio
 from collections.abc import Callable, Generator
 from contextlib import aclosing, contextmanager
+from dataclasses import dataclass
 from typing import Any
 
-from vamp.activities.models.access import NO_KEY, PrintedKeys, access
-from vamp.activities.models.assembly import Assembly, Json, whole_characters
-from vamp.activities.models.choice import ChosenModel, MissingKey, model_chain
+from vamp.activities.models.access import NO_KEY, Keys, access
+from vamp.activities.models.assembly import Assembly, whole_characters
+from vamp.activities.models.choice import ChosenModel, MissingKey, chain_for
 from vamp.activities.models.failures import classify, failure, went_silent
+from vamp.activities.models.inputs import Dialogue, Json
 from vamp.activities.models.library import BROKE_OFF, complete
-from vamp.activities.steps.session import Session
 from vamp.protocol.errors import UsageError
 from vamp.protocol.failures import Failure, FailureKind, ModelError
 from vamp.protocol.live import Live, Reasoning, Text
@@ -27,12 +28,18 @@ _UNFINISHED: dict[str | None, tuple[FailureKind, str]] = {
 }
 
 
+@dataclass(frozen=True)
+class Caller:
+    dialogue: Dialogue
+    keys: Keys
+
+
 @contextmanager
-def model_in_turn(session: Session, fallback: int) -> Generator[ChosenModel]:
+def model_in_turn(dialogue: Dialogue, fallback: int) -> Generator[ChosenModel]:
     """Model number `fallback` of the chain. Whatever goes wrong with it leaves as a `ModelError`."""
     has_fallback = False
     try:
-        chain = _usable_chain(session)
+        chain = _usable_chain(dialogue)
         has_fallback = fallback + 1 < len(chain)
         yield chain[min(fallback, len(chain) - 1)]
     except UsageError as error:
@@ -42,26 +49,26 @@ def model_in_turn(session: Session, fallback: int) -> Generator[ChosenModel]:
         raise
 
 
-def _usable_chain(session: Session) -> list[ChosenModel]:
+def _usable_chain(dialogue: Dialogue) -> list[ChosenModel]:
     """A fallback without a key is passed over: waiting for its key would outlast the primary's outage."""
-    primary, *fallbacks = model_chain(session)
+    primary, *fallbacks = chain_for(dialogue.config, dialogue.env, dialogue.model)
     usable = [primary]
     for model in fallbacks:
-        if not (variable := missing_key(model.name, model.config, session.env)):
+        if not (variable := missing_key(model.name, model.config, dialogue.env)):
             usable.append(model)
-        elif session.env:
-            session.notice(f"{model.name} cannot be a fallback until {variable} is set.")
+        elif dialogue.env:
+            dialogue.feed.notice_once(f"{model.name} cannot be a fallback until {variable} is set.")
     return usable
 
 
 async def call_model(
-    session: Session, model: ChosenModel, request: Json, show: Callable[[Live], None] = lambda _: None
+    caller: Caller, model: ChosenModel, request: Json, show: Callable[[Live], None] = lambda _: None
 ) -> Assembly:
     capabilities = model.config.capabilities
-    arguments = _reasoning(model) | await access(session, model)
+    arguments = _reasoning(model) | await access(model, caller.dialogue.env, caller.keys)
     if model.provider == "ollama":  # that route flattens a conversation into one prompt, and has no real tool calls
         arguments["model"] = model.name.replace("ollama/", "ollama_chat/", 1)
-    silence = session.config.limits.stream_idle_timeout
+    silence = caller.dialogue.config.limits.stream_idle_timeout
     patience = silence * PATIENCE
     arguments.setdefault("timeout", silence if capabilities.supports_streaming else patience)  # for each read
     reply = Assembly()
@@ -96,7 +103,7 @@ async def call_model(
         if went_silent(error):
             raise failure("outage", f"{model.name} sent nothing for {float(arguments['timeout']):g} s") from None
         found = classify(error, model.name, arguments, answering=reply.begun)
-        raise ModelError(_with_next_step(found, session, model, arguments)) from None
+        raise ModelError(_with_next_step(found, caller, model, arguments)) from None
     if unfinished := _UNFINISHED.get(reply.finish):
         raise failure(unfinished[0], f"{model.name} {unfinished[1]}.")
     return reply
@@ -114,14 +121,15 @@ def _reasoning(model: ChosenModel) -> Json:
     return {name: value}
 
 
-def _with_next_step(found: Failure, session: Session, model: ChosenModel, arguments: Json) -> Failure:
+def _with_next_step(found: Failure, caller: Caller, model: ChosenModel, arguments: Json) -> Failure:
     if found.kind != "rejected":
         return found
-    session.warm[PrintedKeys].forget(session, model.config.api_key_command)
-    source = "api_key_command" if model.config.api_key_command else key_variable(model.name, model.config, session.env)
+    env = caller.dialogue.env
+    caller.keys.forget(model.config.api_key_command, env)
+    source = "api_key_command" if model.config.api_key_command else key_variable(model.name, model.config, env)
     if arguments.get("api_key", NO_KEY) != NO_KEY:
         step = f"Check the key from {source} and its account."
-    elif session.env:
+    elif env:
         step = f"It got no key: export {source}."
     else:  # as after a reboot
         return Failure(kind="no_key", reason=f"{model.name} needs a key. Export {source}.")

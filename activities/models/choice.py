@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
+from typing import Any
 
-from vamp.activities.steps.session import Session
-from vamp.protocol.config import ModelConfig
+from vamp.activities.models.inputs import Env
+from vamp.protocol.config import Config, ModelConfig
 from vamp.protocol.errors import UsageError
 from vamp.settings.models.catalogue import full_name, look_up, near_matches, providers
 from vamp.settings.models.providers import default_model, missing_key, provider_of
@@ -30,28 +31,31 @@ class ChosenModel:
         return provider_of(self.name)
 
 
-def model_chain(session: Session) -> list[ChosenModel]:
+def model_chain(session: Any) -> list[ChosenModel]:
+    """Until the last callers use `steps.model.model_chain`."""
+    return chain_for(session.config, session.env, session.options.model or session.profile.model)
+
+
+def chain_for(config: Config, env: Env, name: str | None) -> list[ChosenModel]:
     """The primary model, then its fallbacks and theirs, each once."""
-    models = session.config.models
-    first, notice = session.options.model or session.profile.model or next(iter(models), None), None
+    first, notice = name or next(iter(config.models), None), None
     if first is None:
-        if not (default := default_model(session.env)):
+        if not (default := default_model(env)):
             raise MissingKey(
                 "No model is set up. Export a provider's key (ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY, "
                 f"DASHSCOPE_API_KEY, OPENROUTER_API_KEY, ...), or {LOCAL_SERVER}"
             )
         first, notice = default[0], f"Using {default[0]}, since {default[1]} is set. `vamp use` picks another model."
-    chain = [replace(named_model(session, first), notice=notice)]
+    chain = [replace(named_model(config.models, first), notice=notice)]
     for model in chain:
-        for fallback in (named_model(session, name) for name in model.config.fallbacks):
+        for fallback in (named_model(config.models, each) for each in model.config.fallbacks):
             if all(fallback.config != earlier.config for earlier in chain):
                 chain.append(fallback)
     return chain
 
 
-def named_model(session: Session, name: str) -> ChosenModel:
+def named_model(models: dict[str, ModelConfig], name: str) -> ChosenModel:
     """A name from `models`, or LiteLLM's name for a model, with its settings if it is among `models`."""
-    models = session.config.models
     same = (each for each in models.values() if full_name(each.model) == full_name(name))
     config = models.get(name) or next(same, None) or ModelConfig(model=name)
     model = full_name(config.model)
@@ -71,6 +75,6 @@ def named_model(session: Session, name: str) -> ChosenModel:
     )
 
 
-def check_key(session: Session, chosen: ChosenModel) -> None:
-    if variable := missing_key(chosen.name, chosen.config, session.env):
+def check_key(chosen: ChosenModel, env: Env) -> None:
+    if variable := missing_key(chosen.name, chosen.config, env):
         raise MissingKey(f"{chosen.name} needs a key. Export {variable}, or {LOCAL_SERVER}")

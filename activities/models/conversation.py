@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 
 from vamp.activities.models import wording
-from vamp.activities.models.assembly import Json
 from vamp.activities.models.history import Fold
+from vamp.activities.models.inputs import Json
 from vamp.protocol import events as e
 from vamp.protocol.parts import Image, Progress
 from vamp.protocol.state import advance

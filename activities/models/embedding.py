@@ -2,11 +2,12 @@
 
 import asyncio
 
-from vamp.activities.models.access import access
+from vamp.activities.models.access import Keys, access
 from vamp.activities.models.choice import named_model
 from vamp.activities.models.failures import classify, failure
+from vamp.activities.models.inputs import Env
 from vamp.activities.models.library import litellm
-from vamp.activities.steps.session import Session
+from vamp.protocol.config import Config
 from vamp.protocol.errors import UsageError
 from vamp.protocol.failures import ModelError
 
@@ -14,17 +15,16 @@ BATCH = 64
 BATCH_SECONDS = 30
 
 
-async def embed(session: Session, name: str, texts: list[str]) -> list[list[float]]:
-    """One vector a text, in order. `name` is from `models`, or LiteLLM's. Raises `ModelError`."""
+async def embed(keys: Keys, config: Config, env: Env, name: str, texts: list[str]) -> list[list[float]]:
     try:
-        model = named_model(session, name)
-        arguments = await access(session, model)
+        model = named_model(config.models, name)
+        arguments = await access(model, env, keys)
     except UsageError as error:
         raise failure("rejected", str(error)) from None
     vectors: list[list[float]] = []
     try:
         for start in range(0, len(texts), BATCH):
-            call = litellm.aembedding(input=texts[start : start + BATCH], **arguments)
+            call = litellm().aembedding(input=texts[start : start + BATCH], **arguments)
             response = await asyncio.wait_for(call, BATCH_SECONDS)
             vectors += [each["embedding"] for each in sorted(response.data, key=lambda each: each["index"])]
     except Exception as error:

@@ -9,8 +9,8 @@ from itertools import pairwise
 import orjson
 
 from vamp.activities.models import wording
-from vamp.activities.models.assembly import Json
 from vamp.activities.models.conversation import Conversation, Rendered, images_of
+from vamp.activities.models.inputs import Json
 from vamp.protocol import events as e
 from vamp.protocol.parts import Image, ToolCall
 from vamp.records.blobs import Blobs

@@ -2,21 +2,18 @@
 
 import re
 import time
-from typing import Any
 
 from pydantic_core import to_json
 
-from vamp.activities.models.assembly import Assembly, Json, storable, whole_characters
-from vamp.activities.models.call import call_model, model_in_turn
+from vamp.activities.models.assembly import Assembly, storable, whole_characters
+from vamp.activities.models.call import Caller, call_model, model_in_turn
 from vamp.activities.models.choice import ChosenModel
 from vamp.activities.models.conversation import Conversation, tokens_in
 from vamp.activities.models.cut import is_due
 from vamp.activities.models.failures import failure
-from vamp.activities.models.history import Folds
+from vamp.activities.models.inputs import Json, ToolSpec
 from vamp.activities.models.messages import Dialect, short_id
 from vamp.activities.models.usage import usage_of
-from vamp.activities.steps.session import Session
-from vamp.activities.tools.tool import Tool
 from vamp.protocol.events import AssistantMessage
 from vamp.protocol.failures import Failure, ModelError
 from vamp.protocol.live import ReplyStarted
@@ -24,45 +21,46 @@ from vamp.protocol.live import ReplyStarted
 _NO_IMAGES = re.compile(r"\b(image|vision|multi-?modal)", re.IGNORECASE)
 
 
-async def reply(session: Session, tools: list[Tool[Any]], fallback: int) -> AssistantMessage:
+async def reply(caller: Caller, conversation: Conversation, tools: list[ToolSpec], fallback: int) -> AssistantMessage:
     """One call, to model number `fallback` of the chain. Raises `ModelError`."""
-    with model_in_turn(session, fallback) as model:
-        conversation, offer = session.warm[Folds].of(session, Conversation), _offer(model, tools)
+    with model_in_turn(caller.dialogue, fallback) as model:
+        offer = _offer(model, tools)
         conversation.tool_tokens = tokens_in(to_json(offer))
-        window, settings = model.context_window, session.config.compaction
+        window, settings = model.context_window, caller.dialogue.config.compaction
         if window and is_due(conversation, window * settings.threshold, settings.keep):
             raise failure("too_long", f"The conversation has about {conversation.tokens:,} of {window:,} tokens.")
         started = time.monotonic()
-        assembly = await _ask(session, model, conversation, offer)
+        assembly = await _ask(caller, model, conversation, offer)
         message = _message(assembly, model, conversation)
         message.duration_ms = round((time.monotonic() - started) * 1000)
         return message
 
 
-def _offer(model: ChosenModel, tools: list[Tool[Any]]) -> Json:
+def _offer(model: ChosenModel, tools: list[ToolSpec]) -> Json:
     capabilities = model.config.capabilities
     if not (tools and capabilities.supports_tools):
         return {}
-    functions = ({"name": tool.name, "description": tool.description, "parameters": tool.schema()} for tool in tools)
+    functions = ({"name": tool.name, "description": tool.description, "parameters": tool.schema} for tool in tools)
     offer: Json = {"tools": [{"type": "function", "function": function} for function in functions]}
     return offer if capabilities.supports_parallel_tools else offer | {"parallel_tool_calls": False}
 
 
-async def _ask(session: Session, model: ChosenModel, conversation: Conversation, offer: Json) -> Assembly:
+async def _ask(caller: Caller, model: ChosenModel, conversation: Conversation, offer: Json) -> Assembly:
     """An image that the provider refuses would fail every later request too, so the call is made again without."""
+    feed, blobs = caller.dialogue.feed, caller.dialogue.blobs
     sees = model.sees and model.name not in conversation.blind
     if conversation.has_images and not sees:
-        session.notice(f"{model.name} cannot see images, so it gets only their names.")
-    messages = Dialect(model.name, sees, session.blobs, model.config.capabilities.supports_tools).messages(conversation)
-    session.show(ReplyStarted(model=model.name))
+        feed.notice_once(f"{model.name} cannot see images, so it gets only their names.")
+    messages = Dialect(model.name, sees, blobs, model.config.capabilities.supports_tools).messages(conversation)
+    feed.publish(ReplyStarted(model=model.name))
     try:
-        return await call_model(session, model, {"messages": messages, **offer}, session.show)
+        return await call_model(caller, model, {"messages": messages, **offer}, feed.publish)
     except ModelError as error:
         if not (sees and conversation.has_images and _refuses_images(error.failure, model)):
             raise
-        session.notice(error.failure.reason)
+        feed.notice_once(error.failure.reason)
     conversation.blind.add(model.name)
-    return await _ask(session, model, conversation, offer)
+    return await _ask(caller, model, conversation, offer)
 
 
 def _refuses_images(failure: Failure, model: ChosenModel) -> bool:

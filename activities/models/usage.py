@@ -16,7 +16,7 @@ def usage_of(reply: Assembly, model: ChosenModel, estimated_input: int) -> Usage
     if not (given and given.prompt_tokens):
         written = [*reply.reasoning, *reply.text, *(piece for call in reply.calls for piece in call.arguments)]
         output = tokens_in("".join(written).encode(errors="replace"))
-        given = litellm.Usage(prompt_tokens=estimated_input, completion_tokens=output)
+        given = litellm().Usage(prompt_tokens=estimated_input, completion_tokens=output)
     cached = getattr(given.prompt_tokens_details, "cached_tokens", None) or 0
     usage = Usage(input_tokens=given.prompt_tokens, cached_tokens=cached, output_tokens=given.completion_tokens)
     if price := model.config.price:
@@ -27,5 +27,5 @@ def usage_of(reply: Assembly, model: ChosenModel, estimated_input: int) -> Usage
         usage.cost = getattr(given, "cost", None)  # what the provider says that it charged
         if usage.cost is None and (entry := look_up(model.name)):
             with suppress(Exception):  # a price that LiteLLM cannot work out is unknown, and the reply still counts
-                usage.cost = sum(litellm.cost_per_token(model=entry.name, usage_object=given))
+                usage.cost = sum(litellm().cost_per_token(model=entry.name, usage_object=given))
     return usage

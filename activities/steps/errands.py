@@ -2,9 +2,9 @@
 
 import logging
 
-from vamp.activities.models.compaction import compact
 from vamp.activities.sandbox.commands import Command, run_command
 from vamp.activities.steps.host import Host
+from vamp.activities.steps.model import compact
 from vamp.activities.steps.moves import fork, redo, switch, undo
 from vamp.activities.steps.session import Session
 from vamp.protocol import signals

@@ -2,6 +2,7 @@
 
 from vamp.activities.base.log.logs import Logs
 from vamp.activities.base.log.session_log import SessionLog
+from vamp.activities.models.models import Models
 from vamp.activities.steps.batches.ledger import Ledger
 from vamp.activities.steps.engine import Engine
 from vamp.activities.steps.running import Running
@@ -20,11 +21,13 @@ class Host(Resource):
         self.logs = Logs(home, engine)
         self.running = Running()
         self.warm = Warm(home, self)
+        self.models = Models(home)
         self.ledger = Ledger(home)
         self.errands: dict[str, VampError | None] = {}  # those that have been tried, and why any was refused
 
     async def close(self) -> None:
         await self.warm.close()
+        await self.models.close()
 
     def session(self, log: SessionLog) -> Session:
         return Session(self.home, log, log.tree.state, self.warm, self.engine.environment(log.session))

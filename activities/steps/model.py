@@ -1,28 +1,92 @@
 """The steps that call a model. Its reply is in the log before the activity ends, so no retry pays for it again."""
 
-from vamp.activities.models.compaction import compact
-from vamp.activities.models.prompt.preamble import preamble
-from vamp.activities.models.reply import reply
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import Any
+
+from vamp.activities.models import choice
+from vamp.activities.models.inputs import Dialogue, Situation, ToolSpec
+from vamp.activities.steps.family import spent_by_family
 from vamp.activities.steps.hooks import run_hooks
+from vamp.activities.steps.host import Host
 from vamp.activities.steps.session import Session
 from vamp.activities.tools.memory.recall import recall
 from vamp.activities.tools.registry import label, offered_tools
-from vamp.protocol.events import Reminder
+from vamp.activities.tools.tool import Tool
+from vamp.protocol.events import Billed, Compaction, Draft, Reminder
 
 
 async def call_model(session: Session, fallback: int) -> None:
     if not session.log.tree.spent.steps:
         await _on_session_start(session)
-    await session.record(*await preamble(session), *await recall(session))
+    models = session.warm[Host].models
+    await session.record(*models.preamble(dialogue_of(session), situation_of(session)), *await recall(session))
     tools = await offered_tools(session)
-    message = await reply(session, tools, fallback)
+    message = await models.reply(dialogue_of(session), list(map(spec_of, tools)), fallback)
     for call in message.tool_calls:
         label(call, tools)
     await session.record(message)
 
 
 async def summarize(session: Session, fallback: int) -> None:
-    await session.record(await compact(session, None, "", fallback, forced=True))
+    await session.record(await session.warm[Host].models.compact(dialogue_of(session), fallback=fallback, forced=True))
+
+
+async def compact(session: Session, keep: int | None, focus: str) -> Compaction:
+    """As the user asks for it. The caller records the result."""
+    return await session.warm[Host].models.compact(dialogue_of(session), keep, focus)
+
+
+def model_chain(session: Session) -> list[choice.ChosenModel]:
+    return choice.chain_for(session.config, session.env, _model_name(session))
+
+
+def embedder(session: Session) -> Callable[[str, list[str]], Awaitable[list[list[float]]]]:
+    """Takes a model's name and texts."""
+    return partial(session.warm[Host].models.embed, session.config, session.env)
+
+
+def dialogue_of(session: Session) -> Dialogue:
+    async def bill(id: str, billed: Billed) -> None:
+        await session.log.append(session.log.tree.current, Draft.of(id, billed))
+
+    async def in_budget() -> bool:
+        budget = session.options.budget
+        return budget is None or ((await spent_by_family(session.warm[Host], session.log)).cost or 0) < budget
+
+    return Dialogue(
+        session=session.id,
+        model=_model_name(session),
+        config=session.config,
+        env=session.env,
+        events=session.events,
+        blobs=session.blobs,
+        feed=session.log.feed,
+        journal=session.operation("model"),
+        bill=bill,
+        in_budget=in_budget,
+    )
+
+
+def situation_of(session: Session) -> Situation:
+    return Situation(
+        workspace=session.workspace,
+        project=session.project,
+        add_dirs=session.options.add_dirs,
+        persona=session.options.persona,
+        profile=session.profile_name,
+        prompt=session.profile.prompt,
+        planning=session.planning,
+        sub_agent=session.log.tree.start.parent is not None,
+    )
+
+
+def spec_of(tool: Tool[Any]) -> ToolSpec:
+    return ToolSpec(tool.name, tool.description, tool.schema())
+
+
+def _model_name(session: Session) -> str | None:
+    return session.options.model or session.profile.model
 
 
 async def _on_session_start(session: Session) -> None:

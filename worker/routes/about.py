@@ -3,9 +3,9 @@
 from typing import Any
 
 from vamp.activities.base.log.session_log import SessionLog
-from vamp.activities.models.choice import model_chain
 from vamp.activities.sandbox.commands import sandbox_choice
 from vamp.activities.steps.family import spent_by
+from vamp.activities.steps.model import model_chain
 from vamp.activities.steps.session import Session
 from vamp.activities.tools.registry import offered_tools
 from vamp.protocol import requests as r

@@ -1,10 +1,10 @@
 """Finds and reads AGENTS.md files."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from vamp.activities.steps.session import Session
+from vamp.activities.models.inputs import Situation
 from vamp.protocol.errors import UsageError
 from vamp.settings.userfiles import read_text
 
@@ -13,26 +13,25 @@ PROSE = (".md", ".mdc", ".txt", ".rst")
 MOST_CHARACTERS = 64_000
 
 
-def standing_folders(session: Session) -> dict[Path, Path | None]:
+def standing_folders(home: Path, workspace: Path) -> dict[Path, Path | None]:
     """The user's own, then those from the repository's root to the workspace, each with where its links may lead."""
-    workspace = session.workspace
     above = [workspace, *workspace.parents]
     root = next((folder for folder in above if os.path.lexists(folder / ".git")), workspace)
-    return {session.home.root: None} | dict.fromkeys(above[above.index(root) :: -1], root)
+    return {home: None} | dict.fromkeys(above[above.index(root) :: -1], root)
 
 
-def folders_on_the_way(session: Session, paths: Iterable[str]) -> dict[Path, Path]:
+def folders_on_the_way(situation: Situation, paths: Iterable[str]) -> dict[Path, Path]:
     """The folders that lead to these paths, within the folders that are open to the agent."""
-    roots, found = [session.workspace, *map(Path, session.options.add_dirs)], dict[Path, Path]()
+    roots, found = [situation.workspace, *map(Path, situation.add_dirs)], dict[Path, Path]()
     for path in paths:
-        resolved = Path(os.path.realpath(session.workspace / path.replace("\0", "")))
+        resolved = Path(os.path.realpath(situation.workspace / path.replace("\0", "")))
         for root in filter(resolved.is_relative_to, roots):
             depth = len(resolved.parts) - len(root.parts)
             found |= dict.fromkeys((resolved, *resolved.parents[:depth]), root)
     return found
 
 
-def instructions_in(session: Session, folder: Path, bounds: Path | None) -> str | None:
+def instructions_in(folder: Path, bounds: Path | None, workspace: Path, notice: Callable[[str], None]) -> str | None:
     """The folder's instructions, marked for the model."""
     file = next((file for name in NAMES if os.path.lexists(file := folder / name)), None)
     if file is None:
@@ -40,16 +39,16 @@ def instructions_in(session: Session, folder: Path, bounds: Path | None) -> str 
     target = Path(os.path.realpath(file))
     # A cloned repository can hold a link to any file of the user's, such as a key or the project's own `.env`.
     if bounds and not (target.is_relative_to(os.path.realpath(bounds)) and target.suffix.lower() in PROSE):
-        session.notice(f"{file} is ignored: it is a link, and not to a text document inside the project.")
+        notice(f"{file} is ignored: it is a link, and not to a text document inside the project.")
         return None
     try:
         text = read_text(target).strip()
     except UsageError as error:
-        session.notice(f"Instructions are ignored. {error}")
+        notice(f"Instructions are ignored. {error}")
         return None
     if len(text) > MOST_CHARACTERS:
-        session.notice(f"{file} is long: the model gets its first {MOST_CHARACTERS:,} characters.")
+        notice(f"{file} is long: the model gets its first {MOST_CHARACTERS:,} characters.")
         text = f"{text[:MOST_CHARACTERS]}\n[The file goes on.]"
-    name = file.relative_to(session.workspace) if file.is_relative_to(session.workspace) else file
+    name = file.relative_to(workspace) if file.is_relative_to(workspace) else file
     shown = os.fsencode(name).decode(errors="replace")
     return f'<instructions file="{shown}">\n{text}\n</instructions>' if text else None

@@ -1,16 +1,18 @@
 """What the model must be told before its next reply. It is recorded, so that the prompt only ever grows."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 from urllib.parse import quote_from_bytes, unquote_to_bytes
 
-from vamp.activities.models.history import Fold, Folds
+from vamp.activities.models.history import Fold
+from vamp.activities.models.inputs import Situation
 from vamp.activities.models.prompt.instructions import folders_on_the_way, instructions_in, standing_folders
 from vamp.activities.models.prompt.system import system_prompt
-from vamp.activities.steps.session import Session
 from vamp.protocol import events as e
 from vamp.protocol.base import stable_id
 from vamp.settings.extensions import persona
+from vamp.settings.home import Home
 
 SOURCE = "instructions"
 NO_FILE = "none"
@@ -43,19 +45,20 @@ class Told(Fold):
                 self.touched.update(path for path in paths if isinstance(path, str))
 
 
-async def preamble(session: Session) -> list[e.Data]:
+def preamble(told: Told, home: Home, situation: Situation, notice: Callable[[str], None]) -> list[e.Data]:
     """Empty when there is nothing new."""
-    told = session.warm[Folds].of(session, Told)
-    standing = standing_folders(session)
-    worked_in = folders_on_the_way(session, [*told.touched, *map(str, told.versions.keys() - standing.keys())])
+    workspace, prompt = situation.workspace, situation.prompt
+    standing = standing_folders(home.root, workspace)
+    worked_in = folders_on_the_way(situation, [*told.touched, *map(str, told.versions.keys() - standing.keys())])
     folders = standing | {folder: worked_in[folder] for folder in sorted(worked_in) if folder not in standing}
-    texts = {folder: text for folder, root in folders.items() if (text := instructions_in(session, folder, root))}
-    options, prompt = session.options, session.profile.prompt
-    basis = stable_id(session.profile_name, session.planning, prompt, options.persona, options.cwd, options.add_dirs)
+    texts = {
+        folder: text for folder, root in folders.items() if (text := instructions_in(folder, root, workspace, notice))
+    }
+    basis = stable_id(situation.profile, situation.planning, prompt, situation.persona, workspace, situation.add_dirs)
     if basis != told.basis:
         keys = (_key(folder, text) for folder, text in texts.items())
-        role = persona(session.home, session.project, options.persona) if options.persona else prompt
-        content = system_prompt(session, role, list(texts.values()))
+        role = persona(home, situation.project, situation.persona) if situation.persona else prompt
+        content = system_prompt(situation, role, list(texts.values()))
         return [e.SystemPrompt(content=content, basis=" ".join([basis, *keys]))]
     news: list[e.Data] = [
         _reminder(folder, texts.get(folder), known=folder in told.versions)

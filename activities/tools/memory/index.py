@@ -121,6 +121,6 @@ class Index(Resource):
 
 
 async def _embed_remotely(session: Session, model: str, texts: list[str]) -> Sequence[Sequence[float]]:
-    from vamp.activities.models.embedding import embed
+    from vamp.activities.models.models import Models
 
-    return await embed(session, model, texts)
+    return await Models(session.home).embed(session.config, session.env, model, texts)

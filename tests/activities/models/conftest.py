@@ -1,38 +1,32 @@
+from dataclasses import replace
+
 import pytest
 import yaml
 
 from tests.support.calls import record
 from tests.support.driver import model_entry
-from vamp.activities.models.prompt.preamble import preamble
-from vamp.activities.models.reply import reply
-from vamp.activities.steps.session import Session
-from vamp.activities.tools.tool import Arguments, Output, Tool
-from vamp.activities.warm import Warm
+from vamp.activities.models.inputs import ToolSpec
+from vamp.activities.models.models import Models
+from vamp.activities.steps.model import dialogue_of, situation_of
 from vamp.protocol.events import ToolResult, UserMessage
 from vamp.protocol.failures import ModelError
 
-
-class LookArguments(Arguments):
-    path: str
-
-
-class Look(Tool):
-    name, description, arguments, effect = "look", "Looks at a file.", LookArguments, "read"
-
-    async def run(self, args, call):
-        return Output(content="")
+LOOK = ToolSpec(
+    "look", "Looks at a file.", {"type": "object", "properties": {"path": {"type": "string"}}, "required": ["path"]}
+)
 
 
 class Talk:
     """Takes a session through its model calls, as the worker does."""
 
     def __init__(self, session, model):
-        self.first, self.model, self.warm, self.env = session, model, session.warm, session.env
+        self.first, self.model, self.env, self.tools = session, model, session.env, [LOOK]
+        self.restart()
         self.configure()
 
     @property
     def session(self):
-        return Session(self.first.home, self.first.log, self.first.log.tree.state, self.warm, self.env)
+        return replace(self.first, state=self.first.log.tree.state, env=self.env)
 
     @property
     def sent(self):
@@ -45,7 +39,13 @@ class Talk:
         self.first.home.config.write_text(yaml.safe_dump(config, sort_keys=False))
 
     def restart(self):
-        self.warm = Warm(self.first.home)
+        self.models = Models(self.first.home)
+
+    def preamble(self):
+        return self.models.preamble(dialogue_of(self.session), situation_of(self.session))
+
+    async def compact(self, keep, focus="", **more):
+        return await self.models.compact(dialogue_of(self.session), keep, focus, **more)
 
     def answer(self, response):
         self.model.script = lambda _: response
@@ -56,8 +56,8 @@ class Talk:
     async def step(self, text=None, fallback=0):
         if text is not None:
             await self.record(UserMessage(content=text))
-        await self.record(*await preamble(self.session))
-        message = await reply(self.session, [Look()], fallback)
+        await self.record(*self.preamble())
+        message = await self.models.reply(dialogue_of(self.session), self.tools, fallback)
         await self.record(message)
         return message
 

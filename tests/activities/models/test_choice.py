@@ -4,9 +4,9 @@ import os
 import pytest
 
 from tests.support.driver import KEY, model_entry
-from vamp.activities.models.choice import check_key, model_chain
-from vamp.activities.models.embedding import embed
+from vamp.activities.models.choice import check_key
 from vamp.activities.models.library import litellm, warm_up
+from vamp.activities.steps.model import model_chain
 from vamp.protocol.errors import UsageError
 from vamp.protocol.events import ModeSwitch
 from vamp.protocol.failures import ModelError
@@ -72,13 +72,13 @@ async def test_with_no_configuration_the_environment_picks_the_model(talk):
 def test_each_default_model_is_in_the_catalogue_and_calls_tools(name):
     entry = look_up(name)
     assert entry.tools and entry.context_window and entry.input_price
-    assert provider_of(name) in litellm.provider_list
+    assert provider_of(name) in litellm().provider_list
 
 
 async def test_a_missing_key_is_named_and_a_local_server_needs_none(talk):
     talk.write({"models": {"main": {"model": "anthropic/claude-sonnet-4-5"}}})
     with pytest.raises(UsageError, match="Export ANTHROPIC_API_KEY, or use a local server"):
-        check_key(talk.session, model_chain(talk.session)[0])
+        check_key(model_chain(talk.session)[0], talk.env)
     assert (await talk.failure()).kind == "no_key"
     talk.write({"models": {"main": {"model": "Qwen/Qwen3", "api_base": talk.model.url}}})
     assert (await talk.step("hi")).content == "Done."
@@ -137,11 +137,13 @@ async def test_embeddings_come_in_order_and_in_batches(talk):
         return Raw(json.dumps(body).encode(), headers={"content-type": "application/json"})
 
     talk.model.script = script
-    assert await embed(talk.session, "main", [str(n) for n in range(100)]) == [[n] for n in range(100)]
+    assert await talk.models.embed(talk.session.config, talk.env, "main", [str(n) for n in range(100)]) == [
+        [n] for n in range(100)
+    ]
     assert (len(talk.model.requests), key_sent(talk)) == (2, KEY)
     talk.answer(error(401, f"Bad {KEY}"))
     with pytest.raises(ModelError, match=r"Bad \[key\]"):
-        await embed(talk.session, "main", ["1"])
+        await talk.models.embed(talk.session.config, talk.env, "main", ["1"])
 
 
 async def test_warming_up_opens_no_connection(monkeypatch):

@@ -2,7 +2,6 @@ import json
 
 import pytest
 
-from vamp.activities.models.compaction import compact
 from vamp.protocol import events as e
 from vamp.protocol.errors import VampError
 from vamp.protocol.failures import ModelError
@@ -37,7 +36,7 @@ async def step_as_the_workflow_does(talk, text=None):
             return await talk.step(text)
         except ModelError as raised:
             assert raised.failure.kind == "too_long"
-        await talk.record(await compact(talk.session, None, "", forced=True))
+        await talk.record(await talk.compact(None, "", forced=True))
         text = None
     pytest.fail("A loop of summaries")
 
@@ -52,7 +51,7 @@ async def turns(talk, count, size=1):
 async def test_old_turns_give_way_to_a_summary_with_the_users_focus(talk):
     script(talk)
     await turns(talk, 6, size=4000)
-    compaction = await compact(talk.session, None, "the API decisions")
+    compaction = await talk.compact(None, "the API decisions")
     asked = json.dumps(talk.sent)
     assert ["<0>" in asked, "<1>" in asked, "<2>" in asked, "the API decisions" in asked] == [True, True, False, True]
     assert (len(compaction.range_uuids), compaction.summary, compaction.usage.output_tokens) == (4, "SUMMARY 1", 10)
@@ -62,7 +61,7 @@ async def test_old_turns_give_way_to_a_summary_with_the_users_focus(talk):
     assert "SUMMARY 1" in talk.sent["messages"][1]["content"]
     assert [each["content"][:3] for each in talk.sent["messages"][2::2]] == ["<2>", "<3>", "<4>", "<5>", "nex"]
 
-    await talk.record(await compact(talk.session, 0, ""))
+    await talk.record(await talk.compact(0, ""))
     assert "SUMMARY 1" in json.dumps(talk.sent)
     await talk.step("last")
     recap, last = (each["content"] for each in talk.sent["messages"][1:])
@@ -73,7 +72,7 @@ async def test_old_turns_give_way_to_a_summary_with_the_users_focus(talk):
 async def test_nothing_to_compact_costs_no_call(talk, count, keep):
     await turns(talk, count)
     with pytest.raises(VampError, match="Nothing to compact"):
-        await compact(talk.session, keep, "")
+        await talk.compact(keep, "")
     assert not talk.model.requests
 
 
@@ -82,7 +81,7 @@ async def test_a_failed_summary_is_an_error(talk, response):
     await turns(talk, 5)
     talk.answer(response)
     with pytest.raises(ModelError):
-        await compact(talk.session, None, "")
+        await talk.compact(None, "")
 
 
 async def test_a_summary_that_is_cut_off_is_asked_for_again_shorter(talk):
@@ -90,7 +89,7 @@ async def test_a_summary_that_is_cut_off_is_asked_for_again_shorter(talk):
     talk.model.script = lambda request: (
         Reply("On and on", finish="length") if "1500" in str(request.body) else Reply("Brief")
     )
-    compaction = await compact(talk.session, None, "")
+    compaction = await talk.compact(None, "")
     assert (compaction.summary, compaction.usage.output_tokens) == ("Brief", 20)
 
 
@@ -102,7 +101,7 @@ async def test_rules_todos_and_the_plan_outlive_a_compaction_word_for_word(talk,
     todos = [Todo(id="1", description="Rename the flag", status="in_progress")]
     await talk.results(await talk.step("go"), details=Details(plan="1. Do it gently", todos=todos))
     await talk.results(await talk.step())
-    await talk.record(await compact(talk.session, 0, ""))
+    await talk.record(await talk.compact(0, ""))
     talk.restart()
     await talk.step("more")
     for words in ("Never use tabs.", "Version every route.", "1. Do it gently", "[in_progress] Rename the flag"):
@@ -144,7 +143,7 @@ async def test_a_history_larger_than_the_window_is_summarized_in_pieces(talk, kn
     window(talk, 4000 if known else None)
     script(talk, most_bytes=16_000)
     await turns(talk, 30, size=3000)
-    compaction = await compact(talk.session, 0, "")
+    compaction = await talk.compact(0, "")
     taken = [json.dumps(request.body) for request in summaries(talk) if request.size <= 16_000]
     assert all(any(f"<{number}>" in each for each in taken) for number in range(30))
     assert all("summary_so_far" in each for each in taken[1:])
@@ -156,9 +155,9 @@ async def test_pieces_that_were_paid_for_are_not_asked_for_again(talk):
     await turns(talk, 10, size=3000)
     talk.model.script = lambda _: error(503, "Down") if len(talk.model.requests) == 3 else Reply("SUMMARY")
     with pytest.raises(ModelError):
-        await compact(talk.session, 0, "")
+        await talk.compact(0, "")
     talk.restart()
-    await compact(talk.session, 0, "")
+    await talk.compact(0, "")
     bodies = [json.dumps(request.body) for request in talk.model.requests]
     assert len(bodies) == len(set(bodies)) + 1
 

@@ -2,7 +2,6 @@ import os
 
 import pytest
 
-from vamp.activities.models.prompt.preamble import preamble
 from vamp.protocol import events as e
 from vamp.protocol.parts import Details
 from vamp.scripted import call
@@ -10,12 +9,12 @@ from vamp.scripted import call
 
 async def news(talk):
     """What the model is told now. Once that is recorded, nothing is new, also to a fresh worker."""
-    datas = await preamble(talk.session)
-    assert await preamble(talk.session) == datas
+    datas = talk.preamble()
+    assert talk.preamble() == datas
     await talk.record(*datas)
-    assert not await preamble(talk.session)
+    assert not talk.preamble()
     talk.restart()
-    assert not await preamble(talk.session)
+    assert not talk.preamble()
     return datas
 
 

@@ -11,12 +11,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image as Picture
 
-from tests.activities.models.conftest import Look
 from tests.activities.models.streams import anthropic, gemini, text, thinking, tool_use
 from vamp.activities.models.conversation import Conversation
 from vamp.activities.models.cut import forced_cut, turn_cut
+from vamp.activities.models.inputs import ToolSpec
 from vamp.activities.models.messages import Dialect
-from vamp.activities.models.reply import reply
 from vamp.protocol import events as e
 from vamp.protocol.parts import Attachment, Details, Image, Progress, ToolCall
 from vamp.scripted import Reply, call, error
@@ -193,12 +192,9 @@ async def test_a_refused_image_does_not_wedge_the_session(talk):
 async def test_a_schema_reaches_the_provider_with_its_large_numbers_and_without_patterns_that_it_refuses(talk):
     size = {"type": "integer", "maximum": 2**70}
 
-    class Foreign(Look):
-        def schema(self):
-            return {"type": "object", "properties": {"size": size, "name": {"type": "string", "pattern": r"\p{L}"}}}
-
-    await talk.record(e.UserMessage(content="Hello"))
+    schema = {"type": "object", "properties": {"size": size, "name": {"type": "string", "pattern": r"\p{L}"}}}
+    talk.tools = [ToolSpec("look", "Looks.", schema)]
     for _ in range(2):  # the second time, from the cache
-        await reply(talk.session, [Foreign()], 0)
+        await talk.step("Hello")
         [tool] = talk.sent["tools"]
         assert tool["function"]["parameters"]["properties"] == {"size": size, "name": {"type": "string"}}
