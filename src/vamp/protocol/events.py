@@ -1,9 +1,9 @@
 """A session is a tree of events. Every other view of it is derived from them."""
 
 from datetime import datetime
-from typing import Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self, get_args
 
-from pydantic import ConfigDict, Field, SerializeAsAny, ValidationInfo, field_validator
+from pydantic import ConfigDict, Field, GetPydanticSchema, SerializeAsAny, ValidationInfo, field_validator
 
 from vamp.protocol.base import Model
 from vamp.protocol.options import Mode, Options
@@ -15,11 +15,11 @@ ApprovalKind = Literal["tool_approval", "plan_approval"]
 Ending = Literal["done", "failed", "limit", "stopped"]
 
 
-class Data(Model):
+class Body(Model):
     type: ClassVar[str]
 
 
-class SessionStart(Data):
+class SessionStart(Body):
     type = "session_start"
     format: int = FORMAT
     model: str
@@ -28,12 +28,12 @@ class SessionStart(Data):
     parent: str | None = None  # the session that this one is a sub-agent of
 
 
-class Settings(Data):
+class Settings(Body):
     type = "settings"
     options: Options
 
 
-class SystemPrompt(Data):
+class SystemPrompt(Body):
     """Stored, so that later requests start with the same words whatever happens to the files behind it."""
 
     type = "system_prompt"
@@ -41,7 +41,7 @@ class SystemPrompt(Data):
     basis: str = ""  # what it was made for: another basis needs another prompt
 
 
-class UserMessage(Data):
+class UserMessage(Body):
     type = "user_message"
     content: str
     mode: Mode = "normal"
@@ -49,7 +49,7 @@ class UserMessage(Data):
     images: list[Image] = []
 
 
-class Reminder(Data):
+class Reminder(Body):
     """Text for the model that the user didn't type."""
 
     type = "reminder"
@@ -59,7 +59,7 @@ class Reminder(Data):
     shown: str = ""  # what the user sees of it
 
 
-class AssistantMessage(Data):
+class AssistantMessage(Body):
     type = "assistant_message"
     content: str = ""
     reasoning_content: str = ""
@@ -72,7 +72,7 @@ class AssistantMessage(Data):
     provider_data: dict[str, Any] = {}  # signatures and the like, which go back only to the same vendor
 
 
-class ToolResult(Data):
+class ToolResult(Body):
     type = "tool_result"
     tool_call_id: str
     tool_name: str
@@ -82,14 +82,14 @@ class ToolResult(Data):
     details: Details = Field(default_factory=Details)
 
 
-class InterruptRequest(Data):
+class InterruptRequest(Body):
     type = "interrupt_request"
     id: str
     kind: ApprovalKind
     payload: Question
 
 
-class InterruptResponse(Data):
+class InterruptResponse(Body):
     type = "interrupt_response"
     id: str
     kind: ApprovalKind
@@ -99,7 +99,7 @@ class InterruptResponse(Data):
     answer: str = ""  # the id of the signal that won
 
 
-class Retry(Data):
+class Retry(Body):
     """A model call failed, and will be tried again."""
 
     type = "retry"
@@ -110,7 +110,7 @@ class Retry(Data):
     dropped: list[int] = []  # the models that are not
 
 
-class Billed(Data):
+class Billed(Body):
     """A paid model call whose reply no other event holds: one that broke off, or a piece of a summary."""
 
     type = "billed"
@@ -119,7 +119,7 @@ class Billed(Data):
     reason: str
 
 
-class Check(Data):
+class Check(Body):
     """The result of `--until`. The model hears of a failure."""
 
     type = "check"
@@ -128,12 +128,12 @@ class Check(Data):
     output: str
 
 
-class ModeSwitch(Data):
+class ModeSwitch(Body):
     type = "mode_switch"
     mode: Mode
 
 
-class Compaction(Data):
+class Compaction(Body):
     type = "compaction"
     range_uuids: list[str]
     summary: str
@@ -142,7 +142,7 @@ class Compaction(Data):
     usage: Usage = Field(default_factory=Usage)
 
 
-class Jump(Data):
+class Jump(Body):
     """An event whose parent is not its branch's last event. It brings the progress of that earlier point."""
 
     from_head: str
@@ -164,33 +164,55 @@ class Redo(Jump):
     type = "redo"
 
 
-class BranchSwitch(Data):
+class BranchSwitch(Body):
     """The branch of the newest event is the current one."""
 
     type = "branch_switch"
     report: str = ""  # what happened to the files
 
 
-class TurnEnd(Data):
+class TurnEnd(Body):
     type = "turn_end"
     outcome: Ending
     reason: str = ""
 
 
-class SessionEnd(Data):
+class SessionEnd(Body):
     type = "session_end"
     reason: str
 
 
-class Unknown(Data):
+class Unknown(Body):
     """An event of a later release, kept as it is."""
 
     model_config = ConfigDict(extra="allow")
 
 
-TYPES: dict[str, type[Data]] = {
-    kind.type: kind for kind in (*Data.__subclasses__(), *Jump.__subclasses__()) if hasattr(kind, "type")
-}
+# A new type goes here. The type checker then names each `match` that must decide what it means.
+Data = (
+    SessionStart
+    | Settings
+    | SystemPrompt
+    | UserMessage
+    | Reminder
+    | AssistantMessage
+    | ToolResult
+    | InterruptRequest
+    | InterruptResponse
+    | Retry
+    | Billed
+    | Check
+    | ModeSwitch
+    | Compaction
+    | Fork
+    | Undo
+    | Redo
+    | BranchSwitch
+    | TurnEnd
+    | SessionEnd
+    | Unknown
+)
+TYPES: dict[str, type[Data]] = {kind.type: kind for kind in get_args(Data) if kind is not Unknown}
 
 
 class Draft(Model):
@@ -198,7 +220,7 @@ class Draft(Model):
 
     type: str
     uuid: str
-    data: SerializeAsAny[Data]
+    data: Annotated[Data, GetPydanticSchema(lambda _, schema_of: schema_of(SerializeAsAny[Body]))]
 
     @classmethod
     def of(cls, uuid: str, data: Data) -> Self:
