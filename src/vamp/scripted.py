@@ -8,18 +8,20 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 Body = dict[str, Any]
+JSON = {"content-type": "application/json"}
 
 
 @dataclass
 class Reply:
     text: str | Iterable[str] = ""  # pieces are sent as they are produced, so a generator can pace or hold them
     calls: Sequence[tuple[str, Body | str]] = ()  # name and arguments; a string is sent as it is
-    reasoning: str = ""
+    reasoning: str | Iterable[str] = ""  # an empty piece, here or in the text, is a keep-alive
     finish: str | None = None
     usage: Body | None = None
+    broken: Literal["ends", "drops", "fails"] | None = None  # instead of finishing: silence, a lost line, an error
 
 
 @dataclass
@@ -29,6 +31,11 @@ class Raw:
     body: bytes | Iterable[bytes]
     status: int = 200
     headers: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass
+class Error(Raw):
+    message: str = ""
 
 
 @dataclass
@@ -52,11 +59,13 @@ def call(name: str, /, **args: Any) -> Reply:
     return Reply(calls=[(name, args)])
 
 
-def error(status: int, message: str, **headers: str) -> Raw:
+def error(status: int, message: str, **headers: str) -> Error:
     named = {name.replace("_", "-"): value for name, value in headers.items()}
-    return Raw(
-        json.dumps({"error": {"message": message}}).encode(), status, {"content-type": "application/json"} | named
-    )
+    return Error(json.dumps({"error": {"message": message}}).encode(), status, JSON | named, message)
+
+
+def pieces(text: str | Iterable[str]) -> Iterable[str]:
+    return filter(None, [text]) if isinstance(text, str) else text
 
 
 class ScriptedModel(ThreadingHTTPServer):
@@ -78,6 +87,15 @@ class ScriptedModel(ThreadingHTTPServer):
             return Reply(reply) if isinstance(reply, str) else reply
 
         self.script = script
+
+    def respond(self, request: Received) -> Raw:
+        if self.keep:
+            self.requests.append(request)
+        if isinstance(reply := self.script(request), Raw):
+            return reply
+        tokens = request.size // 4
+        usage = reply.usage or {"prompt_tokens": tokens, "completion_tokens": 10, "total_tokens": tokens + 10}
+        return completion(reply, request.body, [f"call_{request.step}_{at}" for at in range(len(reply.calls))], usage)
 
     def __enter__(self) -> Self:
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
@@ -102,11 +120,7 @@ class _Handler(BaseHTTPRequestHandler):
         if len(content := self.rfile.read(length)) < length:
             raise ConnectionAbortedError
         headers = {name.lower(): value for name, value in self.headers.items()}
-        request = Received(self.path, headers, json.loads(content), length, arrived)
-        if self.server.keep:
-            self.server.requests.append(request)
-        reply = self.server.script(request)
-        response = reply if isinstance(reply, Raw) else _response(reply, request)
+        response = self.server.respond(Received(self.path, headers, json.loads(content), length, arrived))
         self.send_response(response.status)
         for name, value in ({"content-type": "text/event-stream"} | response.headers).items():
             self.send_header(name, value)
@@ -121,20 +135,40 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
 
-def _response(reply: Reply, request: Received) -> Raw:
+def unpaired(messages: list[Body]) -> str | None:
+    """Why a provider would refuse these messages: each call needs one result, before anything else is said."""
+    waiting: list[str] = []
+    for message in [*messages, {"role": "assistant"}]:
+        if message["role"] == "tool":
+            if message.get("tool_call_id") not in waiting:
+                return "Messages with role 'tool' must be a response to a preceding message with 'tool_calls'."
+            waiting.remove(message["tool_call_id"])
+        elif waiting:
+            return f"The following tool_call_ids did not have response messages: {', '.join(waiting)}"
+        else:
+            waiting = [each["id"] for each in message.get("tool_calls", [])]
+    return None
+
+
+def completion(
+    reply: Reply,
+    request: Body,
+    call_ids: Sequence[str],
+    usage: Body,
+    thought: Callable[[str], Body] = lambda text: {"reasoning_content": text},
+) -> Raw:
+    """A reply in the format of chat completions. Providers differ in where they put a thought."""
     calls = [
         {
             "index": index,
-            "id": f"call_{request.step}_{index}",
+            "id": call_ids[index],
             "type": "function",
             "function": {"name": name, "arguments": args if isinstance(args, str) else json.dumps(args)},
         }
         for index, (name, args) in enumerate(reply.calls)
     ]
     finish = reply.finish or ("tool_calls" if calls else "stop")
-    tokens = request.size // 4
-    usage = reply.usage or {"prompt_tokens": tokens, "completion_tokens": 10, "total_tokens": tokens + 10}
-    common = {"id": "scripted", "created": 0, "model": request.body.get("model")}
+    common = {"id": "scripted", "created": 0, "model": request.get("model")}
 
     def chunk(**fields: Any) -> bytes:
         return f"data: {json.dumps(common | {'object': 'chat.completion.chunk'} | fields)}\n\n".encode()
@@ -143,17 +177,20 @@ def _response(reply: Reply, request: Received) -> Raw:
         return chunk(choices=[{"index": 0, "delta": {"role": "assistant"} | fields, "finish_reason": finish}])
 
     def stream() -> Iterator[bytes]:
-        if reply.reasoning:
-            yield delta(reasoning_content=reply.reasoning)
-        yield from (
-            delta(content=piece) for piece in ([reply.text] if isinstance(reply.text, str) else reply.text) if piece
-        )
+        yield from (delta(**thought(piece)) if piece else b": alive\n\n" for piece in pieces(reply.reasoning))
+        yield from (delta(content=piece) if piece else b": alive\n\n" for piece in pieces(reply.text))
         yield from (delta(tool_calls=[each]) for each in calls)
-        yield delta(finish) + chunk(choices=[], usage=usage) + b"data: [DONE]\n\n"
+        match reply.broken:
+            case "drops":
+                raise ConnectionAbortedError
+            case "fails":
+                yield b'data: {"error": {"message": "The server had an error.", "type": "server_error"}}\n\n'
+            case None:
+                yield delta(finish) + (chunk(choices=[], usage=usage) if usage else b"") + b"data: [DONE]\n\n"
 
-    if request.body.get("stream"):
+    if request.get("stream"):
         return Raw(stream())
-    message = {"role": "assistant", "content": "".join(reply.text), "reasoning_content": reply.reasoning}
+    message = {"role": "assistant", "content": "".join(reply.text), "reasoning_content": "".join(reply.reasoning)}
     choice = {"index": 0, "message": message | ({"tool_calls": calls} if calls else {}), "finish_reason": finish}
     whole = common | {"object": "chat.completion", "choices": [choice], "usage": usage}
-    return Raw(json.dumps(whole).encode(), headers={"content-type": "application/json"})
+    return Raw(json.dumps(whole).encode(), headers=JSON)
