@@ -91,6 +91,8 @@ class ScriptedModel(ThreadingHTTPServer):
     def respond(self, request: Received) -> Raw:
         if self.keep:
             self.requests.append(request)
+        if request.path.endswith("/chat/completions") and (why := unpaired(request.body["messages"])):
+            return error(400, why)
         if isinstance(reply := self.script(request), Raw):
             return reply
         tokens = request.size // 4

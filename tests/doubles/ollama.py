@@ -30,14 +30,15 @@ class Ollama(Double):
         body = request.body
         if request.path != "/api/chat":
             raise Refusal("404 page not found", 404)
-        for fault in faults({key: body[key] for key in body if key != "tools"}, "ollama", "ollama._types:ChatRequest"):
+        found = faults({key: body[key] for key in body if key != "tools"}, "ollama", "ollama._types:ChatRequest")
+        found += faults(body.get("options", {}), "ollama", "ollama._types:Options", at=("options",))
+        for at, message in enumerate(body["messages"]):
+            found += faults(message, "ollama", "ollama._types:Message", at=("messages", at))
+        for fault in found:
             if fault.kind == "unknown":
                 request.losses += [] if fault.path[-1] in ONLY_IN_THE_SERVER else [f"{fault.dotted} is ignored"]
             elif "images" not in fault.path:  # the SDK's type for one is not what it sends
                 raise Refusal(f"json: cannot unmarshal into Go struct field ChatRequest.{fault.dotted}")
-        if "options" in body:
-            options = faults(body["options"], "ollama", "ollama._types:Options")
-            request.losses += [f"options.{fault.dotted} is ignored" for fault in options]
         for key, needs in {"think": "thinking", "tools": "tools"}.items():
             if body.get(key) and needs not in self.capabilities:
                 raise Refusal(f'"{request.model}" does not support {needs}')

@@ -104,7 +104,7 @@ def _shape(hint, objects):
         return [SCALARS[hint]]
     if isinstance(hint, enum.EnumType):
         return ["enum", *(each.value.upper() for each in hint)]
-    if not (is_typeddict(hint) or hasattr(hint, "model_fields")):
+    if not (is_typeddict(hint) or getattr(hint, "model_fields", None)):
         return ["any"]
     if (name := f"{hint.__module__}.{hint.__qualname__}") not in objects:
         objects[name] = None  # it may refer to itself
