@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+from collections.abc import Callable
 from typing import Any
 
 from vamp.protocol.base import Model
@@ -13,7 +14,8 @@ LARGEST_SCHEMA = 50_000  # bytes
 COMBINATIONS = ("allOf", "anyOf", "oneOf")
 NOT_AT_THE_TOP = (*COMBINATIONS, "$ref", "$schema", "enum", "const", "not", "if", "then", "else")
 SCHEMA_MAPS = ("properties", "patternProperties", "$defs", "definitions")
-SUBSCHEMAS = (*COMBINATIONS, "items", "prefixItems", "additionalProperties")
+SUBSCHEMAS = (*COMBINATIONS, "items", "prefixItems", "additionalProperties", "not", "if", "then", "else")
+PLAIN_REFERENCE = re.compile(r"#(/(\$defs|definitions)/[^/]+)?")
 
 Schema = dict[str, Any]
 
@@ -24,6 +26,13 @@ class Spec(Model):
     parameters: Schema
     read_only: bool
     idempotent: bool
+    real_names: dict[str, str] = {}  # of the properties that the model knows by another
+
+    def for_server(self, arguments: Any) -> Any:
+        """The model's arguments under their real names. A stand-in holds a hash, so no other key is taken for one."""
+        if isinstance(arguments, dict):
+            return {self.real_names.get(name, name): self.for_server(each) for name, each in arguments.items()}
+        return [self.for_server(each) for each in arguments] if isinstance(arguments, list) else arguments
 
 
 def tool_name(server: str, tool: str) -> str:
@@ -32,7 +41,17 @@ def tool_name(server: str, tool: str) -> str:
     legal = re.sub(r"^(?![A-Za-z_])", "_", f"{prefix}__{name}")
     if legal == f"{server}__{tool}" and len(legal) <= LONGEST_NAME and "__" not in f"{server}_":
         return legal
-    digest = hashlib.sha256(json.dumps([server, tool]).encode()).hexdigest()[:6]
+    return _hashed(legal, [server, tool])
+
+
+def property_name(name: str) -> str:
+    """Gemini's rule is the strictest: letters, digits and underscores."""
+    legal = re.sub(r"^(?![A-Za-z_])|[^A-Za-z0-9_]+", "_", name)
+    return name if legal == name and len(name) <= LONGEST_NAME else _hashed(re.sub("_+", "_", legal), name)
+
+
+def _hashed(legal: str, original: Any) -> str:
+    digest = hashlib.sha256(json.dumps(original).encode()).hexdigest()[:6]
     return f"{legal[: LONGEST_NAME - len(digest) - 1]}_{digest}"
 
 
@@ -41,38 +60,92 @@ def read_spec(listed: Any) -> Spec:
     if not (isinstance(listed, dict) and isinstance(listed.get("name"), str) and listed["name"]):
         raise ValueError("it has no name")
     hints = listed["annotations"] if isinstance(listed.get("annotations"), dict) else {}
+    parameters, real_names = adapt(listed.get("inputSchema") or {})
     return Spec(
         name=listed["name"],
         description=str(listed.get("description") or listed["name"])[:LONGEST_DESCRIPTION],
-        parameters=adapt(listed.get("inputSchema") or {}),
+        parameters=parameters,
+        real_names=real_names,
         read_only=hints.get("readOnlyHint") is True,
         idempotent=hints.get("idempotentHint") is True,
     )
 
 
-def adapt(schema: Any) -> Schema:
-    """One object at the top. It may admit more than the original did, which the server still checks."""
-    from jsonschema import Draft202012Validator, FormatChecker, SchemaError
+def adapt(schema: Any) -> tuple[Schema, dict[str, str]]:
+    """One object at the top, and the real names of its renamed properties.
 
+    It may admit more than the original did, which the server still checks.
+    """
     try:
         if len(json.dumps(schema, allow_nan=False)) > LARGEST_SCHEMA:
             raise ValueError(f"its schema is over {LARGEST_SCHEMA:,} bytes")
-        schema = _modern(schema, schema)
-        # No format is checked: patterns are in JavaScript's dialect.
-        Draft202012Validator.check_schema(schema, format_checker=FormatChecker(()))
+        schema = _checked(_modern(schema, schema))
         if not isinstance(schema, dict) or schema.get("type", "object") != "object":
             raise ValueError("its arguments are not an object")
         properties, required = _merged(schema, schema, {})
-    except SchemaError as error:
-        raise ValueError(f"its schema is not valid at {error.json_path}") from None
+        kept = {key: value for key, value in schema.items() if key not in NOT_AT_THE_TOP}
+        if any(key in schema for key in (*COMBINATIONS, "$ref")):
+            kept.pop("additionalProperties", None)
+        top = {"type": "object", "properties": properties, "required": sorted(required & properties.keys())}
+        return _portable(kept | top, schema)
     except RecursionError:
         raise ValueError("its schema is nested too deeply, or is its own definition") from None
-    kept = {key: value for key, value in schema.items() if key not in NOT_AT_THE_TOP}
-    if any(key in schema for key in (*COMBINATIONS, "$ref")):
-        kept.pop("additionalProperties", None)
-    adapted = kept | {"type": "object", "properties": properties, "required": sorted(required & properties.keys())}
-    _modern(adapted, adapted)  # its references must still lead somewhere
-    return adapted
+
+
+def _checked(schema: Any) -> Any:
+    from jsonschema import Draft202012Validator, FormatChecker, SchemaError
+
+    try:
+        # No format is checked: patterns are in JavaScript's dialect.
+        Draft202012Validator.check_schema(schema, format_checker=FormatChecker(()))
+    except SchemaError as error:
+        raise ValueError(f"its schema is not valid at {error.json_path}") from None
+    return schema
+
+
+def _portable(top: Schema, root: Schema) -> tuple[Schema, dict[str, str]]:
+    """Renames what providers refuse, and rewrites what is lost on the way to Gemini."""
+    real_names: dict[str, str] = {}
+    moved: Schema = {}
+
+    def rename(name: str) -> str:
+        if (legal := property_name(name)) != name:
+            real_names[legal] = name
+        return legal
+
+    def rewrite(node: Any) -> Any:
+        if not isinstance(node, dict):
+            return node
+        node = _with_subschemas(_without_all_of(node), rewrite)
+        if "oneOf" in node:
+            node["anyOf"] = [*node.get("anyOf", []), *node.pop("oneOf")]
+        if "properties" in node:
+            node["properties"] = {rename(name): each for name, each in node["properties"].items()}
+        if "required" in node:
+            node["required"] = [rename(name) for name in node["required"]]
+        if not PLAIN_REFERENCE.fullmatch(reference := node.get("$ref", "#")):
+            if (name := _hashed("part", reference)) not in moved:
+                moved[name] = {}  # it may refer to itself
+                moved[name] = rewrite(_checked(_modern(_target(reference, root), root)))
+            node["$ref"] = f"#/$defs/{name}"
+        return node
+
+    schema = rewrite(top)
+    return schema | ({"$defs": schema.get("$defs", {}) | moved} if moved else {}), real_names
+
+
+def _without_all_of(node: Schema) -> Schema:
+    """Its parts as one schema, unless several are themselves references or choices."""
+    own = {key: value for key, value in node.items() if key != "allOf"}
+    parts = [*(_without_all_of(each) for each in node.get("allOf", []) if isinstance(each, dict)), own]
+    if len(parts) == 1 or sum(any(key in part for key in (*COMBINATIONS, "$ref")) for part in parts) > 1:
+        return node
+    whole = {key: value for part in parts for key, value in part.items() if key != "additionalProperties"}
+    if "properties" in whole:
+        whole["properties"] = {name: each for part in parts for name, each in part.get("properties", {}).items()}
+    if "required" in whole:
+        whole["required"] = sorted({name for part in parts for name in part.get("required", [])})
+    return whole
 
 
 def _merged(node: Any, root: Schema, known: dict[int, tuple[Schema, set[str]]]) -> tuple[Schema, set[str]]:
@@ -104,8 +177,6 @@ def _either(*schemas: Any) -> Schema:
 
 def _modern(node: Any, root: Any) -> Any:
     """Rewrites what older drafts allow and providers refuse."""
-    if isinstance(node, list):
-        return [_modern(each, root) for each in node]
     if not isinstance(node, dict):
         return node
     node = {key: value for key, value in node.items() if value is not None or key in ("default", "const")}
@@ -118,11 +189,16 @@ def _modern(node: Any, root: Any) -> Any:
         node["items"] = {"anyOf": items} if items else {}
     if "array" in (kinds if isinstance(kinds := node.get("type"), list) else [kinds]):
         node.setdefault("items", {})
+    return _with_subschemas(node, lambda each: _modern(each, root))
+
+
+def _with_subschemas(node: Schema, change: Callable[[Any], Any]) -> Schema:
+    node = dict(node)
     for key, value in node.items():
         if key in SCHEMA_MAPS and isinstance(value, dict):
-            node[key] = {name: _modern(each, root) for name, each in value.items()}
+            node[key] = {name: change(each) for name, each in value.items()}
         elif key in SUBSCHEMAS:
-            node[key] = _modern(value, root)
+            node[key] = [change(each) for each in value] if isinstance(value, list) else change(value)
     return node
 
 

@@ -42,7 +42,7 @@ class McpTool(Tool[AnyArguments]):
         return self.spec.parameters
 
     def parse(self, args: dict[str, Any]) -> AnyArguments:
-        return AnyArguments.model_validate(args)  # a null may mean something to the server
+        return AnyArguments.model_validate(self.spec.for_server(args))  # a null may mean something to the server
 
     def summary(self, args: AnyArguments) -> str:
         return json.dumps(args.model_extra, ensure_ascii=False)[1:-1][:200]
