@@ -46,10 +46,10 @@ def vamp(shared_home, workspace, model):
     """The command, on a service that tests share. Leave no settings file in its home but config.yaml."""
     driver = Vamp(shared_home, workspace, model)
     yield driver
-    driver.close()
     for summary in list_sessions(driver.home):  # one that went on would talk to the next test's model
         if summary["status"] in UNFINISHED and not summary["parent"]:
             driver("stop", summary["id"], cwd=shared_home)
+    driver.close()
 
 
 @pytest.fixture
@@ -57,8 +57,10 @@ def own_vamp(tmp_path, workspace, model):
     """The command, with a home and a service of its own to kill. A start costs seconds: use it sparingly."""
     driver = Vamp(tmp_path / "home", workspace, model)
     yield driver
-    driver.close()
-    stop_service(driver.home.root)
+    try:
+        driver.close()
+    finally:
+        stop_service(driver.home.root)
 
 
 @pytest.fixture

@@ -9,14 +9,14 @@ from typing import Any, Self
 
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 from temporalio.api.common.v1 import Payload
+from temporalio.contrib.pydantic import PydanticJSONPlainPayloadConverter
 from temporalio.converter import (
     BinaryNullPayloadConverter,
     CompositePayloadConverter,
     DataConverter,
     DefaultFailureConverterWithEncodedAttributes,
-    JSONPlainPayloadConverter,
     PayloadCodec,
     SerializationContext,
     WithSerializationContext,
@@ -98,18 +98,10 @@ class Seal(PayloadCodec, WithSerializationContext):
             return nothing()
 
 
-class _Models(JSONPlainPayloadConverter):
-    def to_payload(self, value: Any) -> Payload | None:
-        if isinstance(value, BaseModel):
-            return Payload(metadata={"encoding": self.encoding.encode()}, data=value.model_dump_json().encode())
-        return super().to_payload(value)
-
+class _Models(PydanticJSONPlainPayloadConverter):
     def from_payload(self, payload: Payload, type_hint: type | None = None) -> Any:
-        hint = next(iter(getattr(type_hint, "__args__", ())), type_hint)  # of `Model | None`
-        if not (isinstance(hint, type) and issubclass(hint, BaseModel)):
-            return super().from_payload(payload)
         try:
-            return hint.model_validate_json(payload.data)
+            return super().from_payload(payload, type_hint)
         except ValidationError:  # sealed, but copied from somewhere else
             return None
 

@@ -14,7 +14,6 @@ from typing import TYPE_CHECKING, Any
 
 from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 
-from vamp import __version__
 from vamp.activities.base.log.session_log import SessionLog
 from vamp.activities.models.library import warm_up
 from vamp.protocol.config import ServiceConfig
@@ -28,11 +27,11 @@ from vamp.settings.service.processes import end_processes, service_processes
 from vamp.worker import registry
 from vamp.worker.connection import connect
 from vamp.worker.environments import Environments
-from vamp.worker.head_start import HeadStart
+from vamp.worker.failures import ReportFailures
 from vamp.worker.server import LARGEST_REQUEST, Server
 from vamp.worker.sessions import Sessions
 from vamp.worker.watchdog import Watchdog
-from vamp.worker.workflows import Workflows
+from vamp.worker.workflows import DEPLOYMENT, Workflows
 
 if TYPE_CHECKING:
     from vamp.worker.cluster.member import Member
@@ -123,13 +122,10 @@ def temporal_worker(sessions: Sessions) -> Worker:
         task_queue=sessions.workflows.task_queue,
         workflows=registry.WORKFLOWS,
         activities=registry.all_activities(sessions),
-        build_id=__version__,  # the default is a hash of every loaded module, which takes a tenth of a start
-        interceptors=[HeadStart(sessions.host)],
+        interceptors=[ReportFailures()],
         # import-linter keeps I/O out of workflows. The SDK's sandbox would import them anew for each session.
         workflow_runner=UnsandboxedWorkflowRunner(),
-        # Runs workflow code on the event loop: no thread to switch to, and no two-second deadlock timer, which a busy
-        # machine can trip and which then leaves the workflow stuck in the cache.
-        debug_mode=True,
+        deployment_config=DEPLOYMENT,
         # Even on a history that this release cannot replay: the watchdog then starts it again from the log.
         workflow_failure_exception_types=[Exception],
         sticky_queue_schedule_to_start_timeout=timedelta(seconds=1),

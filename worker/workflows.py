@@ -10,15 +10,19 @@ from temporalio.api.common.v1 import Payload, WorkflowExecution
 from temporalio.api.enums.v1 import PendingActivityState
 from temporalio.api.workflowservice.v1 import DeleteWorkflowExecutionRequest, ResetStickyTaskQueueRequest
 from temporalio.client import Client, WorkflowExecutionStatus
-from temporalio.common import WorkflowIDConflictPolicy
+from temporalio.common import WorkerDeploymentVersion, WorkflowIDConflictPolicy
 from temporalio.exceptions import ApplicationError
 from temporalio.service import RPCError, RPCStatusCode
+from temporalio.worker import WorkerDeploymentConfig
 
+from vamp import __version__
 from vamp.protocol.events import Event
 from vamp.protocol.signals import Envelope, Signal
-from vamp.protocol.steps import WORKFLOW, WORKFLOW_TASK_SECONDS, Outcome, Start
+from vamp.protocol.steps import RUN_TRIGGER, WORKFLOW, WORKFLOW_TASK_SECONDS, Outcome, Start
 
 RETRY_SECONDS = 0.1
+# Without a version, the SDK would make one from a hash of every loaded module, which takes a tenth of a start.
+DEPLOYMENT = WorkerDeploymentConfig(WorkerDeploymentVersion("vamp", __version__), use_worker_versioning=False)
 
 
 async def patiently[T](call: Callable[[], Awaitable[T]]) -> T:
@@ -65,7 +69,8 @@ class Workflows:
             await handle.terminate(reason="This id belongs to a session on another task queue")
             return None
         started = PendingActivityState.PENDING_ACTIVITY_STATE_STARTED
-        return [each.activity_id for each in found.raw_description.pending_activities if each.state == started]
+        steps = [each for each in found.raw_description.pending_activities if each.activity_type.name != RUN_TRIGGER]
+        return [each.activity_id for each in steps if each.state == started]
 
     async def unstick(self, workflow_id: str) -> None:
         """Its next task would first be offered to the dead worker that had it cached."""

@@ -11,13 +11,25 @@ from temporalio.common import RetryPolicy
 from temporalio.exceptions import WorkflowAlreadyStartedError
 
 from vamp.protocol.base import stable_id
-from vamp.protocol.events import Data, Draft, Ending, Event, TurnEnd
+from vamp.protocol.events import Data, Draft, Ending, Event, Settings, TurnEnd
 from vamp.protocol.options import Options
 from vamp.protocol.parts import Spent
 from vamp.protocol.signals import Configure, Envelope, Message, Stop
-from vamp.protocol.state import State, last_turn_end
-from vamp.protocol.steps import WORKFLOW, WORKFLOW_TASK_SECONDS, AnyAction, EndTurn, Outcome, Record, Start, Step
+from vamp.protocol.state import State, last_turn_end, model_choice
+from vamp.protocol.steps import (
+    WORKFLOW,
+    WORKFLOW_TASK_SECONDS,
+    AnyAction,
+    CallModel,
+    EndTurn,
+    Occasion,
+    Outcome,
+    Record,
+    Start,
+    Step,
+)
 from vamp.workflows.inbox import Inbox
+from vamp.workflows.triggers import Triggers
 
 # Runs are kept short, because a new worker must replay one before the task moves again.
 MOST_HISTORY_EVENTS = 1_000
@@ -35,28 +47,38 @@ class Branch:
         self.state = start.state or State(options=Options(cwd=""))
         self.inbox = Inbox(envelope.signal for envelope in start.inbox)
         self.spent: Spent | None = None  # by the session's family, as of the last step
+        self.wanted: list[Occasion] = start.wanted
+        self.triggers = Triggers(start)
 
-    async def do(self, action: AnyAction, summary: str, *, slow: bool = False) -> Outcome:
-        outcome = await self.perform(action, summary, slow=slow)
+    async def do(
+        self, action: AnyAction, summary: str, *, slow: bool = False, unless: Callable[[], bool] = bool
+    ) -> Outcome:
+        outcome = await self.perform(action, summary, slow=slow, unless=unless)
         self.absorb(outcome.events)
         return outcome
 
-    async def perform(self, action: AnyAction, summary: str, *, slow: bool = False) -> Outcome:
-        """Starts as a local activity, which is quick but holds back signals, and goes on as a regular one."""
+    async def perform(
+        self, action: AnyAction, summary: str, *, slow: bool = False, unless: Callable[[], bool] = bool
+    ) -> Outcome:
+        """Starts as a local activity, which is quick but holds back signals, and goes on as a regular one.
+
+        On a stop, or when `unless` holds, that is left behind, for the next action to cancel inside the worker.
+        """
         step = Step(session=self.session, branch=self.number, seq=self.state.seq, action=action)
         common: dict[str, Any] = {"result_type": Outcome, "retry_policy": RETRY, "summary": summary}
         outcome: Outcome | None = None
-        if not slow:
+        if not slow or (isinstance(action, CallModel) and workflow.patched("local-model-start")):
             outcome = await workflow.execute_local_activity(
                 action.activity, step, start_to_close_timeout=LOCAL_TIMEOUT, **common
             )
         if outcome is None or outcome.unfinished:
             running = workflow.start_activity(action.activity, step, start_to_close_timeout=REGULAR_TIMEOUT, **common)
-            # On a stop it is left behind: ending the turn cancels it inside the worker.
-            await workflow.wait_condition(lambda: running.done() or (self.stopping and not isinstance(action, EndTurn)))
+            stoppable = not isinstance(action, EndTurn)
+            await workflow.wait_condition(lambda: running.done() or (stoppable and self.stopping) or unless())
             outcome = running.result() if running.done() else None
         outcome = outcome or Outcome(behind=True)  # or it was forged; either way, think again
         self.spent = outcome.spent or self.spent
+        self.wanted = self.wanted if outcome.wanted is None else outcome.wanted
         if outcome.child:
             await self.start_child(outcome.child)
         return outcome
@@ -108,6 +130,11 @@ class Branch:
         turn = self.state.turn
         return bool(turn and self.inbox.first(Stop, lambda stop: stop.turn == turn.id))
 
+    def leaves(self, choice: object) -> bool:
+        """Whether settings have come that name another model."""
+        datas = [draft.data for signal in self.inbox.all(Configure) for draft in signal.drafts]
+        return any(isinstance(data, Settings) and model_choice(data.options) != choice for data in datas)
+
     def history_is_long(self) -> bool:
         info = workflow.info()
         return (
@@ -117,4 +144,12 @@ class Branch:
 
     def carry_over(self) -> Start:
         inbox = [Envelope(signal=signal) for signal in self.inbox.signals.values()]
-        return Start(session=self.session, branch=self.number, state=self.state, inbox=inbox)
+        triggers = self.triggers.unfinished
+        return Start(
+            session=self.session,
+            branch=self.number,
+            state=self.state,
+            inbox=inbox,
+            triggers=triggers,
+            wanted=self.wanted,
+        )

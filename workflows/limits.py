@@ -1,13 +1,14 @@
 """When a turn has gone on for long enough."""
 
+from vamp.protocol.cycles import LAPS_TO_STOP, LAPS_TO_WARN
 from vamp.protocol.events import Reminder
+from vamp.protocol.failures import Failure
 from vamp.protocol.options import Options
 from vamp.protocol.parts import Spent
 from vamp.protocol.state import Turn
 
 MOST_COMPACTIONS = 2  # with no reply in between
-REPEATS_TO_WARN = 3
-REPEATS_TO_STOP = 5
+MOST_PAID_FAILURES = 3  # likewise
 
 
 def reached(options: Options, turn: Turn, family: Spent) -> str | None:
@@ -25,16 +26,26 @@ def reached(options: Options, turn: Turn, family: Spent) -> str | None:
 
 
 def stuck(turn: Turn) -> str | None:
-    if turn.warned and turn.repeats >= REPEATS_TO_STOP:
-        return f"The model repeated the same failing call {turn.repeats} times. Resume with a hint, or another model."
+    if turn.cycles.warned and turn.cycles.laps >= LAPS_TO_STOP:
+        did = f"did the same thing {turn.cycles.laps} times, with the same results"
+        return f"The model {did}. Resume with a hint, or another model."
     return None
 
 
 def repetition_warning(turn: Turn) -> Reminder | None:
-    if turn.warned or turn.repeats < REPEATS_TO_WARN:
+    if turn.cycles.warned or turn.cycles.laps < LAPS_TO_WARN:
         return None
     return Reminder(
         source="repetition",
-        content=f"You have repeated the same failing call {turn.repeats} times. It will fail again, and repeating it "
-        "will end the turn. Read the error and try something else, or tell the user what is in the way.",
+        content=f"You have done the same thing {turn.cycles.laps} times in a row, with the same results. Going on like "
+        "this will end the turn. Try something else, or tell the user what is in the way. If you are waiting for "
+        "something, start a background command that ends when it happens, and wait for that job.",
     )
+
+
+def wasted(failure: Failure, turn: Turn) -> str | None:
+    """A free failure can be tried for ever."""
+    if failure.paid and turn.paid_failures + 1 >= MOST_PAID_FAILURES:
+        calls = f"{turn.paid_failures + 1} model calls were billed and gave no reply"
+        return f"{calls}. The last: {failure.reason.rstrip('.')}. Resume the session to try again."
+    return None

@@ -46,6 +46,5 @@ def after(failure: Failure, model: int, turn: Turn, now: datetime) -> Retry | Re
     # A model that has never been asked goes first, or slow failures of the primary would keep it from its turn.
     fresh = model + 1 if resting.get(model + 1) == now else None
     soonest = fresh or min(resting, key=lambda each: (max(resting[each], now), each))
-    return Retry(
-        reason=failure.reason, at=max(resting[soonest], now), fallback=soonest, resting=resting, dropped=dropped
-    )
+    at = max(resting[soonest], now)
+    return Retry(reason=failure.reason, at=at, fallback=soonest, resting=resting, dropped=dropped, paid=failure.paid)

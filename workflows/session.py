@@ -24,11 +24,15 @@ class SessionWorkflow:
         branch = self.branch
         while start.state is None and (await branch.do(Record(), "read the log")).more:
             pass
+        for trigger in start.triggers:
+            branch.triggers.start(trigger)
+        branch.triggers.follow(branch.state, branch.wanted)
         while not branch.history_is_long():
             if branch.state.turn:
                 await take_step(branch, branch.state.turn)
             else:
                 await between_turns(branch)
+            branch.triggers.follow(branch.state, branch.wanted)
         workflow.continue_as_new(branch.carry_over())
 
     @workflow.signal(dynamic=True)

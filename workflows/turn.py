@@ -6,9 +6,10 @@ from temporalio import workflow
 
 from vamp.protocol import events as e
 from vamp.protocol.base import stable_id
+from vamp.protocol.failures import Failure
 from vamp.protocol.signals import Answer, Configure, Message, Wake
-from vamp.protocol.state import Turn
-from vamp.protocol.steps import CallModel, Record, RunCheck, RunTool, Summarize
+from vamp.protocol.state import Turn, model_choice
+from vamp.protocol.steps import CallModel, DropRequest, Record, RunCheck, RunTool, StartSession, Summarize
 from vamp.workflows import limits, retries
 from vamp.workflows.branch import Branch
 
@@ -25,7 +26,7 @@ async def take_step(branch: Branch, turn: Turn) -> None:
     elif message := branch.inbox.first(Message):
         await branch.accept(message)
     elif turn.answered and branch.state.options.until and not turn.checked:
-        await run_check(branch)
+        await do_or_fail(branch, RunCheck(), "check")
     elif turn.answered:
         await branch.end_turn("done")
     elif branch.spent is None:
@@ -38,6 +39,8 @@ async def take_step(branch: Branch, turn: Turn) -> None:
         await branch.record(warning)
     elif turn.retry and not (turn.retry.at and turn.retry.at <= workflow.now()):
         await await_retry(branch, turn, turn.retry)
+    elif "on_session_start" in branch.wanted:
+        await do_or_fail(branch, StartSession(), "on_session_start")
     else:
         await call_model(branch, turn)
 
@@ -45,15 +48,29 @@ async def take_step(branch: Branch, turn: Turn) -> None:
 async def call_model(branch: Branch, turn: Turn) -> None:
     model = retries.model_to_ask(turn, workflow.now())
     summary = f"model: step {turn.spent.steps + 1}" + (f", fallback {model}" if model else "")
-    failure = (await branch.do(CallModel(fallback=model), summary, slow=True)).failure
+    failure = await ask(branch, turn, CallModel(fallback=model), summary)
     if failure and failure.kind == "too_long" and turn.compactions < limits.MOST_COMPACTIONS:
-        failure = (await branch.do(Summarize(fallback=model), "compact", slow=True)).failure
+        failure = await ask(branch, turn, Summarize(fallback=model), "compact")
     if failure is None:
         return
-    if follow_up := retries.after(failure, model, turn, workflow.now()):
+    if reason := limits.wasted(failure, turn):
+        await branch.end_turn("limit", reason)
+    elif follow_up := retries.after(failure, model, turn, workflow.now()):
         await branch.record(follow_up)
     else:
         await branch.end_turn("failed", failure.reason)
+
+
+async def ask(branch: Branch, turn: Turn, action: CallModel | Summarize, summary: str) -> Failure | None:
+    """A failure counts for nothing if the user has chosen another model meanwhile, or if the money has run out."""
+    choice = model_choice(branch.state.options)
+    outcome = await branch.do(action, summary, slow=True, unless=lambda: branch.leaves(choice))
+    if branch.leaves(choice) and not branch.stopping:
+        await branch.do(DropRequest(), "another model")
+        return None
+    if model_choice(branch.state.options) != choice:
+        return None
+    return None if branch.spent and limits.reached(branch.state.options, turn, branch.spent) else outcome.failure
 
 
 async def run_tools(branch: Branch, turn: Turn) -> None:
@@ -72,9 +89,8 @@ async def run_tools(branch: Branch, turn: Turn) -> None:
         if outcome.failure:
             return await branch.end_turn("failed", outcome.failure.reason)
         if outcome.question:
-            kind: e.ApprovalKind = "plan_approval" if call.name == "submit_plan" else "tool_approval"
             id = stable_id(call.operation, branch.state.seq)[:13].replace("-", "")
-            return await branch.record(e.InterruptRequest(id=id, kind=kind, payload=outcome.question))
+            return await branch.record(e.InterruptRequest(id=id, kind=outcome.question.kind, payload=outcome.question))
 
 
 async def await_answer(branch: Branch, request: e.InterruptRequest) -> None:
@@ -113,6 +129,6 @@ async def await_retry(branch: Branch, turn: Turn, retry: e.Retry) -> None:
         await call_model(branch, turn)
 
 
-async def run_check(branch: Branch) -> None:
-    if failure := (await branch.do(RunCheck(), "check")).failure:
+async def do_or_fail(branch: Branch, action: RunCheck | StartSession, summary: str) -> None:
+    if failure := (await branch.do(action, summary)).failure:
         await branch.end_turn("failed", failure.reason)

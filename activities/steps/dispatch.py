@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import Any, assert_never, get_args
 
 from temporalio import activity
@@ -11,8 +12,10 @@ from vamp.activities.steps.errands import run_errand
 from vamp.activities.steps.family import spent_by_family
 from vamp.activities.steps.host import Host
 from vamp.activities.steps.model import call_model, summarize
-from vamp.activities.steps.record import announce, record
+from vamp.activities.steps.record import record, show_progress
+from vamp.activities.steps.running import Running
 from vamp.activities.steps.tools import run_tool
+from vamp.activities.steps.triggers import on_session_start, run_trigger, wanted
 from vamp.activities.steps.turn_end import end_turn, run_check
 from vamp.protocol import steps as s
 from vamp.protocol.errors import VampError
@@ -33,17 +36,24 @@ def activities(host: Host) -> list[Callable[..., Any]]:
 
         return run
 
-    return [named(action.model_fields["activity"].default) for action in get_args(s.AnyAction)]
+    beside = Running()  # apart from the steps, which neither wait for these nor cancel them
 
+    @activity.defn(name=s.RUN_TRIGGER)
+    async def trigger(due: s.Trigger | None) -> None:
+        if due and (log := await host.logs.open(due.session, reaching=due.seq)).tree.events:
+            key, work = f"{due.occasion}/{due.about}", partial(run_trigger, host.session(log), due)
+            while (await beside.join(due.session, key, work, s.TRIGGER_HEARTBEAT_SECONDS / 3)).unfinished:
+                activity.heartbeat()
 
-def begin(host: Host, step: s.Step) -> None:
-    """Starts a step whose activity is on its way."""
-    if (log := host.logs.peek(step.session)) and log.tree.seq == step.seq:
-        host.running.begin(step.session, _key(step), lambda: _act(host, log, step))
+    return [trigger, *(named(action.model_fields["activity"].default) for action in get_args(s.AnyAction))]
 
 
 async def take(host: Host, step: s.Step, patience: float | None) -> s.Outcome:
     log, action, key = await host.logs.open(step.session, reaching=step.seq), step.action, _key(step)
+    if patience and isinstance(action, s.CallModel):
+        # The request leaves while Temporal records the regular activity, so history has the reply before any effect.
+        _begin(host, log, step)
+        return s.Outcome(unfinished=True)
     outcome = await host.running.join(step.session, key, lambda: _act(host, log, step), patience)
     if outcome.unfinished:
         return outcome
@@ -55,12 +65,21 @@ async def take(host: Host, step: s.Step, patience: float | None) -> s.Outcome:
         outcome.events = _news(log, step)
         if isinstance(action, s.RunErrand) and (made := log.tree.by_uuid.get(action.errand.id)) and not outcome.events:
             outcome.events = [made]  # it is on another branch, whose workflow may not hear of it for a long time
-        announce(host, log, outcome.events)
+        show_progress(host, log, outcome.events)
+    if log.tree.events and (outcome.behind or not isinstance(action, s.RunTool | s.CallModel)):
+        outcome.wanted = wanted(host.session(log))
     outcome.spent = await spent_by_family(host, log)
     if isinstance(action, s.CallModel) and (turn := log.tree.turn):
         for call in turn.next_reads:  # they change nothing, so they needn't wait for Temporal to record the reply
-            begin(host, step.model_copy(update={"seq": log.tree.seq, "action": s.RunTool(operation=call.operation)}))
+            read = s.RunTool(operation=call.operation)
+            _begin(host, log, step.model_copy(update={"seq": log.tree.seq, "action": read}))
     return outcome
+
+
+def _begin(host: Host, log: SessionLog, step: s.Step) -> None:
+    """Starts a step whose activity is on its way."""
+    if log.tree.seq == step.seq:
+        host.running.begin(step.session, _key(step), lambda: _act(host, log, step))
 
 
 def _key(step: s.Step) -> str:
@@ -75,6 +94,9 @@ def _news(log: SessionLog, step: s.Step) -> list[Event]:
 async def _act(host: Host, log: SessionLog, step: s.Step) -> s.Outcome:
     """The log may be ahead of the workflow: after a crash, a reset, or the loss of Temporal's database."""
     action = step.action
+    if isinstance(action, s.DropRequest):
+        await host.running.cancel(log.session, ("call_model/", "compact/"))
+        return s.Outcome()
     if action.exclusive and not isinstance(action, s.EndTurn) and action != s.Record():
         await host.running.after_earlier(log.session)  # what a lost workflow began
     if action.exclusive and _news(log, step):
@@ -99,6 +121,8 @@ async def _act(host: Host, log: SessionLog, step: s.Step) -> s.Outcome:
                 await call_model(session, action.fallback)
             case s.Summarize():
                 await summarize(session, action.fallback)
+            case s.StartSession():
+                await on_session_start(session)
             case s.RunCheck():
                 await run_check(session)
             case _:

@@ -40,6 +40,11 @@ class Running:
         if earlier := list(takewhile(lambda task: task is not asyncio.current_task(), self.of(session).values())):
             await asyncio.wait(earlier)
 
+    async def cancel(self, session: str, kinds: tuple[str, ...]) -> None:
+        """Returns when the session's effects whose keys start with one of these have ended."""
+        if tasks := [task for key, task in self.of(session).items() if key.startswith(kinds) and task.cancel()]:
+            await asyncio.wait(tasks)
+
     def in_background(self, work: Coroutine[Any, Any, Any]) -> None:
         task = asyncio.create_task(work)
         self._background.add(task)

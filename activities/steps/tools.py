@@ -96,7 +96,9 @@ async def _attempt(asked: ToolCall, call: Call) -> Output | Question:
         # An approval covers what was shown. Files may have changed since.
         if verdict.decision == "ask" and not (approved and (approved.why, approved.diff) == (verdict.why, intent.diff)):
             about = {"summary": asked.summary, "why": verdict.why, "diff": intent.diff, "rules": verdict.rules}
-            return Question.model_validate(about | {"call_id": call.id, "tool": tool.name, "args": asked.args})
+            return Question.model_validate(
+                about | {"kind": tool.asks, "call_id": call.id, "tool": tool.name, "args": asked.args}
+            )
         if approved and always:
             save_rules(call.session, approved.rules)
         if (hook := await run_hooks(call.session, call.operation, "before_tool", payload, tool.name)).blocked:

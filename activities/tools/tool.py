@@ -11,7 +11,7 @@ from pydantic import ConfigDict, Field
 from vamp.activities.base.journal import Operation
 from vamp.activities.steps.session import Session
 from vamp.protocol.base import Model
-from vamp.protocol.parts import Details
+from vamp.protocol.parts import ApprovalKind, Details
 from vamp.protocol.steps import Start
 
 MOST_OUTPUT = 30_000  # characters of one result
@@ -70,6 +70,9 @@ class Tool[A: Model](ABC):
     effect: ClassVar[Literal["read", "note", "write", "command", "other"]]
     """`read` runs in parallel and is simply repeated after a crash. The others are journaled. `note` changes only
     vamp's own records; the rest may change the workspace, so a checkpoint comes first. Plan mode refuses `write`."""
+
+    asks: ClassVar[ApprovalKind] = "tool_approval"
+    """The kind of question that a person gets when a call needs approval."""
 
     repeatable: bool = False
     """Whether `run` may be entered again after a crash, because it picks up from `call.operation` or is harmless

@@ -65,7 +65,7 @@ def test_the_configured_limit_is_for_each_turn(vamp, model):
 def test_a_repeated_failing_call_is_pointed_out_and_then_stopped(vamp, model):
     model.play(call("read_file", path="missing"))
     events = vamp.turn("read", status=1)
-    assert ["repeated the same failing call" in said(request) for request in model.requests] == [False] * 3 + [True] * 2
+    assert ["done the same thing" in said(request) for request in model.requests] == [False] * 3 + [True] * 2
     assert "5 times" in data_of(events, "turn_end")[0]["reason"]
 
 

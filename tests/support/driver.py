@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -38,6 +39,7 @@ class Vamp:
         self.env = user_env(home)
         self.processes = []
         self.configure()
+        self._logged = len(self._service_log())
 
     def configure(self, **sections):
         self.home.create()
@@ -94,6 +96,16 @@ class Vamp:
         for process in self.processes:
             process.kill()
             process.communicate()
+        self.assert_no_workflow_failed()
+
+    def assert_no_workflow_failed(self):
+        """For a user it starts again from the log, which would hide the bug from a test."""
+        news = self._service_log()[self._logged :].decode(errors="replace")
+        assert not re.search("A workflow failed|Nondeterminism", news), news
+
+    def _service_log(self):
+        log = ServiceFiles(self.home).log
+        return log.read_bytes() if log.exists() else b""
 
 
 def data_of(events, type):

@@ -13,7 +13,6 @@ from temporalio.api.workflowservice.v1 import DescribeTaskQueueRequest
 from temporalio.service import RPCError
 from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 
-from vamp import __version__
 from vamp.activities.base.log.session_log import SessionLog
 from vamp.protocol.cluster import Card, Identity
 from vamp.protocol.errors import UsageError
@@ -27,6 +26,7 @@ from vamp.worker.cluster.directory import SHARE_KEY
 from vamp.worker.cluster.others import Others
 from vamp.worker.cluster.serving import Desk
 from vamp.worker.sessions import Sessions
+from vamp.worker.workflows import DEPLOYMENT
 from vamp.workflows.relay import RelayWorkflow
 
 LARGEST_CARD = 1_800_000  # Temporal refuses a payload of 2 MB
@@ -75,7 +75,7 @@ class Member:
             activities=[Desk(self.me, self._sessions).serve],
             workflow_runner=UnsandboxedWorkflowRunner(),
             workflow_failure_exception_types=[Exception],
-            build_id=__version__,
+            deployment_config=DEPLOYMENT,
             no_remote_activities=True,
             sticky_queue_schedule_to_start_timeout=timedelta(seconds=1),
             max_concurrent_workflow_tasks=1_000,

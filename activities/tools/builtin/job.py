@@ -49,7 +49,7 @@ class Job(Tool[JobArguments]):
             content=f"{state}\n{await report(job, excerpt, ending, status) or '[No new output]'}",
             failed=args.action != "kill" and ending is not None and (ending, status) != ("exited", 0),
             truncated=excerpt.truncated,
-            details=Details(exit_code=status),
+            details=Details(exit_code=status, waited=args.action == "wait" and ending is None),
         )
 
 

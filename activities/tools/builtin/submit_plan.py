@@ -19,6 +19,7 @@ class SubmitPlan(Tool[Args]):
     description = "Ask the user to approve your plan. On approval you leave plan mode and carry it out."
     arguments = Args
     effect = "note"
+    asks = "plan_approval"
     repeatable = True
 
     def offered(self, session: Session) -> bool:

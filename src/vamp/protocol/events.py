@@ -7,11 +7,10 @@ from pydantic import ConfigDict, Field, GetPydanticSchema, SerializeAsAny, Valid
 
 from vamp.protocol.base import Model
 from vamp.protocol.options import Mode, Options
-from vamp.protocol.parts import Attachment, Details, Image, Progress, Question, ToolCall, Usage
+from vamp.protocol.parts import ApprovalKind, Attachment, Details, Image, Progress, Question, ToolCall, Usage
 
 FORMAT = 1
 
-ApprovalKind = Literal["tool_approval", "plan_approval"]
 Ending = Literal["done", "failed", "limit", "stopped"]
 
 
@@ -108,6 +107,7 @@ class Retry(Body):
     fallback: int = 0  # which model of the chain is next; 0 is the primary
     resting: dict[int, datetime] = {}  # when each model that is still worth asking may be asked again
     dropped: list[int] = []  # the models that are not
+    paid: bool = False  # the provider billed the call that failed
 
 
 class Billed(Body):

@@ -5,6 +5,8 @@ from typing import Any, Literal, Self
 from vamp.protocol.base import Model
 from vamp.protocol.options import Mode
 
+ApprovalKind = Literal["tool_approval", "plan_approval"]
+
 
 class Usage(Model):
     input_tokens: int = 0  # the cached ones included
@@ -64,6 +66,7 @@ class Details(Model):
     todos: list[Todo] | None = None
     plan: str | None = None
     exit_code: int | None = None
+    waited: bool = False  # on purpose, for something that is still going on: to do so again is no cycle
     child: str | None = None  # a sub-agent's session
     spent: Spent | None = None  # by that sub-agent and its own
     notes: dict[str, Any] = {}  # a tool's own durable memory, such as which schemas it has loaded
@@ -72,6 +75,7 @@ class Details(Model):
 class Question(Model):
     """All that a person needs to answer an approval."""
 
+    kind: ApprovalKind = "tool_approval"
     call_id: str
     tool: str
     args: dict[str, Any]

@@ -8,6 +8,7 @@ from pydantic import Field
 
 from vamp.protocol import events as e
 from vamp.protocol.base import Model, stable_id
+from vamp.protocol.cycles import Cycles
 from vamp.protocol.options import Options
 from vamp.protocol.parts import Progress, Spent
 
@@ -36,11 +37,10 @@ class Turn(Model):
     retry: e.Retry | None = None  # while no model has answered since
     last_retry: e.Retry | None = None
     failures: int = 0  # model calls that failed in a row
-    bad_outputs: int = 0  # this and the next: since the last reply
+    bad_outputs: int = 0  # this and the next two: since the last reply
+    paid_failures: int = 0
     compactions: int = 0
-    failing_call: str = ""
-    repeats: int = 0  # how often in a row that call failed
-    warned: bool = False
+    cycles: Cycles = Field(default_factory=Cycles)
 
     @property
     def next_reads(self) -> list[PendingCall]:
@@ -72,8 +72,9 @@ class State(Model):
         self.progress = advance(self.progress, event.data)
         match event.data:
             case e.SessionStart(options=options) | e.Settings(options=options) | e.Fork(options=options):
-                if self.turn and options.model != self.options.model:
+                if self.turn and model_choice(options) != model_choice(self.options):
                     self.turn.retry = self.turn.last_retry = None
+                    self.turn.failures = self.turn.bad_outputs = self.turn.paid_failures = 0
                 self.options = options
             case e.UserMessage() if self.turn is None:
                 self.turn = Turn(id=event.uuid)
@@ -81,6 +82,11 @@ class State(Model):
                 self.turn, self.last_end = None, end
             case _ if self.turn and event.seq > over_at:
                 _advance_turn(self.turn, event)
+
+
+def model_choice(options: Options) -> tuple[str | None, str | None]:
+    """When this changes, the failures of the model before say nothing about the next call."""
+    return options.model, options.config
 
 
 def last_turn_end(events: Sequence[e.Event]) -> int:
@@ -102,7 +108,7 @@ def _advance_turn(turn: Turn, event: e.Event) -> None:
     match event.data:
         case e.UserMessage():
             turn.answered = turn.checked = False
-            turn.repeats = 0
+            turn.cycles = Cycles()
         case e.AssistantMessage() as message:
             turn.spent = turn.spent.plus(message.usage, steps=1)
             turn.calls = [
@@ -118,7 +124,7 @@ def _advance_turn(turn: Turn, event: e.Event) -> None:
             ]
             turn.answered = not (message.tool_calls or message.cut_off)
             turn.retry = None
-            turn.failures = turn.bad_outputs = turn.compactions = 0
+            turn.failures = turn.bad_outputs = turn.paid_failures = turn.compactions = 0
         case e.ToolResult() as result:
             _settle(turn, result)
         case e.InterruptRequest() as request:
@@ -131,6 +137,7 @@ def _advance_turn(turn: Turn, event: e.Event) -> None:
         case e.Retry() as retry:
             turn.retry = turn.last_retry = retry
             turn.failures += 1
+            turn.paid_failures += retry.paid
         case e.Reminder(source="provider"):
             turn.retry = None
             turn.bad_outputs += 1
@@ -140,10 +147,13 @@ def _advance_turn(turn: Turn, event: e.Event) -> None:
             turn.compactions += 1
         case e.Billed(usage=usage):
             turn.spent = turn.spent.plus(usage)
-        case e.Check(passed=passed):
+        case e.Check(passed=passed, output=output):
             turn.answered = turn.checked = passed
+            if not passed:
+                turn.cycles.add_failed_check(output)
+                turn.cycles.end_round()
         case e.Reminder(source="repetition"):
-            turn.warned = True
+            turn.cycles.warned = True
 
 
 def _settle(turn: Turn, result: e.ToolResult) -> None:
@@ -151,9 +161,6 @@ def _settle(turn: Turn, result: e.ToolResult) -> None:
     if call is None:
         return
     turn.calls.remove(call)
-    if result.status == "success":
-        turn.repeats = 0
-    elif turn.repeats and call.fingerprint == turn.failing_call:
-        turn.repeats += 1
-    else:
-        turn.failing_call, turn.repeats, turn.warned = call.fingerprint, 1, False
+    turn.cycles.add_result(call.fingerprint, result)
+    if not turn.calls:
+        turn.cycles.end_round()

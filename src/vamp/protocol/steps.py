@@ -14,6 +14,19 @@ from vamp.protocol.state import State
 WORKFLOW = "Session"
 # A task that a dead worker held is handed on after this long: about the time that a new worker takes to start.
 WORKFLOW_TASK_SECONDS = 3
+RUN_TRIGGER = "run_trigger"
+TRIGGER_HEARTBEAT_SECONDS = 3
+
+Occasion = Literal["on_session_start", "checkpoint", "on_approval", "on_turn_end"]
+
+
+class Trigger(Model):
+    """The input of an activity that runs beside the loop, and adds no event."""
+
+    session: str
+    seq: int
+    occasion: Occasion
+    about: str  # the id of the turn or the approval
 
 
 class Start(Model):
@@ -23,6 +36,8 @@ class Start(Model):
     branch: int = 1
     state: State | None = None
     inbox: list[Envelope] = []
+    triggers: list[Trigger] = []  # those that the last run did not see to their end
+    wanted: list[Occasion] = []
 
     @property
     def workflow_id(self) -> str:
@@ -43,6 +58,19 @@ class Record(Action):
 class CallModel(Action):
     activity: Literal["call_model"] = "call_model"
     fallback: int
+
+
+class DropRequest(Action):
+    """Gives up on the model call that is under way."""
+
+    exclusive = False
+    activity: Literal["drop_request"] = "drop_request"
+
+
+class StartSession(Action):
+    """Runs the hooks whose output the first request needs."""
+
+    activity: Literal["on_session_start"] = "on_session_start"
 
 
 class Summarize(Action):
@@ -71,7 +99,7 @@ class RunErrand(Action):
     errand: Annotated[Errand, Field(discriminator="kind")]
 
 
-AnyAction = Record | CallModel | Summarize | RunTool | RunCheck | EndTurn | RunErrand
+AnyAction = Record | CallModel | DropRequest | StartSession | Summarize | RunTool | RunCheck | EndTurn | RunErrand
 
 
 class Step(Model):
@@ -90,3 +118,4 @@ class Outcome(Model):
     question: Question | None = None
     child: Start | None = None  # a workflow to start
     spent: Spent | None = None  # by the session's whole family
+    wanted: list[Occasion] | None = None  # those on which there is something to do; None is no news
