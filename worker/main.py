@@ -23,9 +23,11 @@ def main() -> None:
     builtin_tools()  # before LiteLLM: to find their fields' descriptions, pydantic searches all that is imported
     import asyncio
 
+    from vamp.activities.models.library import litellm
     from vamp.settings.home import Home
     from vamp.worker.service import serve
 
+    litellm()
     gc.freeze()
     gc.set_threshold(10_000, 1, 1)  # by default, collections take a tenth of the time of opening a long session
     gc.enable()

@@ -19,7 +19,7 @@ def has_settled(signal: s.Signal, tree: Tree) -> bool:
         return not (turn and turn.approval and turn.approval.id == signal.approval)
     if isinstance(signal, s.Stop):
         return not (turn and turn.id == signal.turn)
-    return tree.seq != signal.seq
+    return tree.seq != signal.seq if isinstance(signal, s.Wake) else signal.is_stale(tree)
 
 
 class Outbox:

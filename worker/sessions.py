@@ -1,23 +1,27 @@
 """Delivers signals to the current branch of a session, and sees to it that they take effect."""
 
 import asyncio
+import logging
 import re
 from collections.abc import Mapping
 from pathlib import Path
 from weakref import WeakValueDictionary
 
+from temporalio.service import RPCError
+
 from vamp.activities.base.log.session_log import SessionLog
+from vamp.activities.steps.errands import refuse
 from vamp.activities.steps.host import Host
 from vamp.protocol import events as e
 from vamp.protocol.base import stable_id
-from vamp.protocol.errors import UsageError
-from vamp.protocol.signals import Configure, Message, Signal, Stop
+from vamp.protocol.errors import Exit, UsageError, VampError
+from vamp.protocol.signals import Compact, Configure, Errand, Message, Refusal, Signal, Stop
 from vamp.protocol.steps import Start
 from vamp.records.sessions import find_session
 from vamp.settings.home import Home
 from vamp.worker.environments import Environments
 from vamp.worker.outbox import Outbox, has_settled
-from vamp.worker.workflows import Workflows
+from vamp.worker.workflows import NOT_ALLOWED, RETRY_SECONDS, UNANSWERED, Workflows
 
 
 class Sessions:
@@ -57,13 +61,41 @@ class Sessions:
         return bool(log.tree.turn) or any(isinstance(signal, Message) for signal in self.outbox.of(log.session))
 
     async def send(self, log: SessionLog, signal: Signal) -> None:
-        if not has_settled(signal, log.tree):
+        if isinstance(signal, Errand):
+            refusal = await self.run_errand(log, signal)
+            self.host.errands[signal.id] = VampError(refusal.reason, refusal.status) if refusal else None
+        elif not has_settled(signal, log.tree):
             self.outbox.add(signal)
             await self.workflows.start(current(log), signal)
 
     async def deliver(self, log: SessionLog, signal: Signal) -> None:
         await self.send(log, signal)
         await log.until(lambda: has_settled(signal, log.tree))
+
+    async def run_errand(self, log: SessionLog, errand: Errand) -> Refusal | None:
+        """An update ends with its workflow, so it is sent until one has answered, or the log shows its effect."""
+        self.outbox.add(errand)
+        refusal = None
+        while errand in self.outbox.of(log.session):
+            try:
+                refusal = await self.workflows.ask(current(log), errand)
+                self.outbox.remove(errand)
+            except UNANSWERED as error:
+                if isinstance(error, RPCError) and error.status in NOT_ALLOWED:
+                    self.outbox.remove(errand)
+                    return Refusal(reason=f"Temporal refused a workflow update: {error}")
+                logging.getLogger(__name__).debug("Asking again: %s", error)
+                await asyncio.sleep(RETRY_SECONDS)
+        return refusal
+
+    def stop_compactions(self, log: SessionLog) -> bool:
+        compactions = [signal for signal in self.outbox.of(log.session) if isinstance(signal, Compact)]
+        stopped = Refusal(reason="The compaction was stopped.", status=Exit.STOPPED)
+        for compaction in compactions:
+            refuse(self.host.session(log), compaction, stopped)
+            for task in self.host.running.of(log.session).values():
+                task.cancel()
+        return bool(compactions)
 
     async def configure(self, log: SessionLog, drafts: list[e.Draft]) -> None:
         """Settings go into the log at once, whatever step is running. The signal has the workflow catch up."""
@@ -75,7 +107,10 @@ class Sessions:
         """Starts the workflow if need be, and sends again what it may have lost."""
         await self.workflows.start(current(log))
         for signal in self.outbox.of(log.session):
-            await self.workflows.start(current(log), signal)
+            if isinstance(signal, Errand):
+                self.host.running.in_background(self.run_errand(log, signal))
+            else:
+                await self.workflows.start(current(log), signal)
 
     # What follows is `vamp.activities.steps.engine.Engine`.
 
@@ -92,7 +127,9 @@ class Sessions:
 
     def review(self, log: SessionLog) -> None:
         for signal in self.outbox.of(log.session):
-            if has_settled(signal, log.tree) or signal.id in self.host.errands:
+            if isinstance(signal, Compact) and self.host.errands.get(signal.id):
+                self.stop_compactions(log)
+            if has_settled(signal, log.tree):
                 self.outbox.remove(signal)
         turn = log.tree.turn
         (self.active.add if turn and not turn.approval else self.active.discard)(log.session)

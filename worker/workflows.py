@@ -5,11 +5,18 @@ import logging
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from datetime import timedelta
+from typing import Any
 
 from temporalio.api.common.v1 import Payload, WorkflowExecution
 from temporalio.api.enums.v1 import PendingActivityState
 from temporalio.api.workflowservice.v1 import DeleteWorkflowExecutionRequest, ResetStickyTaskQueueRequest
-from temporalio.client import Client, WorkflowExecutionStatus
+from temporalio.client import (
+    Client,
+    WithStartWorkflowOperation,
+    WorkflowExecutionStatus,
+    WorkflowUpdateFailedError,
+    WorkflowUpdateRPCTimeoutOrCancelledError,
+)
 from temporalio.common import WorkerDeploymentVersion, WorkflowIDConflictPolicy
 from temporalio.exceptions import ApplicationError
 from temporalio.service import RPCError, RPCStatusCode
@@ -17,10 +24,12 @@ from temporalio.worker import WorkerDeploymentConfig
 
 from vamp import __version__
 from vamp.protocol.events import Event
-from vamp.protocol.signals import Envelope, Signal
-from vamp.protocol.steps import RUN_TRIGGER, WORKFLOW, WORKFLOW_TASK_SECONDS, Outcome, Start
+from vamp.protocol.signals import Envelope, Errand, Refusal, Signal
+from vamp.protocol.steps import ERRAND, RUN_TRIGGER, WORKFLOW, WORKFLOW_TASK_SECONDS, Outcome, Start
 
 RETRY_SECONDS = 0.1
+NOT_ALLOWED = (RPCStatusCode.PERMISSION_DENIED, RPCStatusCode.UNIMPLEMENTED)  # by a cluster that has updates off
+UNANSWERED = (RPCError, WorkflowUpdateFailedError, WorkflowUpdateRPCTimeoutOrCancelledError)
 # Without a version, the SDK would make one from a hash of every loaded module, which takes a tenth of a start.
 DEPLOYMENT = WorkerDeploymentConfig(WorkerDeploymentVersion("vamp", __version__), use_worker_versioning=False)
 
@@ -55,6 +64,21 @@ class Workflows:
                 start_signal_args=[Envelope(signal=signal)] if signal else [],
             )
         )
+
+    async def ask(self, start: Start, errand: Errand) -> Refusal | None:
+        """Starts the workflow if it isn't running, and waits for the errand. Raises one of `UNANSWERED`."""
+        starting: WithStartWorkflowOperation[Any, Any] = WithStartWorkflowOperation(
+            WORKFLOW,
+            start,
+            id=start.workflow_id,
+            task_queue=self.task_queue,
+            task_timeout=timedelta(seconds=WORKFLOW_TASK_SECONDS),
+            id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,
+        )
+        refusal: Refusal | None = await self.client.execute_update_with_start_workflow(
+            ERRAND, Envelope(signal=errand), id=errand.id, start_workflow_operation=starting, result_type=Refusal
+        )
+        return refusal
 
     async def activities_in_flight(self, workflow_id: str, kind: str = WORKFLOW) -> list[str] | None:
         """None if no workflow of ours is running under this id."""

@@ -14,7 +14,7 @@ from vamp.protocol.base import stable_id
 from vamp.protocol.events import Data, Draft, Ending, Event, Settings, TurnEnd
 from vamp.protocol.options import Options
 from vamp.protocol.parts import Spent
-from vamp.protocol.signals import Configure, Envelope, Message, Stop
+from vamp.protocol.signals import Configure, Envelope, Message, Refusal, Stop
 from vamp.protocol.state import State, last_turn_end, model_choice
 from vamp.protocol.steps import (
     WORKFLOW,
@@ -48,6 +48,7 @@ class Branch:
         self.inbox = Inbox(envelope.signal for envelope in start.inbox)
         self.spent: Spent | None = None  # by the session's family, as of the last step
         self.wanted: list[Occasion] = start.wanted
+        self.refusals: dict[str, Refusal] = {}  # by errand, until its update has returned
         self.triggers = Triggers(start)
 
     async def do(

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 from temporalio import workflow
 from temporalio.common import RawValue
+from temporalio.exceptions import ApplicationError
 
-from vamp.protocol.signals import Configure, Envelope, Errand, Message
-from vamp.protocol.steps import WORKFLOW, Record, RunErrand, Start
+from vamp.protocol.signals import Answer, Configure, Envelope, Errand, Message, Refusal, Stop, Wake
+from vamp.protocol.steps import ERRAND, WORKFLOW, Record, RunErrand, Start
 from vamp.workflows.branch import Branch
 from vamp.workflows.turn import take_step
 
@@ -43,13 +44,33 @@ class SessionWorkflow:
             if envelope and envelope.signal.session == self.branch.session:
                 self.branch.inbox.put(envelope.signal)
 
+    @workflow.update(name=ERRAND, unfinished_policy=workflow.HandlerUnfinishedPolicy.ABANDON)
+    async def run_errand(self, envelope: Envelope | None) -> Refusal | None:
+        """If the run ends first, the service asks the next one."""
+        assert envelope
+        errand, inbox = envelope.signal, self.branch.inbox
+        inbox.put(errand)
+        await workflow.wait_condition(lambda: errand.id not in inbox.signals)
+        return self.branch.refusals.pop(errand.id, None)
+
+    @run_errand.validator
+    def check_errand(self, envelope: Envelope | None) -> None:
+        if not (envelope and envelope.signal.session == self.branch.session and isinstance(envelope.signal, Errand)):
+            raise ApplicationError("This is no errand of this session")
+
 
 async def between_turns(branch: Branch) -> None:
     await branch.wait(lambda: bool(branch.inbox))
-    signal = branch.inbox.oldest()
-    if isinstance(signal, Message | Configure):
-        await branch.accept(signal)
-    elif signal:
-        if isinstance(signal, Errand) and (await branch.do(RunErrand(errand=signal), signal.kind, slow=True)).behind:
-            return
-        branch.inbox.remove(signal)  # an answer or a stop is for a turn that has ended
+    match signal := branch.inbox.oldest():
+        case None:
+            pass
+        case Message() | Configure():
+            await branch.accept(signal)
+        case Answer() | Stop() | Wake():  # for a turn that has ended
+            branch.inbox.remove(signal)
+        case _:
+            outcome = await branch.do(RunErrand(errand=signal), signal.kind, slow=True)
+            if outcome.refusal:
+                branch.refusals[signal.id] = outcome.refusal
+            if not outcome.behind:
+                branch.inbox.remove(signal)

@@ -52,7 +52,7 @@ async def take(host: Host, step: s.Step, patience: float | None) -> s.Outcome:
     log, action, key = await host.logs.open(step.session, reaching=step.seq), step.action, _key(step)
     if patience and isinstance(action, s.CallModel):
         # The request leaves while Temporal records the regular activity, so history has the reply before any effect.
-        _begin(host, log, step)
+        host.running.begin(step.session, key, lambda: _act(host, log, step))
         return s.Outcome(unfinished=True)
     outcome = await host.running.join(step.session, key, lambda: _act(host, log, step), patience)
     if outcome.unfinished:
@@ -69,17 +69,7 @@ async def take(host: Host, step: s.Step, patience: float | None) -> s.Outcome:
     if log.tree.events and (outcome.behind or not isinstance(action, s.RunTool | s.CallModel)):
         outcome.wanted = wanted(host.session(log))
     outcome.spent = await spent_by_family(host, log)
-    if isinstance(action, s.CallModel) and (turn := log.tree.turn):
-        for call in turn.next_reads:  # they change nothing, so they needn't wait for Temporal to record the reply
-            read = s.RunTool(operation=call.operation)
-            _begin(host, log, step.model_copy(update={"seq": log.tree.seq, "action": read}))
     return outcome
-
-
-def _begin(host: Host, log: SessionLog, step: s.Step) -> None:
-    """Starts a step whose activity is on its way."""
-    if log.tree.seq == step.seq:
-        host.running.begin(step.session, _key(step), lambda: _act(host, log, step))
 
 
 def _key(step: s.Step) -> str:

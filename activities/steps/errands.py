@@ -1,9 +1,9 @@
 """What the user asks for between turns. Each errand adds one event or, if it is refused, none."""
 
 import logging
+from contextlib import suppress
 
 from vamp.activities.sandbox.commands import Command, run_command
-from vamp.activities.steps.host import Host
 from vamp.activities.steps.model import compact
 from vamp.activities.steps.moves import fork, redo, switch, undo
 from vamp.activities.steps.session import Session
@@ -15,10 +15,11 @@ from vamp.protocol.steps import Outcome
 
 
 async def run_errand(session: Session, errand: signals.Errand) -> Outcome:
-    host = session.warm[Host]
-    if session.log.tree.seq != errand.seq or errand.id in host.errands:
-        return Outcome()
-    outcome, refusal = Outcome(), None
+    if refused := session.operation(errand.id).recall("refusal"):
+        return Outcome(refusal=signals.Refusal.model_validate(refused))
+    outcome = Outcome()
+    if errand.is_stale(session.log.tree):
+        return outcome
     try:
         match errand:
             case signals.Fork():
@@ -33,14 +34,19 @@ async def run_errand(session: Session, errand: signals.Errand) -> Outcome:
             case signals.Shell():
                 await _shell(session, errand)
     except VampError as error:
-        refusal = VampError(str(error), error.status)  # its traceback would keep the session in memory
+        outcome.refusal = refuse(session, errand, signals.Refusal(reason=str(error), status=error.status))
     except Exception as error:
         if not isinstance(error, ModelError):
             logging.getLogger(__name__).exception("%s failed", errand.kind)
-        refusal = VampError(f"Could not {errand.kind}: {error}")
-    host.errands[errand.id] = refusal
-    session.log.touch()
+        outcome.refusal = refuse(session, errand, signals.Refusal(reason=f"Could not {errand.kind}: {error}"))
     return outcome
+
+
+def refuse(session: Session, errand: signals.Errand, refusal: signals.Refusal) -> signals.Refusal:
+    """For good: the errand does nothing if it comes again."""
+    with suppress(OSError):
+        session.operation(errand.id).note("refusal", refusal.model_dump(), sync=False)
+    return refusal
 
 
 async def _shell(session: Session, errand: signals.Shell) -> None:

@@ -15,7 +15,7 @@ class Running:
     def __init__(self) -> None:
         self.halting: set[str] = set()  # sessions whose turn is being stopped: nothing new starts
         self._tasks: dict[str, dict[str, asyncio.Task[Outcome]]] = {}
-        self._early: dict[str, dict[str, asyncio.Task[Outcome]]] = {}  # begun before their activity, and maybe over
+        self._early: dict[str, tuple[str, asyncio.Task[Outcome]]] = {}  # begun before its activity, and maybe over
         self._background: set[asyncio.Task[Any]] = set()
 
     def of(self, session: str) -> dict[str, asyncio.Task[Outcome]]:
@@ -24,7 +24,7 @@ class Running:
     def begin(self, session: str, key: str, work: Work) -> None:
         """Its outcome is kept until its activity comes, or one that shows that the workflow has decided otherwise."""
         if task := self._task(session, key, work):
-            self._early.setdefault(session, {})[key] = task
+            self._early[session] = key, task
 
     async def join(self, session: str, key: str, work: Work, patience: float | None) -> Outcome:
         task = self._claim(session, key) or self._task(session, key, work)
@@ -51,10 +51,8 @@ class Running:
         task.add_done_callback(self._reap)
 
     def _claim(self, session: str, key: str) -> asyncio.Task[Outcome] | None:
-        early = self._early.pop(session, {})
-        if (task := early.pop(key, None)) and early:
-            self._early[session] = early
-        return task
+        begun, task = self._early.pop(session, ("", None))
+        return task if begun == key else None
 
     def _task(self, session: str, key: str, work: Work) -> asyncio.Task[Outcome] | None:
         task = self.of(session).get(key)

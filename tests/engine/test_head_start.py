@@ -25,8 +25,8 @@ async def begun_and_over(running, **works):
     assert not running.of("session")
 
 
-async def test_each_activity_gets_the_outcome_of_what_ended_before_it_came():
-    running, works = Running(), {"first": Failing(), "second": Failing()}
+async def test_an_activity_gets_the_outcome_of_what_ended_before_it_came():
+    running, works = Running(), {"first": Failing()}
     await begun_and_over(running, **works)
     for key, work in works.items():
         assert (await running.join("session", key, work, None)).failure.reason == "run 1"
@@ -35,9 +35,9 @@ async def test_each_activity_gets_the_outcome_of_what_ended_before_it_came():
 
 async def test_an_outcome_is_dropped_when_the_workflow_does_something_else_first():
     running, work = Running(), Failing()
-    await begun_and_over(running, read=work)
+    await begun_and_over(running, model=work)
     await running.join("session", "settings", Failing(), None)
-    assert (await running.join("session", "read", work, None)).failure.reason == "run 2"
+    assert (await running.join("session", "model", work, None)).failure.reason == "run 2"
 
 
 async def test_nothing_begins_while_the_turn_is_being_stopped():

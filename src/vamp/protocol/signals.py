@@ -5,7 +5,9 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from vamp.protocol.base import Model
-from vamp.protocol.events import Draft
+from vamp.protocol.errors import Exit
+from vamp.protocol.events import Billed, Draft
+from vamp.protocol.tree import Tree
 
 
 class Addressed(Model):
@@ -48,9 +50,20 @@ class Wake(Addressed):
 
 
 class BetweenTurns(Addressed):
-    """An errand. It counts only while the log ends at `seq`, and the event that it makes has its id."""
+    """An errand. It comes as an update, since its sender waits for it. The event that it makes has its id."""
 
-    seq: int
+    seq: int  # where the log ended when it was asked for
+
+    def is_stale(self, tree: Tree) -> bool:
+        """A compaction adds its bills as it goes."""
+        return tree.seq < self.seq or not all(isinstance(event.data, Billed) for event in tree.after(self.seq))
+
+
+class Refusal(Model):
+    """Why an errand made no event."""
+
+    reason: str
+    status: Exit = Exit.FAILED
 
 
 class Compact(BetweenTurns):

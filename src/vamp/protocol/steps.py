@@ -8,12 +8,13 @@ from vamp.protocol.base import Model
 from vamp.protocol.events import Draft, Event, TurnEnd
 from vamp.protocol.failures import Failure
 from vamp.protocol.parts import Question, Spent
-from vamp.protocol.signals import Envelope, Errand
+from vamp.protocol.signals import Envelope, Errand, Refusal
 from vamp.protocol.state import State
 
 WORKFLOW = "Session"
 # A task that a dead worker held is handed on after this long: about the time that a new worker takes to start.
 WORKFLOW_TASK_SECONDS = 3
+ERRAND = "errand"  # its update
 RUN_TRIGGER = "run_trigger"
 TRIGGER_HEARTBEAT_SECONDS = 3
 
@@ -116,6 +117,7 @@ class Outcome(Model):
     unfinished: bool = False  # it goes on in the worker, for a regular activity to wait for
     failure: Failure | None = None
     question: Question | None = None
+    refusal: Refusal | None = None
     child: Start | None = None  # a workflow to start
     spent: Spent | None = None  # by the session's whole family
     wanted: list[Occasion] | None = None  # those on which there is something to do; None is no news
