@@ -3,6 +3,8 @@
 import json
 import threading
 
+import pytest
+
 from tests.support.driver import assert_whole, data_of, model_entry, run, said
 from tests.support.faults import held_command, with_temporal
 from tests.support.waiting import wait_for
@@ -62,13 +64,19 @@ def test_settings_take_effect_at_once_in_order_and_reach_sub_agents(vamp, model,
     assert wait_for(lambda: vamp.json("approvals"))[0]["args"] == {"command": "touch after"}
 
 
-def test_another_model_ends_the_wait_for_a_rate_limit(vamp, model):
+@pytest.mark.parametrize("late", [error(429, "later", retry_after="3600"), error(401, "Incorrect API key")])
+def test_another_model_answers_while_a_request_hangs(vamp, model, late):
+    release = threading.Event()
     with ScriptedModel() as other:
         vamp.configure(models={"main": model_entry(model), "other": model_entry(other)})
-        model.script = lambda _: error(429, "later", retry_after="3600")
+        model.script = lambda _: release.wait(60) and late
+        other.script = lambda _: release.set() or Reply("The other.")
         session = vamp.detach("hello")
-        vamp.wait_for(session, "retry")
-        assert vamp("run", "go on", "--resume", session, "--model", "other").stdout.strip() == "Done."
+        wait_for(lambda: model.requests)
+        vamp("run", "go on", "--resume", session, "--model", "other")
+        events = vamp.events(session)
+        assert {reply["content"] for reply in data_of(events, "assistant_message")} == {"The other."}
+        assert (data_of(events, "retry"), len(model.requests)) == ([], 1)
 
 
 def test_a_new_workflow_waits_for_the_reply_that_a_lost_one_asked_for(vamp, model):

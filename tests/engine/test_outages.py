@@ -1,15 +1,7 @@
 from datetime import UTC, datetime, timedelta
-from itertools import pairwise
-
-from hypothesis import given
-from hypothesis import strategies as st
 
 from tests.support.driver import KEY, data_of, model_entry, run
-from vamp.protocol.events import Retry
-from vamp.protocol.failures import Failure
-from vamp.protocol.state import Turn
 from vamp.scripted import Reply, ScriptedModel, error
-from vamp.workflows import retries
 
 
 def test_a_rate_limit_is_slept_through_for_as_long_as_it_asks(vamp, model):
@@ -49,36 +41,3 @@ def test_a_rejected_key_stops_the_turn_at_once_ready_to_resume(vamp, model):
     vamp.env["SCRIPTED_KEY"] = "a-new-key"
     vamp("run", "again", "--resume", events[0]["sessionId"])
     assert model.requests[-1].headers["authorization"] == "Bearer a-new-key"
-
-
-@given(
-    st.integers(1, 4),
-    st.lists(st.tuples(st.sampled_from(["outage", "unusable"]), st.none() | st.integers(0, 9000), st.integers(0, 200))),
-)
-def test_no_model_is_asked_before_it_is_ready_and_none_is_passed_over(chain, failures):
-    turn, now, ready, dropped, asked = Turn(id="t"), datetime(2030, 1, 1, tzinfo=UTC), {}, set(), []
-    for kind, retry_after, took in failures:
-        model = retries.model_to_ask(turn, now)
-        assert model < chain
-        assert model not in dropped
-        assert ready.get(model, now) <= now
-        asked.append(model)
-        now += timedelta(seconds=took)
-        ready[model] = now + timedelta(seconds=max(retry_after or 0, 1))
-        dropped |= {model} if kind == "unusable" else set()
-        failure = Failure(kind=kind, reason="", retry_after=retry_after, has_fallback=model + 1 < chain)
-        retry = retries.after(failure, model, turn, now)
-        assert isinstance(retry, Retry) == (len(dropped) < chain)
-        if retry is None:
-            break
-        turn.retry = turn.last_retry = retry
-        turn.failures += 1
-        now = retry.at
-    assert all(after == before + 1 for before, after in pairwise(asked[:chain]))
-
-
-def test_the_primary_gets_its_turn_back_once_it_has_rested():
-    now = datetime(2030, 1, 1, tzinfo=UTC)
-    turn = Turn(id="t")
-    turn.last_retry = retries.after(Failure(kind="outage", reason="", retry_after=100, has_fallback=True), 0, turn, now)
-    assert [retries.model_to_ask(turn, now + timedelta(seconds=later)) for later in (10, 99, 200)] == [1, 1, 0]

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import threading
 
 from tests.support.driver import assert_whole, data_of, run, said
@@ -67,6 +68,24 @@ def test_a_repeated_failing_call_is_pointed_out_and_then_stopped(vamp, model):
     events = vamp.turn("read", status=1)
     assert ["done the same thing" in said(request) for request in model.requests] == [False] * 3 + [True] * 2
     assert "5 times" in data_of(events, "turn_end")[0]["reason"]
+
+
+def test_a_repeated_read_is_a_cycle_and_waiting_for_a_job_is_none(vamp, model, workspace):
+    (workspace / "note").write_text("the same\n")
+    model.play(call("read_file", path="note"))
+    assert "5 times" in data_of(vamp.turn("read", status=1), "turn_end")[0]["reason"]
+
+    def script(request):
+        if not request.step:
+            return run("sleep 600", background=True)
+        [id] = re.findall(r"Started job (\w+)", said(request))
+        return call("job", id=id, action="wait", timeout=0.01) if request.step < 8 else Reply("Done.")
+
+    model.script = script
+    events = vamp.turn("wait")
+    vamp("stop", events[0]["sessionId"])
+    assert "still running" in data_of(events, "tool_result")[-1]["content"]
+    assert not data_of(events, "reminder")
 
 
 def test_messages_steer_a_running_turn_in_order(vamp, model, workspace):
