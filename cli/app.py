@@ -1,15 +1,17 @@
 """The command line as Typer sees it, and `vamp` with no command."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from vamp.cli.arguments import with_flags
+from vamp.cli.arguments import Plain
+from vamp.cli.arguments.flags import with_flags
+from vamp.cli.arguments.validation import skip_needless_validation
+from vamp.cli.commands import connect
 from vamp.cli.discovery import PROMPT_WORDS, Commands
-from vamp.cli.flags import Plain
 from vamp.cli.output import tell
-from vamp.cli.validation import skip_needless_validation
 from vamp.protocol.errors import Exit, UsageError
+from vamp.protocol.flags import Flags
 
 app = typer.Typer(
     name="vamp",
@@ -24,7 +26,7 @@ app = typer.Typer(
 @with_flags
 def vamp(
     context: typer.Context,
-    flags: dict[str, Any],
+    flags: Flags,
     resume: Annotated[
         bool, typer.Option("--resume", "-r", help="Reopen the session whose id follows, or pick one.")
     ] = False,
@@ -48,12 +50,12 @@ def vamp(
         return sessions(local=True)
     if resume and previous:
         raise UsageError("--resume and --previous each choose a session. Give one of them.")
-    from vamp.cli.interactive import choose_chat, interact
+    from vamp.cli.interactive import choose_session, interact
 
     words = list(context.meta[PROMPT_WORDS])
-    session = words.pop(0) if resume and words else None
-    chat = choose_chat(flags, session, pick=resume, previous=previous)
-    raise typer.Exit(interact(chat, " ".join(words) or None, plain=plain))
+    id = words.pop(0) if resume and words else None
+    session = choose_session(connect(), flags, id, pick=resume, previous=previous)
+    raise typer.Exit(interact(session, " ".join(words) or None, plain=plain))
 
 
 def _usage_error(message: str, context: typer.Context | None) -> str:

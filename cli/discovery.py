@@ -5,7 +5,6 @@ from importlib import import_module
 from typing import Any
 
 import typer
-from typer._click import Command, Context
 from typer.core import TyperGroup
 
 from vamp.cli import commands
@@ -26,19 +25,20 @@ def command_modules() -> dict[str, str]:
 class Commands(TyperGroup):
     """The first argument names a command. If it doesn't, all that is not a flag is the prompt."""
 
-    def list_commands(self, ctx: Context) -> list[str]:
+    def list_commands(self, ctx: Any) -> list[str]:
         return list(command_modules())
 
-    def get_command(self, ctx: Context, cmd_name: str) -> Command | None:
+    def get_command(self, ctx: Any, cmd_name: str) -> Any:
         if not (module := command_modules().get(cmd_name)):
             return None
         app: typer.Typer = import_module(module).app
-        app._add_completion, app.rich_markup_mode = False, self.rich_markup_mode
-        command = typer.main.get_command(app)
+        app.rich_markup_mode = self.rich_markup_mode
+        group = typer.main.get_group(app)  # unlike `get_command`, it adds no --install-completion
+        command = group if len(group.commands) > 1 else next(iter(group.commands.values()))
         command.name = cmd_name
         return command
 
-    def parse_args(self, ctx: Context, args: list[str]) -> list[str]:
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         names = self.list_commands(ctx)
         if args[:1] == ["help"] and all(word in names for word in args[1:2]):
             args = [*args[1:], "--help"]
@@ -46,19 +46,15 @@ class Commands(TyperGroup):
             return super().parse_args(ctx, args)
         ctx.allow_interspersed_args = True
         args = [part for arg in args for part in (arg.split("=", 1) if arg.startswith("--resume=") else [arg])]
-        ctx.meta[PROMPT_WORDS] = words = Command.parse_args(self, ctx, list(args))
+        ctx.meta[PROMPT_WORDS] = words = super(TyperGroup, self).parse_args(ctx, list(args))
         ctx.args = []
         if words and "--" not in args and not (ctx.resilient_parsing or ctx.params["resume"]):
             _refuse_misplaced_command(words, names)
         return []
 
-    def shell_complete(self, ctx: Context, incomplete: str) -> list[Any]:
+    def shell_complete(self, ctx: Any, incomplete: str) -> list[Any]:
         if ctx.params.get("resume") and not incomplete.startswith("-"):
-            from typer._click.shell_completion import CompletionItem
-
-            from vamp.cli.completion import complete_session
-
-            return [CompletionItem(session, help=preview) for session, preview in complete_session(incomplete)]
+            return list(self.get_command(ctx, "show").params[0].shell_complete(ctx, incomplete))  # a session's id
         return super().shell_complete(ctx, incomplete)
 
 

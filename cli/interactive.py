@@ -2,36 +2,25 @@
 
 import os
 import sys
-from importlib import import_module
-from typing import Any
 
-from vamp.cli.chat import Chat
-from vamp.cli.listings import own_sessions, session_lines
+from vamp.cli.render.listings import session_choices
+from vamp.client import Client, Session
 from vamp.protocol.errors import UsageError
+from vamp.protocol.flags import Flags
 
-MOST_CHOICES = 20
 
-
-def choose_chat(flags: dict[str, Any], session: str | None, *, pick: bool, previous: bool) -> Chat:
-    chat = Chat(flags)
+def choose_session(client: Client, flags: Flags, id: str | None, *, pick: bool, previous: bool) -> Session:
     if previous:
-        here = [row["id"] for row in own_sessions(chat.service.home) if row["cwd"] == chat.cwd]
-        if not here:
+        if not (here := [row["id"] for row in client.stored.sessions() if row["cwd"] == client.cwd]):
             raise UsageError("This folder has no session yet. `vamp` starts one, and `vamp --list` shows the others.")
-        session = here[0]
-    elif pick and session is None:
-        session = _pick_session(chat)
-    return chat if session is None else Chat.resume(session, flags)
+        id = here[0]
+    elif pick and id is None:
+        id = _pick_session(client)
+    return client.new(**flags) if id is None else client.resume(id, move=True, **flags)
 
 
-def session_choices(chat: Chat) -> dict[str, str]:
-    """The newest sessions by id, this folder's first."""
-    rows = sorted(own_sessions(chat.service.home), key=lambda row: row["cwd"] != chat.cwd)[:MOST_CHOICES]
-    return dict(zip([row["id"] for row in rows], session_lines(rows, short=True), strict=True))
-
-
-def _pick_session(chat: Chat) -> str:
-    if not (choices := session_choices(chat)):
+def _pick_session(client: Client) -> str:
+    if not (choices := session_choices(client.stored.sessions(), client.cwd)):
         raise UsageError("There is no session to resume. `vamp` starts one.")
     if not on_terminal():
         raise UsageError("With no terminal to pick on, --resume needs an id. `vamp --list` shows them.")
@@ -46,12 +35,12 @@ def on_terminal() -> bool:
     return bool(sys.stdin) and sys.stdin.isatty() and sys.stdout.isatty()
 
 
-def interact(chat: Chat, prompt: str | None, *, plain: bool) -> int:
+def interact(session: Session, prompt: str | None, *, plain: bool) -> int:
     """Gives the exit status."""
     if not on_terminal() or os.environ.get("TERM") == "dumb":
-        interface = "vamp.cli.plain.lines"
+        from vamp.cli.plain.lines import run
     elif plain:
-        interface = "vamp.cli.plain.terminal"
+        from vamp.cli.plain.terminal import run
     else:
-        interface = "vamp.cli.tui.app"
-    return int(import_module(interface).run(chat, prompt) or 0)
+        from vamp.cli.tui.lifecycle import run
+    return run(session, prompt)

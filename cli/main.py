@@ -4,6 +4,7 @@ import gc
 import io
 import sys
 
+from vamp.cli.app import run_app
 from vamp.cli.output import describe_error, tell
 from vamp.protocol.errors import Exit, VampError
 
@@ -14,7 +15,7 @@ def main() -> None:
             stream.reconfigure(errors="replace", line_buffering=True)
     gc.set_threshold(50_000)  # at the default, collections take half the time of reading a long session
     try:
-        status = dispatch(sys.argv[1:])
+        status = run_app()
     except VampError as error:
         tell(f"vamp: {error}")
         status = error.status
@@ -24,16 +25,3 @@ def main() -> None:
         tell(f"vamp: {describe_error(error)}")
         status = Exit.FAILED
     sys.exit(int(status))
-
-
-def dispatch(words: list[str]) -> int:
-    if words[:1] == ["run"]:
-        from vamp.cli.flags import call_with_flags, session_flags
-        from vamp.cli.parameters import read_plain
-        from vamp.cli.run import run
-
-        if values := read_plain(words[1:], session_flags.__annotations__ | run.__annotations__):
-            return call_with_flags(run, values)
-    from vamp.cli.app import run_app
-
-    return run_app()

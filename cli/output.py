@@ -4,7 +4,7 @@ import json
 import sys
 
 from vamp.cli.render.text import clean
-from vamp.protocol.errors import VampError
+from vamp.protocol.errors import explain
 
 
 def say(text: str) -> None:
@@ -18,11 +18,7 @@ def tell(text: str) -> None:
 
 
 def describe_error(error: Exception) -> str:
-    if isinstance(error, OSError) and error.filename:
-        return clean(f"{error.filename}: {error.strerror}.")
-    if isinstance(error, VampError | OSError):
-        return clean(str(error))
-    return clean(f"This is a fault in vamp, which `vamp bug` can report: {error!r}")
+    return clean(explain(error))
 
 
 def say_json(value: object) -> None:

@@ -9,7 +9,8 @@ from vamp.activities.steps.session import Session
 from vamp.protocol import events as e
 from vamp.protocol.base import stable_id
 from vamp.protocol.errors import UsageError
-from vamp.protocol.options import Flags, Options
+from vamp.protocol.flags import Flags
+from vamp.protocol.options import Options
 from vamp.protocol.parts import Progress
 from vamp.protocol.requests import Request
 from vamp.protocol.state import State
@@ -25,14 +26,15 @@ def foresee(
     """The session as it would be under these flags. Raises for what only the user can mend."""
     state = log.tree.state if log.tree.events else State(options=Options(cwd=str(Path(request.cwd).resolve())))
     # `vamp` and `vamp run` always name a policy, and speak for the session's shell. Other commands only add to it.
-    takes_over = flags.policy is not None or not log.tree.events
-    changes = (ONE_TURN if starts_turn else {}) | flags.model_dump(exclude_none=True, exclude={"mode"})
+    takes_over = "policy" in flags or not log.tree.events
+    changes = (ONE_TURN if starts_turn else {}) | {name: flag for name, flag in flags.items() if name != "mode"}
     options = state.options.model_copy(update=changes)
     if not Path(options.cwd).is_dir():
         if not takes_over:
             raise folder_is_gone(log)
         options.cwd = str(Path(request.cwd).resolve())
-    progress = Progress(mode=flags.mode or state.progress.mode, plan=state.progress.plan, todos=state.progress.todos)
+    mode = flags.get("mode", state.progress.mode)
+    progress = Progress(mode=mode, plan=state.progress.plan, todos=state.progress.todos)
     env = request.env if takes_over else sessions.environment(log.session) | request.env
     session = Session(sessions.home, log, State(options=options, progress=progress), sessions.host.warm, env)
 
@@ -40,7 +42,7 @@ def foresee(
     if options.budget is None:
         options.budget = session.config.limits.budget_usd
     options.add_dirs = [str(Path(folder).resolve()) for folder in options.add_dirs]
-    if missing := [folder for folder in flags.add_dirs or [] if not Path(folder).is_dir()]:
+    if missing := [folder for folder in flags.get("add_dirs", []) if not Path(folder).is_dir()]:
         raise UsageError(f"--add-dir: {missing[0]} is not a folder.")
     if options.persona:
         persona(sessions.home, session.project, options.persona)

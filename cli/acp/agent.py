@@ -2,9 +2,8 @@
 
 import asyncio
 import os
-from collections.abc import Generator, Iterator
+from collections.abc import Generator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any, cast
 
 import acp
@@ -12,27 +11,19 @@ from acp import schema
 
 from vamp import __version__
 from vamp.cli.acp.session import EditorSession
-from vamp.cli.chat import Chat, Line
-from vamp.cli.listings import own_sessions
-from vamp.cli.output import describe_error
-from vamp.cli.service import Service
+from vamp.cli.output import describe_error, tell
+from vamp.client import Client, Session
 from vamp.protocol.errors import Exit, UsageError, VampError
-from vamp.settings.home import Home
+from vamp.protocol.flags import Flags
 
 INVALID_PARAMS, INTERNAL_ERROR = -32602, -32603
 
 
-class ServiceFrom(Service):
+def client_in(cwd: str) -> Client:
     """An editor starts its agent anywhere, and names a folder for each session."""
-
-    def __init__(self, cwd: str) -> None:
-        if not (os.path.isabs(cwd) and os.path.isdir(cwd)):
-            raise UsageError(f"{cwd} is not the absolute path of a folder.")
-        super().__init__()
-        self.cwd = str(Path(cwd).resolve())
-
-    def stream(self, op: str, **fields: Any) -> Iterator[Line]:
-        return super().stream(op, **fields | {"cwd": self.cwd})
+    if not (os.path.isabs(cwd) and os.path.isdir(cwd)):
+        raise UsageError(f"{cwd} is not the absolute path of a folder.")
+    return Client(cwd=cwd, on_notice=tell)
 
 
 @contextmanager
@@ -45,7 +36,7 @@ def reported() -> Generator[None]:
 
 
 class Agent:
-    def __init__(self, flags: dict[str, Any]) -> None:
+    def __init__(self, flags: Flags) -> None:
         self._flags = flags
         self._sessions: dict[str, EditorSession] = {}
 
@@ -65,23 +56,21 @@ class Agent:
 
     async def new_session(self, cwd: str, mcp_servers: list[Any] | None = None, **_: Any) -> schema.NewSessionResponse:
         with reported():
-            service = ServiceFrom(cwd)
-            chat = Chat(self._flags, service)
-            chat.cwd = service.cwd
-            chat.notices = (await asyncio.to_thread(chat.describe)).notices
-            session = await self._open(chat, chat.session, mcp_servers)
-        return schema.NewSessionResponse(session_id=chat.session, modes=session.modes())
+            session = client_in(cwd).new(**self._flags)
+            session.notices = (await asyncio.to_thread(session.describe)).notices
+            shown = await self._open(session, session.id, mcp_servers)
+        return schema.NewSessionResponse(session_id=session.id, modes=shown.modes())
 
     async def load_session(
         self, cwd: str, session_id: str, mcp_servers: list[Any] | None = None, **_: Any
     ) -> schema.LoadSessionResponse:
         with reported():
-            chat = await asyncio.to_thread(Chat.resume, session_id, self._flags, ServiceFrom(cwd))
-            session = await self._open(chat, session_id, mcp_servers)
-        return schema.LoadSessionResponse(modes=session.modes())
+            session = await asyncio.to_thread(Session(client_in(cwd), self._flags, session_id).open, move=True)
+            shown = await self._open(session, session_id, mcp_servers)
+        return schema.LoadSessionResponse(modes=shown.modes())
 
     async def list_sessions(self, cwd: str | None = None, **_: Any) -> schema.ListSessionsResponse:
-        rows = await asyncio.to_thread(own_sessions, Home(), cwd and os.path.realpath(cwd))
+        rows = await asyncio.to_thread(Client().stored.sessions, cwd and os.path.realpath(cwd))
         return schema.ListSessionsResponse(
             sessions=[
                 schema.SessionInfo(
@@ -108,15 +97,17 @@ class Agent:
         for session in self._sessions.values():
             session.close()
 
-    async def _open(self, chat: Chat, id: str, mcp_servers: list[Any] | None) -> EditorSession:
+    async def _open(self, session: Session, id: str, mcp_servers: list[Any] | None) -> EditorSession:
         if mcp_servers:
             names = ", ".join(server.name for server in mcp_servers)
-            chat.notices.append(f"vamp doesn't use the editor's MCP servers ({names}). Add them with `vamp mcp add`.")
+            session.notices.append(
+                f"vamp doesn't use the editor's MCP servers ({names}). Add them with `vamp mcp add`."
+            )
         if earlier := self._sessions.get(id):
             earlier.close()
-        session = self._sessions[id] = EditorSession(chat, self._editor, id)
-        await session.open()
-        return session
+        shown = self._sessions[id] = EditorSession(session, self._editor, id)
+        await shown.open()
+        return shown
 
     def _find(self, id: str) -> EditorSession:
         if id not in self._sessions:
@@ -124,7 +115,7 @@ class Agent:
         return self._sessions[id]
 
 
-async def serve(flags: dict[str, Any]) -> None:
+async def serve(flags: Flags) -> None:
     agent = Agent(flags)
     try:
         await acp.run_agent(cast(acp.Agent, agent))  # the SDK refuses the methods that it lacks

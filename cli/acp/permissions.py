@@ -9,16 +9,16 @@ from acp import schema
 
 from vamp.cli.acp.content import diff_content, text_content
 from vamp.cli.acp.updates import aside, call_id, tool_kind
-from vamp.cli.chat import Chat
-from vamp.cli.listings import subject
+from vamp.cli.render.listings import subject
 from vamp.cli.render.text import exact, line
+from vamp.client import Session
 from vamp.protocol import events as e
 from vamp.protocol.errors import VampError
 
 
 class Permissions:
-    def __init__(self, chat: Chat, editor: acp.Client, session: str) -> None:
-        self._chat, self._editor, self._session = chat, editor, session
+    def __init__(self, session: Session, editor: acp.Client, id: str) -> None:
+        self._session, self._editor, self._id = session, editor, id
         self._asking: dict[str, tuple[str, asyncio.Task[None]]] = {}  # by approval, with the session that asks
 
     def take(self, event: e.Event) -> None:
@@ -35,7 +35,7 @@ class Permissions:
                 del self._asking[id]
 
     async def _ask(self, event: e.Event, request: e.InterruptRequest) -> None:
-        asked, who = request.payload, "" if event.session == self._chat.session else "A sub-agent: "
+        asked, who = request.payload, "" if event.session == self._session.id else "A sub-agent: "
         # In full, since a title may cut off the part that matters.
         plan, body = request.kind == "plan_approval", subject(asked.tool, asked.args, asked.summary)
         diffs = diff_content(asked.diff or "", asked.args, event.cwd)
@@ -57,7 +57,7 @@ class Permissions:
             try:
                 if who:  # the editor hears nothing else of this call
                     await self._show(schema.ToolCallStart(**call.model_dump(exclude_none=True)))
-                reply = await self._editor.request_permission(session_id=self._session, tool_call=call, options=options)
+                reply = await self._editor.request_permission(session_id=self._id, tool_call=call, options=options)
                 # A question that is dismissed stays pending: the editor may only be closing.
                 if isinstance(reply.outcome, schema.AllowedOutcome):
                     choice = reply.outcome.option_id
@@ -65,13 +65,13 @@ class Permissions:
                     if who:
                         status: schema.ToolCallStatus = "completed" if approved else "failed"
                         await self._show(schema.ToolCallProgress(tool_call_id=call.tool_call_id, status=status))
-                    await asyncio.to_thread(self._chat.answer, request.id, approved, always=saved)
+                    await asyncio.to_thread(self._session.answer, request.id, approved, always=saved)
             except (acp.RequestError, ValueError, VampError) as error:
                 hint = "" if isinstance(error, VampError) else f". Answer from a shell: `vamp approve {request.id}`"
                 await self._show(aside(f"{error}{hint}"))
 
     async def _show(self, update: Any) -> None:
-        await self._editor.session_update(session_id=self._session, update=update)
+        await self._editor.session_update(session_id=self._id, update=update)
 
 
 def _always(rules: list[str]) -> str:

@@ -3,7 +3,7 @@
 import asyncio
 from contextlib import suppress
 from tempfile import TemporaryDirectory
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import acp
 from acp import schema
@@ -11,11 +11,11 @@ from acp import schema
 from vamp.cli.acp.content import read_prompt
 from vamp.cli.acp.permissions import Permissions
 from vamp.cli.acp.updates import Translator, aside
-from vamp.cli.chat import Chat, Line
-from vamp.cli.render.underway import parse_update
+from vamp.client import Session
 from vamp.protocol import events as e
 from vamp.protocol.errors import UsageError, VampError
-from vamp.protocol.live import Recorded
+from vamp.protocol.flags import Policy
+from vamp.protocol.live import Lost, Recorded, Update
 
 MODES = {
     "default": ("Default", "Edits and sandboxed commands run. What is risky asks."),
@@ -32,13 +32,13 @@ STOP_REASONS: dict[str, Literal["end_turn", "max_turn_requests", "cancelled"]] =
 
 
 class EditorSession:
-    def __init__(self, chat: Chat, editor: acp.Client, id: str) -> None:
-        self._chat, self._editor, self._id = chat, editor, id
-        self._policy: str = chat.flags["policy"]
+    def __init__(self, session: Session, editor: acp.Client, id: str) -> None:
+        self._session, self._editor, self._id = session, editor, id
+        self._policy = session.flags["policy"]
         self._planning = False
         self._translator = Translator()
-        self._permissions = Permissions(chat, editor, id)
-        self._lines: asyncio.Queue[Line] = asyncio.Queue()
+        self._permissions = Permissions(session, editor, id)
+        self._updates: asyncio.Queue[Update] = asyncio.Queue()
         self._sending = asyncio.Lock()  # until a message's id is known, neither its event nor a stop can be placed
         self._prompts: dict[str, asyncio.Future[e.TurnEnd]] = {}  # by message
         self._heard: list[str] = []  # those of them that the running turn has taken
@@ -46,22 +46,22 @@ class EditorSession:
 
     async def open(self) -> None:
         """Replays the conversation so far, and follows it from there."""
-        tree, loop = await asyncio.to_thread(self._chat.tree), asyncio.get_running_loop()
+        tree, loop = await asyncio.to_thread(self._session.tree), asyncio.get_running_loop()
         for event in tree.path():
             await self._show(*self._translator.translate(Recorded(event=event)))
-        self._planning = await asyncio.to_thread(self._chat.mode) == "plan"
+        self._planning = await asyncio.to_thread(self._session.mode) == "plan"
         if tree.events and (turn := tree.state.turn) and turn.approval:
             self._permissions.take(next(event for event in reversed(tree.path()) if event.data == turn.approval))
 
-        def receive(line: Line) -> None:
+        def receive(update: Update) -> None:
             with suppress(RuntimeError):  # the editor has left
-                loop.call_soon_threadsafe(self._lines.put_nowait, line)
+                loop.call_soon_threadsafe(self._updates.put_nowait, update)
 
-        self._chat.watch(receive, tree.seq)
+        self._session.watch(receive, tree.seq)
         self._pump = asyncio.create_task(self._follow())
 
     def close(self) -> None:
-        self._chat.unwatch()
+        self._session.unwatch()
         self._permissions.withdraw()
         self._fail_prompts("The session was closed here. Its turn goes on.")
         if self._pump:
@@ -71,10 +71,10 @@ class EditorSession:
         ended: asyncio.Future[e.TurnEnd] = asyncio.get_running_loop().create_future()
         async with self._sending:
             with TemporaryDirectory() as folder:
-                text, context, self._chat.images = read_prompt(blocks, folder)
-                sent = await asyncio.to_thread(self._chat.send, text, context)
+                text, context, self._session.images = read_prompt(blocks, folder)
+                sent = await asyncio.to_thread(self._session.send, text, context)
             self._prompts[sent.id] = ended
-            notices, self._chat.notices = dict.fromkeys([*self._chat.notices, *sent.notices]), []
+            notices, self._session.notices = dict.fromkeys([*self._session.notices, *sent.notices]), []
             await self._show(*map(aside, notices))
         end = await ended
         if end.outcome == "failed":
@@ -83,7 +83,7 @@ class EditorSession:
 
     async def cancel(self) -> None:
         async with self._sending:
-            await asyncio.to_thread(self._chat.stop)
+            await asyncio.to_thread(self._session.stop)
 
     def modes(self) -> schema.SessionModeState:
         modes = [schema.SessionMode(id=id, name=name, description=text) for id, (name, text) in MODES.items()]
@@ -94,9 +94,9 @@ class EditorSession:
     async def set_mode(self, id: str) -> None:
         if id not in MODES:
             raise UsageError(f"There is no mode {id!r}. The modes are: {', '.join(MODES)}.")
-        policy, mode = (self._policy, "plan") if id == "plan" else (id, "normal")
+        policy = self._policy if id == "plan" else cast(Policy, id)
         async with self._sending:
-            await asyncio.to_thread(self._chat.configure, policy=policy, mode=mode)
+            await asyncio.to_thread(self._session.configure, policy=policy, mode="plan" if id == "plan" else "normal")
             self._policy, self._planning = policy, id == "plan"
 
     async def _show(self, *updates: Any) -> None:
@@ -106,17 +106,17 @@ class EditorSession:
     async def _follow(self) -> None:
         with suppress(ConnectionError):
             while True:
-                line = await self._lines.get()
-                if line["kind"] == "lost":
-                    self._fail_prompts(line["message"])
-                elif isinstance(update := parse_update(line), Recorded):
-                    await self._take(update)
-                elif update:
-                    await self._show(*self._translator.translate(update))
+                match update := await self._updates.get():
+                    case Lost(message=message):
+                        self._fail_prompts(message)
+                    case Recorded():
+                        await self._take(update)
+                    case _:
+                        await self._show(*self._translator.translate(update))
 
     async def _take(self, update: Recorded) -> None:
         event = update.event
-        if event.session != self._chat.session:
+        if event.session != self._session.id:
             self._permissions.take(event)
             return
         if isinstance(event.data, e.UserMessage):

@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, assert_never
 
 from acp import schema
 
@@ -62,7 +62,7 @@ class Translator:
         self._calls: dict[str, tuple[str, ToolCall]] = {}  # those with no result yet, and the editor's id for each
         self._output: dict[str, tuple[str, float]] = {}  # with when it last went out
 
-    def translate(self, update: live.Live | live.Recorded) -> Iterator[Any]:
+    def translate(self, update: live.Update) -> Iterator[Any]:
         match update:
             case live.Recorded(event=event):
                 yield from self._event(event)
@@ -90,7 +90,7 @@ class Translator:
             yield schema.AgentMessageChunk(content=text_block(said))
 
     def _event(self, event: e.Event) -> Iterator[Any]:
-        match event.data:
+        match data := event.data:
             case e.UserMessage(content=content):
                 yield schema.UserMessageChunk(content=text_block(content))
             case e.AssistantMessage() as message:
@@ -111,12 +111,26 @@ class Translator:
                     yield schema.AgentMessageChunk(content=text_block(f"{fenced(output[-OUTPUT_TAIL:])}\n\n"))
             case e.Compaction():
                 yield aside("The earlier conversation was summarized to make room.")
-            case e.Jump() | e.BranchSwitch():
+            case e.Fork() | e.Undo() | e.Redo() | e.BranchSwitch():
                 yield aside("The conversation was taken to another point. Reopen the session to see it as it is now.")
             case e.TurnEnd(outcome=outcome, reason=reason):
                 self._said, self._thought = Stream(), Stream()
                 if outcome in ("limit", "failed"):
                     yield aside(reason)
+            case e.InterruptRequest() | e.InterruptResponse() | e.ModeSwitch() | e.Settings():
+                pass  # these are for `EditorSession`
+            case (
+                e.SessionStart()
+                | e.SystemPrompt()
+                | e.Reminder()
+                | e.ToolResult()
+                | e.Billed()
+                | e.SessionEnd()
+                | e.Unknown()
+            ):
+                pass
+            case _:
+                assert_never(data)
 
     def _start(self, event: e.Event, call: ToolCall) -> schema.ToolCallStart:
         self._calls[call.id] = call_id(event, call.id), call

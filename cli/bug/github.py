@@ -36,15 +36,15 @@ def _with_gh(repository: str, title: str, body: str) -> str:
 
 
 def _with_token(repository: str, title: str, body: str) -> str:
-    import httpx
+    import httpx2
 
     api = (os.environ.get("GITHUB_API_URL") or "https://api.github.com").rstrip("/")
     headers = {"authorization": f"Bearer {os.environ['GITHUB_TOKEN'].strip()}", "accept": "application/vnd.github+json"}
     try:
         issue = {"title": title, "body": body}
-        response = httpx.post(f"{api}/repos/{repository}/issues", json=issue, headers=headers, timeout=TIMEOUT_SECONDS)
+        response = httpx2.post(f"{api}/repos/{repository}/issues", json=issue, headers=headers, timeout=TIMEOUT_SECONDS)
         if not response.is_success:
             raise VampError(f"GitHub answered {response.status_code}: {line(response.text)}")
         return line(response.json()["html_url"])
-    except (httpx.HTTPError, httpx.InvalidURL, ValueError, KeyError) as error:
+    except (httpx2.HTTPError, httpx2.InvalidURL, ValueError, KeyError) as error:
         raise VampError(f"The request to GitHub failed: {error}") from error

@@ -1,1 +1,13 @@
 """One file a command, found by its name. Each has a Typer `app`, and imports what is slow inside its functions."""
+
+from vamp.cli.output import tell
+from vamp.client import Client, Session
+
+
+def connect() -> Client:
+    return Client(on_notice=tell)
+
+
+def session_at(id: str) -> Session:
+    """For one request: the service finds the session."""
+    return Session(connect(), id=id)

@@ -1,10 +1,9 @@
 import typer
 
 from vamp.cli.arguments import Json
-from vamp.cli.listings import approval_lines
+from vamp.cli.commands import connect
 from vamp.cli.output import say, say_json, tell
-from vamp.cli.remote import all_sessions
-from vamp.settings.home import Home
+from vamp.cli.render.listings import approval_lines
 
 app = typer.Typer()
 
@@ -12,7 +11,7 @@ app = typer.Typer()
 @app.command()
 def approvals(json: Json = False) -> None:
     """List the pending approvals of all sessions."""
-    rows = [row["approval"] for row in all_sessions(Home()) if row["approval"]]
+    rows = connect().approvals()
     if json:
         say_json(rows)
     elif rows:

@@ -3,9 +3,9 @@ from typing import Annotated
 import typer
 
 from vamp.cli.arguments import ApprovalId
+from vamp.cli.commands import connect
 from vamp.cli.output import say
-from vamp.cli.remote import call_aloud
-from vamp.cli.service import Service
+from vamp.protocol import requests as r
 
 app = typer.Typer()
 
@@ -16,5 +16,5 @@ def approve(
     always: Annotated[bool, typer.Option("--always", help="Also save a narrow rule that allows the like.")] = False,
 ) -> None:
     """Allow a pending tool call or plan."""
-    answered = call_aloud(Service(), "answer", approval=approval, approved=True, always=always)
+    answered = connect().call(r.Answer(approval=approval, approved=True, always=always))
     say(f"Approved: {answered['summary']}")

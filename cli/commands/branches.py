@@ -3,12 +3,10 @@ from typing import Annotated
 import typer
 
 from vamp.cli.arguments import Json, SessionId
-from vamp.cli.listings import branch_lines
+from vamp.cli.commands import connect, session_at
 from vamp.cli.output import say, say_json, tell
-from vamp.cli.service import Service
+from vamp.cli.render.listings import branch_lines
 from vamp.protocol.errors import UsageError
-from vamp.records.sessions import find_session, read_tree
-from vamp.settings.home import Home
 
 app = typer.Typer()
 
@@ -21,9 +19,9 @@ def branches(
     files: Annotated[bool, typer.Option("--files", help="With --switch: change the files to that branch's.")] = False,
 ) -> None:
     """List a session's branches, or switch to one. A star marks the current one."""
-    session = find_session(home := Home(), session)
+    session = (stored := connect().stored).find(session)
     if switch is not None:
-        for notice in Service().call("switch", session=session, branch=switch, files=files)["notices"]:
+        for notice in session_at(session).switch(switch, files=files):
             tell(notice)
         if not json:
             return say(f"Now on branch {switch}.")
@@ -31,7 +29,7 @@ def branches(
         raise UsageError("--files goes with --switch N.")
     from vamp.protocol.views import branches_of
 
-    rows = branches_of(read_tree(home, session))
+    rows = branches_of(stored.tree(session))
     if json:
         say_json(rows)
     else:

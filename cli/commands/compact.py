@@ -3,8 +3,8 @@ from typing import Annotated
 import typer
 
 from vamp.cli.arguments import SessionId
+from vamp.cli.commands import session_at
 from vamp.cli.output import say
-from vamp.cli.service import Service
 
 app = typer.Typer()
 
@@ -18,8 +18,7 @@ def compact(
     focus: Annotated[str, typer.Option(metavar="TEXT", help="What the summary must keep.", show_default=False)] = "",
 ) -> None:
     """Summarize all but the last turns, to make room in the context."""
-    done = Service().call("compact", session=session, keep=keep, focus=focus)
+    done = session_at(session).compact(keep, focus)
     from vamp.cli.render.transcript import compaction_text
-    from vamp.protocol.events import Compaction
 
-    say(compaction_text(Compaction.model_validate(done)))
+    say(compaction_text(done))

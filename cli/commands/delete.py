@@ -4,9 +4,8 @@ from typing import Annotated
 import typer
 
 from vamp.cli.arguments import SessionId
-from vamp.cli.chat import resolve
+from vamp.cli.commands import session_at
 from vamp.cli.output import say
-from vamp.cli.service import Service
 
 app = typer.Typer()
 
@@ -17,7 +16,7 @@ def delete(
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Don't ask first. Only a terminal is ever asked.")] = False,
 ) -> None:
     """Remove a session from every store. Files in the workspace stay."""
-    session = resolve(service := Service(), session)
+    session = session_at(session).resolve()
     if not yes and sys.stdin and sys.stdin.isatty() and sys.stdout.isatty():
         typer.confirm(f"Delete session {session} for good?", abort=True)
-    say(f"Deleted {service.call('delete', session=session)}.")
+    say(f"Deleted {session_at(session).delete()}.")

@@ -17,17 +17,17 @@ def demo(
     gif: Annotated[bool, typer.Option("--gif", help="Save an animation too, by default in ./vamp-demo.")] = False,
 ) -> None:
     """Watch a scripted model fix a bug while the worker is killed. It needs no key, and leaves nothing behind."""
-    from vamp.cli.demo.stage import staged_chat
+    from vamp.cli.demo.stage import staged_session
     from vamp.cli.demo.tour import Tour
     from vamp.cli.interactive import on_terminal
-    from vamp.cli.launch import install_temporal
+    from vamp.client.launch import install_temporal
 
     if folder := out or (Path("vamp-demo") if gif else None):
         folder.mkdir(parents=True, exist_ok=True)
     unseen = not on_terminal()
-    with staged_chat() as chat:
-        install_temporal(chat.service)
-        tour = Tour(chat)
+    with staged_session() as session:
+        install_temporal(session.service.home)
+        tour = Tour(session)
         tour.run(headless=unseen, size=PICTURE_SIZE if unseen else None)
     if tour.failure:
         raise tour.failure

@@ -3,9 +3,9 @@ from typing import Annotated
 import typer
 
 from vamp.cli.arguments import ApprovalId
+from vamp.cli.commands import connect
 from vamp.cli.output import say
-from vamp.cli.remote import call_aloud
-from vamp.cli.service import Service
+from vamp.protocol import requests as r
 
 app = typer.Typer()
 
@@ -16,5 +16,5 @@ def deny(
     reason: Annotated[str | None, typer.Option(metavar="TEXT", help="What the model is told.")] = None,
 ) -> None:
     """Refuse a pending tool call or plan. The turn goes on."""
-    answered = call_aloud(Service(), "answer", approval=approval, approved=False, reason=reason)
+    answered = connect().call(r.Answer(approval=approval, approved=False, reason=reason))
     say(f"Denied: {answered['summary']}")

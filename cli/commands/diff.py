@@ -3,8 +3,8 @@ import sys
 import typer
 
 from vamp.cli.arguments import SessionId
+from vamp.cli.commands import session_at
 from vamp.cli.output import tell
-from vamp.cli.service import Service
 
 app = typer.Typer()
 
@@ -12,7 +12,7 @@ app = typer.Typer()
 @app.command()
 def diff(session: SessionId) -> None:
     """Show all that a session has changed, as a unified diff."""
-    if not (patch := Service().call("diff", session=session)):
+    if not (patch := session_at(session).diff()):
         tell("This session has changed no file.")
     elif sys.stdout.isatty():
         from vamp.cli.render import tools

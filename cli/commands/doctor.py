@@ -1,13 +1,14 @@
 import shutil
 import sys
 from collections.abc import Callable
-from typing import Any
 
 import typer
 
 from vamp import __version__
+from vamp.cli.commands import connect
 from vamp.cli.output import say
-from vamp.cli.service import Service
+from vamp.client import Client
+from vamp.protocol import requests as r
 from vamp.protocol.errors import Exit, VampError
 from vamp.settings.programs.install import find_program
 
@@ -19,7 +20,7 @@ LEAST_FREE_BYTES = 500_000_000
 @app.command()
 def doctor() -> None:
     """Check the set-up, and say how to mend what is wrong."""
-    service = Service()
+    service = connect()
     say(f"vamp {__version__}, Python {sys.version.split()[0]}, {sys.platform}")
     healthy = _report("home", _home, service) & _report("git", _git, service)
     if ready := _report("config", _config, service) and _report("service", _service, service):
@@ -27,7 +28,7 @@ def doctor() -> None:
     raise typer.Exit(Exit.DONE if healthy and ready else Exit.FAILED)
 
 
-def _report(name: str, check: Callable[[Service], str], service: Service) -> bool:
+def _report(name: str, check: Callable[[Client], str], service: Client) -> bool:
     try:
         say(f"ok    {name:8} {check(service)}")
     except (VampError, OSError) as error:
@@ -36,7 +37,7 @@ def _report(name: str, check: Callable[[Service], str], service: Service) -> boo
     return True
 
 
-def _home(service: Service) -> str:
+def _home(service: Client) -> str:
     service.home.create()
     free = shutil.disk_usage(service.home.root).free
     if free < LEAST_FREE_BYTES:
@@ -44,13 +45,13 @@ def _home(service: Service) -> str:
     return f"{service.home.root}, {free / 1e9:.0f} GB free"
 
 
-def _git(_: Service) -> str:
+def _git(_: Client) -> str:
     if not (git := find_program("git")):
         raise VampError("git is not on PATH. Undo, worktrees and the git tools need it.")
     return str(git)
 
 
-def _config(service: Service) -> str:
+def _config(service: Client) -> str:
     from pathlib import Path
 
     from vamp.settings.config import load_config
@@ -59,18 +60,18 @@ def _config(service: Service) -> str:
     return str(service.home.config) if service.home.config.exists() else "no config.yaml: the defaults hold"
 
 
-def _service(service: Service) -> str:
-    service.call("ping")
+def _service(service: Client) -> str:
+    service.call(r.Ping())
     return f"running, with Temporal at {service.files.read()['address']}"
 
 
-def _model(service: Service) -> str:
-    described: dict[str, Any] = service.call("describe")
-    return " ".join([described["model"], *described["notices"]])
+def _model(service: Client) -> str:
+    described = service.call(r.Describe())
+    return " ".join([described.model, *described.notices])
 
 
-def _sandbox(service: Service) -> str:
-    choice: dict[str, Any] = service.call("sandbox")
+def _sandbox(service: Client) -> str:
+    choice = service.call(r.CheckSandbox())
     if not choice["works"]:
         raise VampError(choice["why"])
     return f"{choice['name']}: {choice['why']}"

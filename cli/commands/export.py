@@ -5,9 +5,8 @@ from typing import Annotated, Literal
 import typer
 
 from vamp.cli.arguments import SessionId
+from vamp.cli.commands import connect
 from vamp.cli.output import tell
-from vamp.records.sessions import find_session
-from vamp.settings.home import Home
 
 app = typer.Typer()
 
@@ -27,7 +26,7 @@ def export(
     from vamp.cli.exports import WRITERS
 
     write = WRITERS.get(format or (output.suffix[1:].lower() if output else ""), WRITERS["md"])
-    content = write(home := Home(), find_session(home, session)).encode()
+    content = write((client := connect()).home, client.stored.find(session)).encode()
     if output:
         output.write_bytes(content)
         tell(f"Wrote {output}.")

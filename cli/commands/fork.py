@@ -3,9 +3,9 @@ from typing import Annotated
 import typer
 
 from vamp.cli.arguments import SessionId
+from vamp.cli.commands import session_at
 from vamp.cli.output import say, tell
 from vamp.cli.render.text import line
-from vamp.cli.service import Service
 
 app = typer.Typer()
 
@@ -20,12 +20,12 @@ def fork(
     ] = False,
 ) -> None:
     """Branch off before a user message, and make that branch current."""
-    forked = Service().call("fork", session=session, at=at, files=files, worktree=worktree)
+    forked = session_at(session).fork(at, files=files, worktree=worktree)
     if worktree:
-        say(forked["session"])
-        tell(f"Its worktree: {forked['cwd']}")
+        say(forked.session)
+        tell(f"Its worktree: {forked.cwd}")
     else:
-        say(f"Now on branch {forked['branch']}, before: {line(forked['text'])}")
-    if forked["report"]:
-        tell(forked["report"])
-    tell(f"Go on with: vamp -r {forked['session']}")
+        say(f"Now on branch {forked.branch}, before: {line(forked.text)}")
+    if forked.report:
+        tell(forked.report)
+    tell(f"Go on with: vamp -r {forked.session}")

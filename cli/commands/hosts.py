@@ -3,9 +3,10 @@ from typing import Annotated
 import typer
 
 from vamp.cli.arguments import Json
+from vamp.cli.commands import connect
 from vamp.cli.output import say, say_json
 from vamp.cli.render.text import line
-from vamp.cli.service import Service
+from vamp.protocol import requests as r
 from vamp.protocol.errors import UsageError
 from vamp.settings.service.cluster import on_cluster
 
@@ -18,13 +19,13 @@ def hosts(
     json: Json = False,
 ) -> None:
     """List the cluster's hosts, and the folders that each offers."""
-    service = Service()
+    service = connect()
     if not on_cluster(service.home):
         raise UsageError(f"There is no cluster. Set `temporal.address` in {service.home.config}.")
     if forget is not None:
-        service.call("forget_host", name=forget)
+        service.call(r.ForgetHost(name=forget))
         return say(f"Forgot {forget}. If it comes back, it takes its name again, unless another has.")
-    rows = service.call("cluster")["hosts"]
+    rows = service.call(r.ListOthers())["hosts"]
     if json:
         return say_json(rows)
     width = max(len(row["name"]) for row in rows)

@@ -4,12 +4,10 @@ from typing import Annotated
 
 import typer
 
-from vamp.cli.flags import absolute
+from vamp.cli.arguments.flags import absolute
+from vamp.cli.commands import connect
 from vamp.cli.output import say, tell
-from vamp.cli.service import new_id
 from vamp.protocol.errors import UsageError
-from vamp.settings.home import Home
-from vamp.settings.service.cluster import on_cluster
 
 app = typer.Typer()
 
@@ -26,15 +24,11 @@ def import_(
     copy: Annotated[bool, typer.Option("--copy", help="Give it a new id. On a cluster it always gets one.")] = False,
 ) -> None:
     """Take in a session from another machine, and print its id."""
-    from vamp.records.importing import LARGEST_FILE, import_session
-
     if (piped := file in (None, Path("-"))) and sys.stdin.isatty():
         raise UsageError("Name the file that `vamp export ID --format jsonl` wrote, or pipe it in.")
     with open(sys.stdin.fileno() if piped else str(file), "rb") as source:
-        content = source.read(LARGEST_FILE + 1)
-    home = Home()
-    # An id names a workflow, and the host that the session came from may be on the same cluster.
-    id = new_id() if copy or on_cluster(home) else None
-    session, notices = import_session(home, content, "The input" if piped else str(file), absolute(cwd), id)
+        session, notices = connect().stored.take_in(
+            source, "The input" if piped else str(file), absolute(cwd), copy=copy
+        )
     say(session)
     tell("\n".join([*notices, f"It goes on in {absolute(cwd)}. Resume with: vamp -r {session}"]))

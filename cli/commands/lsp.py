@@ -5,9 +5,10 @@ from typing import Annotated
 import typer
 
 from vamp.cli.arguments import Json
+from vamp.cli.commands import connect
 from vamp.cli.output import say, say_json, tell
-from vamp.cli.service import Service
 from vamp.protocol.errors import Exit
+from vamp.protocol.lsp import CheckServers
 
 app = typer.Typer(help="List, check and install language servers.")
 
@@ -45,7 +46,7 @@ def check(
     """Start servers as a session would, and say what keeps any from working."""
     from vamp.settings.programs.language_servers import language_named
 
-    rows = Service().call("check_servers", languages=[language_named(name).name for name in languages or []])
+    rows = connect().call(CheckServers(languages=[language_named(name).name for name in languages or []]))
     if json:
         say_json(rows)
     elif rows:

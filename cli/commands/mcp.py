@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from vamp.cli.arguments import Json
+from vamp.cli.commands import connect
 from vamp.cli.output import say, say_json, tell
-from vamp.cli.service import Service
 from vamp.protocol.errors import Exit, UsageError, VampError
 from vamp.settings.home import Home
 
@@ -30,10 +30,11 @@ def mcp(context: typer.Context) -> None:
 @app.command("list")
 def list_servers(json: Json = False) -> None:
     """Start this folder's servers, and show how each one is."""
+    from vamp.protocol.mcp import CheckServers
     from vamp.settings.mcp.config import load_servers
 
     entries, problems = load_servers(Home(), Path.cwd())
-    rows = Service().call("mcp_check") if entries else []
+    rows = connect().call(CheckServers()) if entries else []
     if json:
         say_json(rows)
     else:

@@ -1,12 +1,17 @@
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from vamp.cli.arguments import Json, for_typer, with_flags
-from vamp.cli.flags import JsonEvents
+from vamp.cli.arguments import Json, JsonEvents
+from vamp.cli.arguments.flags import with_flags
+from vamp.cli.commands import connect
 from vamp.cli.output import say, say_json, tell
-from vamp.cli.service import Service, new_id
-from vamp.protocol.errors import VampError
+from vamp.cli.plain.turn import follow_latest_turn
+from vamp.cli.render.schedules import lines, rows, short_time
+from vamp.client import new_id
+from vamp.protocol.errors import UsageError, VampError
+from vamp.protocol.flags import Flags
+from vamp.protocol.schedules import AddSchedule, AwaitRun, RemoveSchedule, RunSchedule
 
 app = typer.Typer(help="Recurring tasks. Each run leaves a git branch to review.", no_args_is_help=True)
 
@@ -16,31 +21,29 @@ ScheduleId = Annotated[str, typer.Argument(metavar="ID", help="A schedule's id, 
 @app.command()
 @with_flags
 def add(
-    flags: dict[str, Any],
+    flags: Flags,
     cron: Annotated[str, typer.Argument(metavar="CRON", help='When, in quotes: "0 3 * * *", or @daily.')],
     prompt: Annotated[str, typer.Argument(metavar="PROMPT", help="The task.")],
     until: Annotated[str | None, typer.Option(metavar="CMD", help="Keep working until this command passes.")] = None,
     timezone: Annotated[str | None, typer.Option(metavar="NAME", help="Such as Europe/Paris. Default: yours.")] = None,
 ) -> None:
     """Run a task on this repository at set times, and print the schedule's id. What would ask is denied."""
-    from vamp.cli.schedules import own_timezone, rows, short_time
-
-    service, id, flags = Service(), new_id(), flags | {"until": until}
-    zone = timezone or own_timezone()
-    for notice in service.call("add_schedule", id=id, cron=cron, timezone=zone, prompt=prompt, flags=flags):
+    service, id, flags = connect(), new_id(), flags if until is None else flags | {"until": until}
+    zone = timezone or _own_timezone()
+    for notice in service.call(AddSchedule(id=id, cron=cron, timezone=zone, prompt=prompt, flags=flags)):
         tell(notice)
     say(id)
-    when = next(row["next"] for row in rows(service.home) if row["id"] == id) or ""
+    when = (
+        next(row["next"] for row in rows(service.stored.schedules(), service.stored.batches()) if row["id"] == id) or ""
+    )
     tell(f"First run: {short_time(when)} ({zone}). `vamp service install` keeps it going after a reboot.")
 
 
 @app.command("list")
 def list_(json: Json = False) -> None:
     """List schedules, with their next time and their latest runs."""
-    from vamp.cli.schedules import lines, rows
-
-    service = Service()
-    found = rows(service.home)
+    service = connect()
+    found = rows(service.stored.schedules(), service.stored.batches())
     if json:
         say_json(found)
     elif found:
@@ -52,35 +55,38 @@ def list_(json: Json = False) -> None:
 
 
 @app.command()
-@for_typer
 def run(
     schedule: ScheduleId,
     json: JsonEvents = False,
     detach: Annotated[bool, typer.Option("--detach", "-d", help="Print the session's id, and return.")] = False,
 ) -> None:
     """Start a run now, and follow it."""
-    from vamp.cli.chat import Chat
-    from vamp.cli.turn import follow_latest_turn
-
-    service = Service()
-    begun = service.call("run_schedule", schedule=schedule)
-    session = begun["attempts"][0]["session"]
+    service = connect()
+    begun = service.call(RunSchedule(schedule=schedule))
+    id = begun.attempts[0].session
     if detach:
-        return say(session)
-    status = follow_latest_turn(Chat.resume(session, service=service, move=False), json=json)
-    ended = service.call("await_run", run=begun["id"])
-    if ended["problem"]:
-        raise VampError(ended["problem"])
-    tell(f"The changes are on the branch {ended['branch']}" if ended["commit"] else "No file changed.")
+        return say(id)
+    status = follow_latest_turn(service.resume(id), json=json)
+    ended = service.call(AwaitRun(run=begun.id))
+    if ended.problem:
+        raise VampError(ended.problem)
+    tell(f"The changes are on the branch {ended.branch}" if ended.commit else "No file changed.")
     raise typer.Exit(status)
 
 
 @app.command()
 def remove(schedule: ScheduleId) -> None:
     """Remove a schedule. Its branches and sessions stay, and a run that is under way goes on."""
-    from vamp.records.batches import find_schedule, read_schedules
-
-    service = Service()
-    id = find_schedule(read_schedules(service.home), schedule).id
-    service.call("remove_schedule", schedule=id)
+    service = connect()
+    id = service.stored.schedule(schedule).id
+    service.call(RemoveSchedule(schedule=id))
     say(f"Removed schedule {id}")
+
+
+def _own_timezone() -> str:
+    from tzlocal import get_localzone_name
+
+    try:
+        return get_localzone_name() or "UTC"
+    except LookupError, ValueError, OSError:
+        raise UsageError("Could not tell your time zone. Name it, as in --timezone Europe/Paris.") from None

@@ -3,9 +3,8 @@ from typing import Annotated
 import typer
 
 from vamp.cli.arguments import SessionId
+from vamp.cli.commands import session_at
 from vamp.cli.output import tell
-from vamp.cli.remote import call_aloud
-from vamp.cli.service import Service
 from vamp.protocol.errors import UsageError
 
 app = typer.Typer()
@@ -16,5 +15,5 @@ def send(session: SessionId, text: Annotated[str, typer.Argument(metavar="TEXT",
     """Steer a running turn at its next step, or start a turn."""
     if not text.strip():
         raise UsageError("The message is empty. Say what vamp should do.")
-    accepted = call_aloud(Service(), "send", session=session, text=text)
-    tell("\n".join([*accepted["notices"], f"Sent. `vamp attach {accepted['session']}` follows the session."]))
+    sent = (found := session_at(session)).send(text)
+    tell("\n".join([*sent.notices, f"Sent. `vamp attach {found.id}` follows the session."]))

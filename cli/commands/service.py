@@ -6,7 +6,8 @@ from typing import Annotated
 
 import typer
 
-from vamp.cli.service import Service
+from vamp.cli.commands import connect
+from vamp.protocol import requests as r
 
 app = typer.Typer(help="The background service, which runs every session.", no_args_is_help=True)
 
@@ -14,23 +15,23 @@ app = typer.Typer(help="The background service, which runs every session.", no_a
 @app.command()
 def start() -> None:
     """Start the service, and resume unfinished sessions. Any command that needs it does this by itself."""
-    service = Service()
-    service.call("ping")
+    service = connect()
+    service.call(r.Ping())
     print(f"The service is running, with Temporal at {service.files.read()['address']}.")
 
 
 @app.command()
 def stop() -> None:
     """Stop the service. Unfinished sessions go on when it next starts."""
-    from vamp.cli import launch
+    from vamp.client import launch
 
-    print("Stopped the service." if launch.stop(Service()) else "The service was not running.")
+    print("Stopped the service." if launch.stop(connect().home) else "The service was not running.")
 
 
 @app.command()
 def status(as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False) -> None:
     """Say whether the service runs, and where. It starts nothing."""
-    files = Service().files
+    files = connect().files
     running = files.supervised()
     record = files.read() if running else {}
     pids = dict.fromkeys(("supervisor", "worker", "temporal")) | record.get("pids", {})
@@ -54,7 +55,7 @@ def logs(
 
     from vamp.cli.render.text import clean
 
-    file = Service().files.log
+    file = connect().files.log
     if not file.exists():
         return print("The service has logged nothing yet.", file=sys.stderr)
     with open(file, errors="replace") as log:
@@ -67,6 +68,6 @@ def logs(
 @app.command()
 def install() -> None:
     """Start the service at login, with a systemd or launchd user unit, so that sessions resume after a reboot."""
-    from vamp.cli.login_unit import install_unit
+    from vamp.client.login_unit import install_unit
 
-    print(install_unit(Service(), sys.platform, dict(os.environ)))
+    print(install_unit(connect().home, sys.platform, dict(os.environ)))

@@ -6,12 +6,10 @@ from typing import Annotated
 import typer
 
 from vamp.cli.arguments import Json
-from vamp.cli.flags import absolute
-from vamp.cli.listings import session_lines, top_sessions
+from vamp.cli.arguments.flags import absolute
+from vamp.cli.commands import connect
 from vamp.cli.output import say, say_json, tell
-from vamp.cli.remote import all_sessions
-from vamp.records.sessions import list_sessions
-from vamp.settings.home import Home
+from vamp.cli.render.listings import session_lines
 
 app = typer.Typer()
 
@@ -25,8 +23,8 @@ def sessions(
     ] = False,
 ) -> None:
     """List sessions, newest first."""
-    home = Home()
-    rows = top_sessions(list_sessions(home) if local else all_sessions(home), absolute(project) if project else None)
+    client = connect()
+    rows = (client.stored if local else client).sessions(absolute(project) if project else None)
     if json:
         say_json(rows)
     elif not rows:

@@ -2,21 +2,18 @@ import sys
 
 import typer
 
-from vamp.cli.arguments import SessionId, for_typer
-from vamp.cli.flags import JsonEvents
+from vamp.cli.arguments import JsonEvents, SessionId
+from vamp.cli.commands import connect
 from vamp.cli.output import say, say_json
-from vamp.records.sessions import find_session, read_tree
-from vamp.settings.home import Home
 
 app = typer.Typer()
 
 
 @app.command()
-@for_typer
 def show(session: SessionId, json: JsonEvents = False) -> None:
     """Print the transcript of a session's current branch."""
-    session = find_session(home := Home(), session)
-    tree = read_tree(home, session)
+    session = (stored := connect().stored).find(session)
+    tree = stored.tree(session)
     if json:
         for event in tree.path():
             say_json(event.model_dump(mode="json"))

@@ -2,9 +2,10 @@ from typing import Annotated
 
 import typer
 
-from vamp.cli.completion import complete_session
+from vamp.cli.arguments.completion import complete_session
+from vamp.cli.commands import connect
 from vamp.cli.output import say, tell
-from vamp.cli.service import Service
+from vamp.protocol import requests as r
 from vamp.settings.home import write_private
 
 app = typer.Typer()
@@ -22,8 +23,8 @@ def ui(
     import sys
     import webbrowser
 
-    service = Service()
-    link = service.call("ui", session=session)
+    service = connect()
+    link = service.call(r.WebUi(session=session))
     say(link)
     tell("Whoever has this link can read your sessions, until the service stops.")
     if sys.stdout.isatty() and (

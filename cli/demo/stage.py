@@ -5,46 +5,32 @@ import sys
 from collections.abc import Generator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from socket import socket
 from tempfile import TemporaryDirectory
 
-from vamp.cli import launch
-from vamp.cli.chat import Chat
 from vamp.cli.demo import project
-from vamp.cli.service import Service
+from vamp.client import Client, Session, launch
 from vamp.protocol.errors import VampError
 from vamp.scripted import ScriptedModel
-from vamp.settings.home import Home
 from vamp.settings.service.files import without_secrets
 
 
-class _OwnService(Service):
-    over = False
-
-    def connect(self) -> socket:
-        if self.over:  # a thread that is late must not start it again
-            raise VampError("The demo is over.")
-        return super().connect()
-
-
 @contextmanager
-def staged_chat() -> Generator[Chat]:
+def staged_session() -> Generator[Session]:
     with TemporaryDirectory(prefix="vamp-demo-") as temporary, ScriptedModel(project.script) as model:
         root = Path(temporary).resolve()
-        service = _OwnService(Home(root / "home"))
+        service = Client(root / "home")
         project.configure(service.home, model.url)
         _use_own_environment(root)
-        chat = Chat({}, service)
-        chat.cwd = str(project.create(root / "shop"))
+        session = service.new(project.create(root / "shop"))
         try:
-            yield chat
+            yield session
         finally:
-            chat.unwatch()
-            if chat.started:
+            session.unwatch()
+            if session.started:
                 with suppress(VampError):
-                    chat.call("delete")  # its sandbox would outlive the service
-            service.over = True
-            launch.stop(service)
+                    session.delete()  # its sandbox would outlive the service
+            service.close()  # a thread that is late must not start it again
+            launch.stop(service.home)
 
 
 def _use_own_environment(root: Path) -> None:

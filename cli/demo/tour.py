@@ -11,12 +11,12 @@ from rich.text import Text
 from textual import events
 from textual.app import ComposeResult
 
-from vamp.cli.chat import Chat
 from vamp.cli.demo import project
 from vamp.cli.demo.film import Film
 from vamp.cli.tui import keys
 from vamp.cli.tui.app import VampApp
 from vamp.cli.tui.menu import Panel
+from vamp.client import Session
 from vamp.protocol.errors import VampError
 
 PATIENCE_SECONDS = 120
@@ -28,8 +28,8 @@ class Caption(Panel):
 
 
 class Tour(VampApp):
-    def __init__(self, chat: Chat) -> None:
-        super().__init__(chat)
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
         self.film, self.verdict = Film(), ""
         self._caption = Caption()
 
@@ -75,7 +75,7 @@ class Tour(VampApp):
         os.kill(worker, signal.SIGKILL)
         self._say("kill -9 on the worker, in the middle of the test run.")
         await self._scene("killed", 0.3)
-        await self._until(lambda: not self.working and self._worker() != worker, "the turn's end")
+        await self._until(lambda: not self.link.working and self._worker() != worker, "the turn's end")
         self.verdict = self._verdict()
         self._say(self.verdict)
         await self._scene("done", 4)
@@ -96,17 +96,17 @@ class Tour(VampApp):
         return self._runs() > 1 and bool(story and (story.underway.output or not story.running))
 
     def _runs(self) -> int:
-        file = Path(self.link.chat.cwd, project.RUNS)
+        file = Path(self.link.session.cwd, project.RUNS)
         return len(file.read_text().split()) if file.exists() else 0
 
     def _worker(self) -> int:
-        return int(self.link.chat.service.files.read()["pids"]["worker"])
+        return int(self.link.session.service.files.read()["pids"]["worker"])
 
     def _say(self, words: str) -> None:
         self._caption.draw(self._caption.wrapped(Text.assemble(("Scripted demo  ", "bold magenta"), (words, "bold"))))
 
     async def _press(self, key: str, character: str | None = None) -> None:
-        await keys.press(self, events.Key(key, character))
+        await keys.press(self, self.link, events.Key(key, character))
         self.redraw()
 
     async def _scene(self, name: str, seconds: float) -> None:
@@ -118,7 +118,7 @@ class Tour(VampApp):
         deadline = time.monotonic() + PATIENCE_SECONDS
         while not condition():
             story = self.link.story
-            ended = story and story.tree.events and not self.working and story.tree.state.last_end
+            ended = story and story.tree.events and not self.link.working and story.tree.state.last_end
             if ended or time.monotonic() > deadline:
                 raise VampError(f"The demo did not get to {what}. `vamp doctor` checks the set-up.\n{self.film.text}")
             if self.approval.listening and not self._edit_is_pending:  # with no sandbox, commands ask too

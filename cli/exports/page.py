@@ -1,5 +1,7 @@
 """A session as one HTML page, which loads nothing and runs nothing."""
 
+from collections.abc import Callable
+from functools import partial
 from html import escape
 
 from vamp.cli.exports.jsonl import encoded
@@ -7,8 +9,7 @@ from vamp.cli.exports.sections import Section, heading, sections
 from vamp.cli.render.markdown import parser
 from vamp.cli.render.text import clean, line
 from vamp.cli.render.tools import diff_rows
-from vamp.records.blobs import Blobs
-from vamp.records.sessions import read_tree
+from vamp.client.stored import Stored
 from vamp.settings.home import Home
 
 IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
@@ -31,7 +32,7 @@ img { max-width: 100% }
 
 
 def as_html(home: Home, session: str) -> str:
-    tree, blobs = read_tree(home, session), Blobs(home, session)
+    tree, blobs = Stored(home).tree(session), partial(Stored(home).blob, session)
     title, facts = map(escape, heading(tree))
     markdown = parser().disable("image")  # one from the web would tell its server who reads the page
     markdown.options["highlight"] = lambda code, language, _: _diff(code) if language == "diff" else ""
@@ -45,7 +46,7 @@ def as_html(home: Home, session: str) -> str:
     )
 
 
-def _section(section: Section, body: str, blobs: Blobs) -> str:
+def _section(section: Section, body: str, blobs: Callable[[str], bytes]) -> str:
     for image, content in encoded(blobs, [each for each in section.images if each.media_type in IMAGE_TYPES]):
         body += f'<img alt="{escape(line(image.name))}" src="data:{image.media_type};base64,{content}">'
     title = escape(section.title)

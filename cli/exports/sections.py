@@ -5,17 +5,17 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from vamp.cli.exports.jsonl import images_of
-from vamp.cli.listings import subject
+from vamp.cli.render.listings import subject
 from vamp.cli.render.markdown import open_fence
 from vamp.cli.render.text import clean, exact, line
 from vamp.cli.render.tools import tool_line
 from vamp.cli.render.transcript import remark
 from vamp.cli.render.usage import usage
+from vamp.client.stored import Stored
 from vamp.protocol import events as e
 from vamp.protocol.parts import Image, ToolCall
 from vamp.protocol.tree import Tree
 from vamp.protocol.views import summary_of
-from vamp.records.sessions import read_tree
 from vamp.settings.home import Home
 
 
@@ -27,7 +27,7 @@ class Section(NamedTuple):
 
 
 def as_markdown(home: Home, session: str) -> str:
-    tree = read_tree(home, session)
+    tree = Stored(home).tree(session)
     title, facts = heading(tree)
     parts = [f"# {_literal(title)}", _literal(facts)]
     for each in sections(tree):

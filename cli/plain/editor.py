@@ -15,15 +15,15 @@ from prompt_toolkit.history import InMemoryHistory
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.output.vt100 import Vt100_Output
 
-from vamp.cli.chat import Chat
-from vamp.cli.history import past_prompts
+from vamp.cli.render.text import clean
 from vamp.cli.slash.completion import COMPLETABLE, suggest
+from vamp.client import Session
 
 QUIET_SECONDS = 1.0
 
 
 class Owner(Protocol):
-    chat: Chat
+    session: Session
 
     def entered(self, text: str, question: str | None) -> None: ...
     def interrupted(self) -> None: ...
@@ -35,7 +35,7 @@ class _Suggestions(Completer):
         self._owner = owner
 
     def get_completions(self, document: Document, complete_event: CompleteEvent) -> Iterable[Completion]:
-        for each in suggest(self._owner.chat, document.text_before_cursor):
+        for each in suggest(self._owner.session, document.text_before_cursor):
             yield Completion(each.text, -each.replaces, display_meta=each.help)
 
 
@@ -52,7 +52,7 @@ class Editor:
             self._message,
             multiline=True,
             prompt_continuation="  ",
-            history=InMemoryHistory(past_prompts(owner.chat)[::-1]),
+            history=InMemoryHistory([*map(clean, reversed(owner.session.service.stored.prompts(owner.session.cwd)))]),
             completer=ThreadedCompleter(_Suggestions(owner)),
             complete_while_typing=Condition(lambda: bool(COMPLETABLE.search(self.buffer.text[-1000:]))),
             key_bindings=self._keys(),

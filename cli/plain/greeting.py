@@ -6,29 +6,29 @@ from collections.abc import Sequence
 from rich.text import Text
 
 from vamp import __version__
-from vamp.cli.chat import Chat
 from vamp.cli.render.text import clean, line
+from vamp.client import Session
 
 _OWN_NUMBER = re.compile(r"[* ] [│├└─ ]*(\d+)  ")
 
 
-def greeting(chat: Chat) -> Text:
+def greeting(session: Session) -> Text:
     """Raises if the configuration is wrong, before the user has typed anything."""
-    described = chat.describe()
+    described = session.describe()
     facts = [described.model, f"sandbox: {described.sandbox}", described.options.cwd]
     if described.options.policy != "default":
         facts.insert(2, f"--{described.options.policy}")
     text = Text.assemble((f"vamp {__version__}", "bold"), *(f" · {line(fact)}" for fact in facts))
     text.append("\n/help lists commands · Alt+Enter adds a line · Ctrl+D leaves", "dim")
-    for notice in dict.fromkeys([*chat.notices, *described.notices]):
+    for notice in dict.fromkeys([*session.notices, *described.notices]):
         text.append(f"\n{clean(notice)}", "yellow")
     return text
 
 
-def farewell(chat: Chat, *, running: bool) -> Text:
+def farewell(session: Session, *, running: bool) -> Text:
     if running:
-        return Text(f"The turn goes on. Follow it with: vamp attach {chat.session}", "dim")
-    return Text(f"Resume with: vamp -r {chat.session}", "dim") if chat.started else Text(end="")
+        return Text(f"The turn goes on. Follow it with: vamp attach {session.id}", "dim")
+    return Text(f"Resume with: vamp -r {session.id}", "dim") if session.started else Text(end="")
 
 
 def numbered(choices: Sequence[str]) -> tuple[Text, dict[str, int]]:

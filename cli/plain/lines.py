@@ -7,54 +7,59 @@ from itertools import chain
 from rich.console import RenderableType
 from rich.text import Text
 
-from vamp.cli.chat import Chat
 from vamp.cli.output import tell
-from vamp.cli.piped import piped_lines
 from vamp.cli.plain.greeting import numbered
+from vamp.cli.plain.interrupts import stopping_on_interrupt
+from vamp.cli.plain.piped import piped_lines
+from vamp.cli.plain.turn import follow_latest_turn, follow_turn
 from vamp.cli.render.console import new_console
 from vamp.cli.render.transcript import remark
 from vamp.cli.slash.dispatch import submit
-from vamp.cli.turn import follow_latest_turn, follow_turn, stopping_on_interrupt
+from vamp.client import Session
 from vamp.protocol.errors import Exit, VampError
 
 
-def run(chat: Chat, prompt: str | None) -> int:
-    return Lines(chat, chain([prompt] if prompt else [], piped_lines())).run()
+def run(session: Session, prompt: str | None) -> int:
+    return Lines(session, chain([prompt] if prompt else [], piped_lines())).run()
 
 
 class Lines:
-    def __init__(self, chat: Chat, lines: Iterator[str]) -> None:
-        self._chat, self._lines = chat, lines
+    def __init__(self, session: Session, lines: Iterator[str]) -> None:
+        self._session, self._lines = session, lines
         self._console = new_console(sys.stdout)
         self._put_back: list[str] = []
         self._left = False
 
     def run(self) -> Exit:
         """The status is that of the last turn, or of a later line that failed."""
-        for notice in self._chat.notices:
+        for notice in self._session.notices:
             tell(notice)
-        status = follow_latest_turn(self._chat) if self._chat.started and self._chat.tree().state.turn else Exit.DONE
+        status = (
+            follow_latest_turn(self._session)
+            if self._session.started and self._session.tree().state.turn
+            else Exit.DONE
+        )
         while status != Exit.STOPPED and not self._left and (line := self._next()) is not None:
             try:
                 status = ended if (ended := self._submit(line)) is not None else status
             except VampError as error:
                 tell(f"vamp: {error}")
                 status = error.status
-        if self._chat.started:
-            tell(f"Resume with: vamp -r {self._chat.session}")
+        if self._session.started:
+            tell(f"Resume with: vamp -r {self._session.id}")
         return status
 
     def _next(self) -> str | None:
         return self._put_back.pop() if self._put_back else next(self._lines, None)
 
     def _submit(self, line: str) -> Exit | None:
-        chat = self._chat
-        before = chat.tree().seq if line.lstrip().startswith("/") else None
-        with stopping_on_interrupt(chat):
-            sent = submit(chat, self, line)
+        session = self._session
+        before = session.tree().seq if line.lstrip().startswith("/") else None
+        with stopping_on_interrupt(session):
+            sent = submit(session, self, line)
         if sent:
-            return follow_turn(chat, sent.seq, sent.id)
-        for event in chat.tree().after(before) if before is not None else []:
+            return follow_turn(session, session.turn())
+        for event in session.tree().after(before) if before is not None else []:
             if text := remark(event.data):
                 self.print(text)
         return None
@@ -76,8 +81,8 @@ class Lines:
     def set_draft(self, text: str) -> None:
         self.print(Text(f"Its message was: {text}"))
 
-    def switch(self, chat: Chat) -> None:
-        self._chat = chat
+    def switch(self, session: Session) -> None:
+        self._session = session
 
     def exit(self) -> None:
         self._left = True

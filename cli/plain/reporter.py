@@ -6,13 +6,13 @@ from contextlib import suppress
 
 from rich.text import Text
 
-from vamp.cli.chat import Chat, Line
 from vamp.cli.output import say
 from vamp.cli.render.console import new_console
 from vamp.cli.render.text import clean
 from vamp.cli.render.transcript import Transcript
-from vamp.cli.render.underway import Underway, parse_update
+from vamp.cli.render.underway import Underway
 from vamp.cli.render.usage import turn_usage
+from vamp.client import Session
 from vamp.protocol import events as e
 from vamp.protocol import live
 from vamp.protocol.errors import VampError
@@ -20,11 +20,11 @@ from vamp.protocol.parts import Spent
 
 
 class Reporter:
-    def __init__(self, chat: Chat, *, animate: bool, echo: bool) -> None:
-        self._chat, self._echo = chat, echo
+    def __init__(self, session: Session, *, animate: bool, echo: bool) -> None:
+        self._session, self._echo = session, echo
         self._progress = new_console(sys.stderr)
-        self._transcript = Transcript(chat.session, markdown=sys.stderr.isatty())
-        self._underway = Underway(chat.session)
+        self._transcript = Transcript(session.id, markdown=sys.stderr.isatty())
+        self._underway = Underway(session.id)
         self._answer = ""  # a reply that calls no tool is the answer, unless the turn goes on
         self._cut_off = False  # then the next reply is the rest of it
         # Until a reply ends, nobody knows which stream it belongs on. With `2>&1` that doesn't matter.
@@ -38,12 +38,9 @@ class Reporter:
                 self._underway, console=self._progress, transient=True, refresh_per_second=12, redirect_stdout=False
             )
 
-    def take(self, line: Line) -> None:
-        if line["kind"] == "reconnecting" and not self._underway.reconnecting:
-            self._underway.reconnecting = True
+    def take(self, update: live.Update) -> None:
+        if isinstance(update, live.Reconnecting) and not self._underway.reconnecting:
             self._progress.print(Text("Reconnecting to the service…", "yellow"))
-        if (update := parse_update(line)) is None:
-            return
         self._underway.take(update)
         if self._merged:
             self._stream(update)
@@ -63,7 +60,7 @@ class Reporter:
         if self._live:
             self._live.stop()
 
-    def _stream(self, update: live.Live | live.Recorded) -> None:
+    def _stream(self, update: live.Update) -> None:
         """Whole lines only, so that an escape sequence is never cut in two."""
         if isinstance(update, live.ReplyStarted):
             self._printed = ""
@@ -73,7 +70,7 @@ class Reporter:
             say(lines)
 
     def _event(self, event: e.Event) -> None:
-        parts, own = self._transcript.render(event), event.session == self._chat.session
+        parts, own = self._transcript.render(event), event.session == self._session.id
         match event.data:
             case e.AssistantMessage(content=content) if own and self._merged:
                 rest, self._printed = content.removeprefix(self._printed).strip("\n"), ""
@@ -88,8 +85,8 @@ class Reporter:
                 self._echo, parts = True, []  # the user has just typed it; a later one came from elsewhere
             case e.TurnEnd() if own:
                 self._print_answer()
-                if self._transcript.turn.steps:
-                    parts.append(Text(turn_usage(self._transcript.turn, session_spent(self._chat)), "dim"))
+                if self._transcript.turn.spent != Spent():
+                    parts.append(Text(turn_usage(self._transcript.turn.spent, session_spent(self._session)), "dim"))
             case e.Check(passed=False):
                 self._demote_answer()
         for part in parts:
@@ -110,8 +107,8 @@ class Reporter:
             say(answer.strip("\n"))
 
 
-def session_spent(chat: Chat) -> Spent | None:
+def session_spent(session: Session) -> Spent | None:
     """With its sub-agents', which only the service adds up."""
     with suppress(VampError):
-        return chat.describe().spent
+        return session.describe().spent
     return None

@@ -45,18 +45,21 @@ class Scrollback:
         """Shows a steering message until the turn's next step takes it."""
         self._queued.setdefault(message, text)
 
-    def take(self, update: live.Live | live.Recorded, spent: Spent | None) -> None:
+    def take(self, update: live.Update, spent: Spent | None) -> None:
         cut_short = self.underway.text
         self.underway.take(update)
         if isinstance(update, live.Notice):
             self.print(Text(clean(update.text), "yellow"))
+        elif isinstance(update, live.Lost):
+            self.underway.since = None
+            self.print(Text(clean(update.message), "red"))
         elif isinstance(update, live.Recorded):
             ended = update.event.type == "turn_end" and update.event.session == self.underway.session
             if ended and cut_short:
                 self.print(self._transcript.prose(cut_short))
             self._record(update.event, shown=True)
-            if ended and self._transcript.turn.steps:
-                self.print(Text(turn_usage(self._transcript.turn, spent), "dim"))
+            if ended and self._transcript.turn.spent != Spent():
+                self.print(Text(turn_usage(self._transcript.turn.spent, spent), "dim"))
 
     def _record(self, event: e.Event, *, shown: bool) -> None:
         match event.data:

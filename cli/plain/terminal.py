@@ -11,38 +11,38 @@ from functools import partial
 from rich.console import RenderableType
 from rich.text import Text
 
-from vamp.cli import asker
-from vamp.cli.chat import Chat, Line
 from vamp.cli.output import describe_error
 from vamp.cli.plain.editor import Editor
 from vamp.cli.plain.greeting import farewell, greeting, numbered
 from vamp.cli.plain.reporter import session_spent
 from vamp.cli.plain.scrollback import Scrollback
+from vamp.cli.render import answers
 from vamp.cli.render.text import clean
-from vamp.cli.render.underway import parse_update
 from vamp.cli.slash.dispatch import submit
+from vamp.client import Session
+from vamp.protocol import live
 from vamp.protocol.errors import Exit, VampError
 
 FRAME_SECONDS = 0.08
 COMMANDS_QUESTION = "command"
 
 
-def run(chat: Chat, prompt: str | None) -> int:
-    terminal = Terminal(chat)
-    terminal.screen.console.print(greeting(chat))
+def run(session: Session, prompt: str | None) -> int:
+    terminal = Terminal(session)
+    terminal.screen.console.print(greeting(session))
     with suppress(EOFError):
         asyncio.run(terminal.main(prompt))
-    terminal.chat.unwatch()
+    terminal.session.unwatch()
     terminal.screen.flush()
-    terminal.screen.console.print(farewell(terminal.chat, running=bool(terminal.screen.underway.since)))
+    terminal.screen.console.print(farewell(terminal.session, running=bool(terminal.screen.underway.since)))
     return terminal.status
 
 
 class Terminal:
     """The event loop draws. What the user enters runs in order on one thread, which sees this as its `View`."""
 
-    def __init__(self, chat: Chat) -> None:
-        self.chat, self.status = chat, Exit.DONE
+    def __init__(self, session: Session) -> None:
+        self.session, self.status = session, Exit.DONE
         self.screen, self._editor = Scrollback(), Editor(self)
         self._jobs: queue.SimpleQueue[Callable[[], object]] = queue.SimpleQueue()
         self._replies: queue.SimpleQueue[str] = queue.SimpleQueue()
@@ -54,7 +54,8 @@ class Terminal:
     async def main(self, prompt: str | None) -> None:
         self._on_loop = asyncio.get_running_loop().call_soon_threadsafe
         asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, self._editor.close)  # restores the terminal
-        self._jobs.put(partial(self.switch, self.chat))
+        self.session.service.on_notice = lambda text: self.print(Text(clean(text), "yellow"))
+        self._jobs.put(partial(self.switch, self.session))
         self._jobs.put(partial(self._submit, prompt or ""))
 
         def start() -> None:
@@ -76,7 +77,7 @@ class Terminal:
             self._stopping &= self._busy or bool(self.screen.underway.since)
             waiting = self._busy and not (self._asking or self.screen.underway.since)
             above = self.screen.frame(*[Text("Working…", "dim")] * waiting)
-            mark = "plan ❯ " if self.chat.flags.get("mode", self.screen.mode) == "plan" else "❯ "
+            mark = "plan ❯ " if self.session.flags.get("mode", self.screen.mode) == "plan" else "❯ "
             if (above, mark) != (self._editor.above, self._editor.mark):
                 self._editor.above, self._editor.mark = above, mark
                 self._editor.app.invalidate()
@@ -87,7 +88,7 @@ class Terminal:
         if self._asking:
             self._editor.ask(COMMANDS_QUESTION, self._asking)
         elif request := next(pending, None):
-            self._editor.ask(request.id, asker.question(request.kind, request.payload.rules))
+            self._editor.ask(request.id, answers.question(request.kind, request.payload.rules))
         else:
             self._editor.ask(None)
 
@@ -95,7 +96,7 @@ class Terminal:
         if question == COMMANDS_QUESTION:
             self._asking = None
             self._replies.put(text.strip())
-        elif question and (answer := asker.parse_answer(text)):
+        elif question and (answer := answers.parse_answer(text)):
             self._answered.add(question)
             self._aside(partial(self._answer, question, answer))
         elif question and text.strip() and not text.startswith("/"):
@@ -146,42 +147,36 @@ class Terminal:
         if text.startswith("/") and text not in ("/detach", "/mode"):
             self.print(Text(f"\n{clean(text)}", "bold cyan"))
         try:
-            if sent := submit(self.chat, self, text):
+            if sent := submit(self.session, self, text):
                 self._post(partial(self.screen.expect, sent.id, text))
         except VampError:
             if not text.startswith(("/", "!")):
                 self._post(partial(self._editor.give_back, text))
             raise
 
-    def _answer(self, approval: str, answer: asker.Answer) -> None:
+    def _answer(self, approval: str, answer: answers.Answer) -> None:
         try:
-            self.chat.answer(approval, *answer)
+            self.session.answer(approval, *answer)
         except VampError:
             self._answered.discard(approval)
             raise
 
     def _stop(self) -> None:
         try:
-            self.chat.stop()
+            self.session.stop()
         except VampError:
             self._stopping = False
             raise
 
-    def _receive(self, opened: int, line: Line) -> None:
-        update = parse_update(line)
-        spent = session_spent(self.chat) if line.get("event", {}).get("type") == "turn_end" else None
+    def _receive(self, opened: int, update: live.Update) -> None:
+        event = update.event if isinstance(update, live.Recorded) else None
+        spent = session_spent(self.session) if event and event.type == "turn_end" else None
 
         def show() -> None:
-            if opened != self._opened:
-                return
-            self.screen.underway.reconnecting = line["kind"] == "reconnecting"
-            if update:
+            if opened == self._opened:
                 self.screen.take(update, spent)
-                if line["kind"] == "event":
+                if event:
                     self._editor.above = ""
-            elif line["kind"] == "lost":
-                self.screen.underway.since = None
-                self.screen.print(Text(clean(line["message"]), "red"))
 
         self._post(show)
 
@@ -205,12 +200,12 @@ class Terminal:
     def set_draft(self, text: str) -> None:
         self._post(partial(self._editor.set_draft, text))
 
-    def switch(self, chat: Chat) -> None:
-        self.chat.unwatch()
-        self.chat, self._opened, tree = chat, self._opened + 1, chat.tree()
+    def switch(self, session: Session) -> None:
+        self.session.unwatch()
+        self.session, self._opened, tree = session, self._opened + 1, session.tree()
         path = tree.path() if tree.events else []
-        self._post(partial(self.screen.start, chat.session, path))
-        chat.watch(partial(self._receive, self._opened), tree.seq)
+        self._post(partial(self.screen.start, session.id, path))
+        session.watch(partial(self._receive, self._opened), tree.seq)
 
     def exit(self) -> None:
         self._post(self._editor.close)

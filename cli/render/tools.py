@@ -7,7 +7,7 @@ from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderR
 from rich.padding import Padding
 from rich.text import Text
 
-from vamp.cli.listings import subject
+from vamp.cli.render.listings import subject
 from vamp.cli.render.text import clean, count, exact, line
 from vamp.protocol.events import InterruptRequest, ToolResult
 from vamp.protocol.parts import Todo, ToolCall

@@ -1,6 +1,7 @@
 """What each event looks like."""
 
 from datetime import UTC, datetime
+from typing import assert_never
 
 from rich.console import RenderableType
 from rich.text import Text
@@ -9,7 +10,8 @@ from vamp.cli.render import tools
 from vamp.cli.render.text import clean, count, line
 from vamp.cli.render.usage import tokens
 from vamp.protocol import events as e
-from vamp.protocol.parts import Spent, ToolCall
+from vamp.protocol.parts import ToolCall
+from vamp.protocol.views import TurnCost
 
 MOST_MESSAGE_LINES = 20
 _ENDINGS = {"failed": ("Failed", "red"), "limit": ("Stopped at a limit", "yellow"), "stopped": ("Stopped", "yellow")}
@@ -20,22 +22,15 @@ class Transcript:
 
     def __init__(self, session: str, *, markdown: bool = True, whole: bool = False) -> None:
         self.session = session
-        self.turn = Spent()  # of the running turn, or of the one that has just ended
+        self.turn = TurnCost()
         self._markdown, self._whole = markdown, whole
         self._calls: dict[str, ToolCall] = {}
-        self._in_turn = False
 
     def note(self, event: e.Event) -> None:
         """For an event that is not shown."""
-        match event.data:
-            case e.UserMessage() if not self._in_turn:
-                self.turn, self._in_turn = Spent(), True
-            case e.AssistantMessage(usage=used, tool_calls=calls):
-                self.turn, self._calls = self.turn.plus(used, steps=1), {call.id: call for call in calls}
-            case e.Compaction(usage=used):
-                self.turn = self.turn.plus(used)
-            case e.TurnEnd():
-                self._in_turn = False
+        self.turn.take(event.data)
+        if isinstance(event.data, e.AssistantMessage):
+            self._calls = {call.id: call for call in event.data.tool_calls}
 
     def render(self, event: e.Event) -> list[RenderableType]:
         if event.session != self.session:
@@ -86,7 +81,7 @@ def user_message(message: e.UserMessage, most: int | None = MOST_MESSAGE_LINES) 
 
 
 def remark(data: e.Data) -> Text | None:
-    """The line for an event that is neither a message nor a tool's."""
+    """The line for an event that is neither a message nor a tool's. Every interface and export shows it."""
     match data:
         case e.InterruptResponse(approved=True, always=always):
             return Text("  Approved" + (", and saved as a rule." if always else "."), "green")
@@ -112,7 +107,19 @@ def remark(data: e.Data) -> Text | None:
             return Text(said if said.startswith("Stopped") else f"{word}: {said}" if said else f"{word}.", style)
         case e.SessionEnd(reason=reason):
             return Text(f"The session has ended: {line(reason)}", "yellow")
-    return None
+        case e.UserMessage() | e.AssistantMessage() | e.ToolResult() | e.InterruptRequest() | e.Reminder():
+            return None  # each interface lays these out in its own way
+        case (
+            e.SessionStart()
+            | e.Settings()
+            | e.SystemPrompt()
+            | e.BranchSwitch()
+            | e.Billed()
+            | e.TurnEnd()
+            | e.Unknown()
+        ):
+            return None
+    assert_never(data)
 
 
 def compaction_text(done: e.Compaction) -> str:

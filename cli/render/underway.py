@@ -1,10 +1,8 @@
 """What is happening right now: all that the next event will replace."""
 
 import time
-from functools import cache
 from typing import Any
 
-from pydantic import TypeAdapter
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.segment import Segment
 from rich.text import Text
@@ -17,17 +15,6 @@ from vamp.protocol.parts import ToolCall
 
 SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 KEPT_OUTPUT = 4000
-_KINDS = {"event", "reply_started", "text", "reasoning", "tool_started", "tool_output", "notice"}
-
-
-@cache
-def _updates() -> TypeAdapter[live.Live | live.Recorded]:
-    return TypeAdapter(live.Update)
-
-
-def parse_update(raw: dict[str, Any]) -> live.Live | live.Recorded | None:
-    """None for the client's own lines, and for those of a later release."""
-    return _updates().validate_python(raw) if raw["kind"] in _KINDS else None
 
 
 class Underway:
@@ -43,9 +30,11 @@ class Underway:
         self.retry: e.Retry | None = None
         self.reconnecting = False
 
-    def take(self, update: live.Live | live.Recorded) -> None:
-        self.reconnecting = False
+    def take(self, update: live.Update) -> None:
+        self.reconnecting = isinstance(update, live.Reconnecting)
         match update:
+            case live.Reconnecting():
+                self.output = {}  # a new worker sends it from the start
             case live.ReplyStarted():
                 self.text, self.reasoning, self.retry = "", "", None
             case live.Text(text=text):

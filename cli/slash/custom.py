@@ -2,18 +2,19 @@
 
 from pathlib import Path
 
-from vamp.cli.chat import Chat, Sent
 from vamp.cli.slash.registry import Command, View
+from vamp.client import Session
+from vamp.client.session import Sent
 from vamp.settings import extensions
 
 
-def custom_commands(chat: Chat) -> dict[str, Command]:
-    found = extensions.custom_commands(chat.service.home, Path(chat.cwd))
+def custom_commands(session: Session) -> dict[str, Command]:
+    found = extensions.custom_commands(session.service.home, Path(session.cwd))
     return {name: _as_command(name, each) for name, each in found.items()}
 
 
 def _as_command(name: str, custom: extensions.CustomCommand) -> Command:
-    def run(chat: Chat, view: View, argument: str) -> Sent:
-        return chat.send(custom.expand(argument))
+    def run(session: Session, view: View, argument: str) -> Sent:
+        return session.send(custom.expand(argument))
 
     return Command(name, custom.description, run)

@@ -6,58 +6,59 @@ from difflib import get_close_matches
 from rich.table import Table
 from rich.text import Text
 
-from vamp.cli.chat import Chat, Sent
 from vamp.cli.render.text import clean, line
-from vamp.cli.slash import custom, history, session, settings  # noqa: F401  (they register their commands)
+from vamp.cli.slash import custom, history, memory, sessions, settings  # noqa: F401  (they register their commands)
 from vamp.cli.slash.registry import BUILT_IN, Command, View, command
+from vamp.client import Session
+from vamp.client.session import Sent
 from vamp.protocol.errors import UsageError
 
 _COMMAND = re.compile(r"/([\w:.-]*)(?:\s+(.*))?", re.DOTALL)  # `/usr/bin/env fails` is a message
 
 
-def submit(chat: Chat, view: View, text: str) -> Sent | None:
+def submit(session: Session, view: View, text: str) -> Sent | None:
     """Gives a `Sent` if a turn was started or steered. What the session records, the view learns from its events."""
     if not (typed := text.strip()):
         return None
     if typed.startswith("!"):
-        _shell(chat, view, typed[1:].strip())
+        _shell(session, view, typed[1:].strip())
         return None
     if found := _COMMAND.fullmatch(typed):
-        sent = _find(chat, found[1] or "help").run(chat, view, found[2] or "")
+        sent = _find(session, found[1] or "help").run(session, view, found[2] or "")
     else:
-        sent = chat.send(text.strip("\n"))
+        sent = session.send(text.strip("\n"))
     for notice in sent.notices if sent else []:
         view.print(Text(clean(notice), "yellow"))
     return sent
 
 
-def commands(chat: Chat) -> dict[str, Command]:
+def commands(session: Session) -> dict[str, Command]:
     """By name, without the slash. A project's own command never replaces a built-in one."""
-    return dict(sorted((custom.custom_commands(chat) | BUILT_IN).items()))
+    return dict(sorted((custom.custom_commands(session) | BUILT_IN).items()))
 
 
-def _find(chat: Chat, name: str) -> Command:
+def _find(session: Session, name: str) -> Command:
     if found := BUILT_IN.get(name.lower()):
         return found
-    known = commands(chat)
+    known = commands(session)
     if found := next((each for each in known.values() if each.name.lower() == name.lower()), None):
         return found
     near = "".join(f" Did you mean /{each}?" for each in get_close_matches(name.lower(), known, n=1))
     raise UsageError(f"There is no command /{name}.{near} /help lists them.")
 
 
-def _shell(chat: Chat, view: View, shell_line: str) -> None:
+def _shell(session: Session, view: View, shell_line: str) -> None:
     if not shell_line:
         raise UsageError("Put a command after the !, such as !git status.")
     view.print(Text(f"! {clean(shell_line)}", "bold magenta"))
-    view.print(Text(clean(chat.shell(shell_line)).rstrip() or "(no output)"))
+    view.print(Text(clean(session.shell(shell_line)).rstrip() or "(no output)"))
 
 
 @command("help")
-def show_help(chat: Chat, view: View, argument: str) -> None:
+def show_help(session: Session, view: View, argument: str) -> None:
     """List the commands."""
     table = Table.grid(padding=(0, 2))
-    rows = [(f"/{each.name} {each.usage}", each.help) for each in commands(chat).values()]
+    rows = [(f"/{each.name} {each.usage}", each.help) for each in commands(session).values()]
     rows += [
         ("@PATH", "Attach a file or an image to a message."),
         ("!COMMAND", "Run it, and show the model its output."),

@@ -2,17 +2,17 @@
 
 from rich.text import Text
 
-from vamp.cli.chat import Chat
-from vamp.cli.listings import branch_lines
 from vamp.cli.render import tools
+from vamp.cli.render.listings import branch_lines
 from vamp.cli.render.text import clean, line
 from vamp.cli.slash.registry import View, command, one_of
+from vamp.client import Session
 from vamp.protocol.errors import UsageError
 from vamp.protocol.views import branches_of, user_messages
 
 
-def _need_history(chat: Chat) -> None:
-    if not chat.started:
+def _need_history(session: Session) -> None:
+    if not session.started:
         raise UsageError("This session is empty. Send a message first.")
 
 
@@ -24,21 +24,21 @@ def _number_and_flags(argument: str, usage: str, *allowed: str) -> tuple[int | N
     return (int(rest[0]) if rest else None), flags
 
 
-def _need_rest(chat: Chat) -> None:
+def _need_rest(session: Session) -> None:
     """Said before any question, so that nobody answers one in vain."""
-    _need_history(chat)
-    if chat.tree().state.turn:
+    _need_history(session)
+    if session.tree().state.turn:
         raise UsageError("A turn is running. Wait for its end, or stop it with Ctrl+C.")
 
 
 @command("fork", "[N] [--files] [--worktree]", one_of("--files", "--worktree"))
-def fork(chat: Chat, view: View, argument: str) -> None:
+def fork(session: Session, view: View, argument: str) -> None:
     """Branch off before one of your messages, with its text ready to edit."""
-    _need_history(chat)
+    _need_history(session)
     at, flags = _number_and_flags(argument, "/fork [N] [--files] [--worktree]", "--files", "--worktree")
     if "--worktree" not in flags:
-        _need_rest(chat)
-    messages = [line(message.content, 100) for _, message in user_messages(chat.path())]
+        _need_rest(session)
+    messages = [line(message.content, 100) for _, message in user_messages(session.tree().path())]
     if not messages:
         raise UsageError("This branch has no message to fork before.")
     if at is None:
@@ -47,20 +47,20 @@ def fork(chat: Chat, view: View, argument: str) -> None:
         at = index + 1
     ask = not flags and 0 < at <= len(messages)
     files = "--files" in flags or (ask and view.confirm("Put the files back as they were then, too?"))
-    forked = chat.call("fork", at=at, files=files, worktree="--worktree" in flags)
-    same = forked["session"] == chat.session
-    view.switch(chat if same else Chat.resume(forked["session"], chat.flags, chat.service))
-    where = f"branch {forked['branch']}" if same else f"session {forked['session']}, in {forked['cwd']}"
+    forked = session.fork(at, files=files, worktree="--worktree" in flags)
+    same = forked.session == session.id
+    view.switch(session if same else Session(session.service, session.flags, forked.session).open(move=True))
+    where = f"branch {forked.branch}" if same else f"session {forked.session}, in {forked.cwd}"
     view.print(Text(clean(f"Now on {where}."), "cyan"))
-    view.set_draft(clean(forked["text"]))
+    view.set_draft(clean(forked.text))
 
 
 @command("branches", "[N] [--files]")
-def branches(chat: Chat, view: View, argument: str) -> None:
+def branches(session: Session, view: View, argument: str) -> None:
     """Show the branches, and switch to one."""
-    _need_history(chat)
+    _need_history(session)
     number, flags = _number_and_flags(argument, "/branches [N] [--files]", "--files")
-    tree = chat.tree()
+    tree = session.tree()
     lines = branch_lines(branches_of(tree))
     if number is None and (len(lines) == 1 or tree.state.turn):
         view.print(Text("\n".join(lines.values())))
@@ -69,39 +69,39 @@ def branches(chat: Chat, view: View, argument: str) -> None:
         if (index := view.pick("Switch to which branch?", list(lines.values()))) is None:
             return
         number = list(lines)[index]
-    _need_rest(chat)
+    _need_rest(session)
     ask = not flags and number in lines and number != tree.current
     files = bool(flags) or (ask and view.confirm("Change the files to that branch's, too?"))
-    accepted = chat.call("switch", branch=number, files=files)
-    view.switch(chat)
-    view.print(Text(clean("\n".join([f"Now on branch {number}.", *accepted["notices"]])), "cyan"))
+    notices = session.switch(number, files=files)
+    view.switch(session)
+    view.print(Text(clean("\n".join([f"Now on branch {number}.", *notices])), "cyan"))
 
 
 @command("compact", "[N] [FOCUS]")
-def compact(chat: Chat, view: View, argument: str) -> None:
+def compact(session: Session, view: View, argument: str) -> None:
     """Summarize all but the last N turns, keeping what FOCUS names."""
-    _need_history(chat)
+    _need_history(session)
     first, _, rest = " ".join(argument.split()).partition(" ")
     if first.removeprefix("-").isdecimal() and not (first.isdecimal() and len(first) < 10):
         raise UsageError("N is how many turns to keep, such as /compact 2.")
     keep, focus = (int(first), rest) if first.isdecimal() else (None, argument)
-    chat.call("compact", keep=keep, focus=focus)
+    session.compact(keep, focus)
 
 
 @command("undo")
-def undo(chat: Chat, view: View, argument: str) -> None:
+def undo(session: Session, view: View, argument: str) -> None:
     """Take back the last turn: its changes to files, and its messages."""
-    _need_history(chat)
+    _need_history(session)
     _no_argument("undo", argument)
-    chat.call("undo")
+    session.undo()
 
 
 @command("redo")
-def redo(chat: Chat, view: View, argument: str) -> None:
+def redo(session: Session, view: View, argument: str) -> None:
     """Put back the turn that /undo took."""
-    _need_history(chat)
+    _need_history(session)
     _no_argument("redo", argument)
-    chat.call("redo")
+    session.redo()
 
 
 def _no_argument(name: str, argument: str) -> None:
@@ -110,7 +110,7 @@ def _no_argument(name: str, argument: str) -> None:
 
 
 @command("diff")
-def diff(chat: Chat, view: View, argument: str) -> None:
+def diff(session: Session, view: View, argument: str) -> None:
     """Show all that this session has changed."""
-    patch = chat.call("diff") if chat.started else ""
+    patch = session.diff()
     view.print(tools.diff(patch) if patch else Text("This session has changed no file."))

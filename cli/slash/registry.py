@@ -6,7 +6,8 @@ from typing import Protocol
 
 from rich.console import RenderableType
 
-from vamp.cli.chat import Chat, Sent
+from vamp.client import Session
+from vamp.client.session import Sent
 
 
 class View(Protocol):
@@ -23,14 +24,14 @@ class View(Protocol):
 
     def set_draft(self, text: str) -> None: ...
 
-    def switch(self, chat: Chat) -> None:
-        """Shows `chat` from now on. It may be the same one, whose current branch is now another."""
+    def switch(self, session: Session) -> None:
+        """Shows `session` from now on. It may be the same one, whose current branch is now another."""
 
     def exit(self) -> None: ...
 
 
-Action = Callable[[Chat, View, str], Sent | None]
-Choices = Callable[[Chat, str], Sequence[str]]  # what an argument that starts so may become
+Action = Callable[[Session, View, str], Sent | None]
+Choices = Callable[[Session, str], Sequence[str]]  # what an argument that starts so may become
 
 
 @dataclass(frozen=True)

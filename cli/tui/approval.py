@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from rich.text import Text
 from textual.events import Key
 
-from vamp.cli.asker import Answer
+from vamp.cli.render.answers import Answer
 from vamp.cli.render.text import count, line
 from vamp.cli.tui.menu import ENTER, STEPS, Panel, edited, field, typed
 from vamp.cli.tui.prompt import Prompt
@@ -25,9 +25,11 @@ _CHOICES = {
 class Approval(Panel):
     """No key that was meant for the draft answers it: it listens only after a pause, and only if there is no draft."""
 
-    def __init__(self, prompt: Prompt, answer: Callable[[str, Answer], None]) -> None:
+    on_answer: Callable[[str, Answer], None]
+
+    def __init__(self, prompt: Prompt) -> None:
         super().__init__()
-        self._prompt, self._answer = prompt, answer
+        self._prompt = prompt
         self.request: InterruptRequest | None = None
         self.answered: set[str] = set()
         self.wait_again()
@@ -107,7 +109,7 @@ class Approval(Panel):
     def _send(self, answer: Answer) -> None:
         assert self.request
         self.answered.add(self.request.id)
-        self._answer(self.request.id, answer)
+        self.on_answer(self.request.id, answer)
         self.ask(None)
 
     def redraw(self, lines_above: int, others: int) -> None:

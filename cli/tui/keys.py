@@ -1,28 +1,28 @@
 """What each key does. One place takes them all, in the order that they were pressed."""
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 from textual.events import Key
 
 from vamp.cli.render.text import clean
+from vamp.cli.tui.layout import Layout
+from vamp.cli.tui.link import Link
 from vamp.cli.tui.menu import ENTER, STEPS
 from vamp.cli.tui.switcher import choose_session
 
-if TYPE_CHECKING:
-    from vamp.cli.tui.app import VampApp
 
-
-async def press(app: VampApp, key: Key) -> None:
+async def press(app: Layout, link: Link, key: Key) -> None:
     if app.picker.asking:
         app.picker.press(key)
         app.approval.wait_again()
-    elif not (_complete(app, key.key) or _scroll(app, key.key) or app.approval.press(key) or _act(app, key.key)):
+    elif not (
+        _complete(app, link, key.key) or _scroll(app, key.key) or app.approval.press(key) or _act(app, link, key.key)
+    ):
         await app.prompt.press(key)
-        app.suggest()
+        link.suggest()
 
 
-def paste(app: VampApp, text: str) -> None:
+def paste(app: Layout, text: str) -> None:
     one_line = " ".join(clean(text[:10_000]).split())
     if app.picker.asking:
         app.picker.paste(one_line)
@@ -31,7 +31,7 @@ def paste(app: VampApp, text: str) -> None:
         app.completions.close()
 
 
-def _complete(app: VampApp, key: str) -> bool:
+def _complete(app: Layout, link: Link, key: str) -> bool:
     menu = app.completions
     if not (chosen := menu.chosen):
         return False
@@ -43,14 +43,14 @@ def _complete(app: VampApp, key: str) -> bool:
         app.prompt.add(chosen.text + " " * (not chosen.text.endswith("/")), chosen.replaces)
         menu.close()
         if key in ENTER and app.prompt.text.split() == [chosen.text] and chosen.text.startswith("/"):
-            _send(app)
-        app.suggest()
+            _send(app, link)
+        link.suggest()
     else:
         return False
     return True
 
 
-def _scroll(app: VampApp, key: str) -> bool:
+def _scroll(app: Layout, key: str) -> bool:
     conversation, pager = app.conversation, app.scrolled
     if key in ("pageup", "pagedown"):
         pager.page(1 if key == "pagedown" else -1)
@@ -65,13 +65,12 @@ def _scroll(app: VampApp, key: str) -> bool:
     return True
 
 
-def _act(app: VampApp, key: str) -> bool:
-    link = app.link
+def _act(app: Layout, link: Link, key: str) -> bool:
     match key:
         case "enter" | "ctrl+j" if app.prompt.before_cursor.endswith("\\"):
             app.prompt.add("\n", replacing=1)
         case "enter" | "ctrl+j":
-            _send(app)
+            _send(app, link)
         case "up" | "down" | "ctrl+p" | "ctrl+n":
             app.completions.close()
             return app.prompt.recall(STEPS[key])
@@ -82,28 +81,28 @@ def _act(app: VampApp, key: str) -> bool:
         case "ctrl+d":
             app.diff.display = not app.diff.display
         case "ctrl+s":
-            link.aside(partial(choose_session, app))
+            link.aside(partial(choose_session, app, link))
         case "ctrl+z":
             app.action_suspend_process()
         case "ctrl+l":
             app.refresh()
         case "escape" | "ctrl+c":
-            _interrupt(app, may_quit=key == "ctrl+c")
+            _interrupt(app, link, may_quit=key == "ctrl+c")
         case _:
             return False
     return True
 
 
-def _send(app: VampApp) -> None:
+def _send(app: Layout, link: Link) -> None:
     app.completions.close()
     if (text := app.prompt.take()).strip():
-        app.link.enter(text)
+        link.enter(text)
     app.conversation.set_lock(False)
 
 
-def _interrupt(app: VampApp, *, may_quit: bool) -> None:
-    if app.working and not app.link.stopping:
-        app.link.stop()
+def _interrupt(app: Layout, link: Link, *, may_quit: bool) -> None:
+    if link.working and not link.stopping:
+        link.stop()
     elif app.screen.selections:
         app.screen.clear_selection()
     elif not may_quit:

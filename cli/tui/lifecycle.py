@@ -4,44 +4,37 @@ import gc
 import sys
 import traceback
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
-from vamp.cli.chat import Chat
+from vamp.cli.tui.app import VampApp
+from vamp.client import Session
 from vamp.protocol.errors import VampError
 from vamp.settings.home import write_private
 
-if TYPE_CHECKING:
-    from vamp.cli.tui.app import VampApp
+
+def run(session: Session, prompt: str | None) -> int:
+    gc.disable()  # until the session has been read
+    if not session.service.files.supervised():
+        from vamp.client.launch import install_temporal
+
+        install_temporal(session.service.home)  # its progress bar would draw over the interface
+    app = VampApp(session, prompt)
+    app.run()
+    return _finish(app)
 
 
-def prepare(chat: Chat) -> None:
-    gc.disable()  # until `end_launch`
-    if not chat.service.files.supervised():
-        from vamp.cli.launch import install_temporal
-
-        install_temporal(chat.service)  # its progress bar would draw over the interface
-
-
-def end_launch() -> None:
-    """Modules and a long session's events last, so the collector need never go through them."""
-    if not gc.isenabled():
-        gc.freeze()
-        gc.enable()
-
-
-def finish(app: VampApp) -> int:
+def _finish(app: VampApp) -> int:
     """Gives the exit status."""
     from vamp.cli.plain.greeting import farewell
     from vamp.cli.render.console import new_console
 
-    chat, story = app.link.chat, app.link.story
-    chat.unwatch()
+    session, story = app.link.session, app.link.story
+    session.unwatch()
     with suppress(OSError):  # the terminal may have closed
-        new_console(sys.stdout).print(farewell(chat, running=bool(story and story.running)))
+        new_console(sys.stdout).print(farewell(session, running=bool(story and story.running)))
     if isinstance(app.failure, VampError):
         raise app.failure
     if app.failure:
-        log = chat.service.home.logs / "ui.log"
+        log = session.service.home.logs / "ui.log"
         write_private(log, "".join(traceback.format_exception(app.failure)).encode(errors="replace"))
         raise VampError(f"The interface crashed, and no work is lost. {log} says why, and `vamp bug` reports it.")
     return app.return_code or 0

@@ -1,5 +1,6 @@
 """Joins the screen to the service. All that blocks runs on threads, so the screen never waits."""
 
+import gc
 import queue
 import threading
 from collections.abc import Callable, Sequence
@@ -9,20 +10,20 @@ from typing import TYPE_CHECKING
 from rich.console import RenderableType
 from rich.text import Text
 
-from vamp.cli.asker import Answer
-from vamp.cli.chat import Chat, Line
 from vamp.cli.output import describe_error
+from vamp.cli.render.answers import Answer
 from vamp.cli.render.text import clean
 from vamp.cli.tui import help
 from vamp.cli.tui.facts import Facts
-from vamp.cli.tui.lifecycle import end_launch
+from vamp.cli.tui.layout import Layout
 from vamp.cli.tui.outgoing import Message, Outgoing
 from vamp.cli.tui.pager import Entry
+from vamp.client import Session
 from vamp.protocol.errors import VampError
 
 if TYPE_CHECKING:
-    from vamp.cli.tui.app import VampApp
     from vamp.cli.tui.story import Story
+    from vamp.protocol.live import Update
 
 Job = Callable[[], object]
 DESCRIBED_BY = ("settings", "turn_end", "fork", "branch_switch")
@@ -31,16 +32,24 @@ DESCRIBED_BY = ("settings", "turn_end", "fork", "branch_switch")
 class Link:
     """What the user enters runs in order on one thread, which sees this as its `View`."""
 
-    def __init__(self, app: VampApp, chat: Chat) -> None:
-        self._app, self.post, self.chat = app, app.post, chat
+    def __init__(self, app: Layout, session: Session) -> None:
+        self._app, self.session = app, session
+        session.service.on_notice = lambda text: self.print(Text(clean(text), "yellow"))
         self.story: Story | None = None
         self.facts = Facts(self)
         self.outgoing = Outgoing()
         self.busy = self.stopping = False
         self._queue: queue.SimpleQueue[Job] = queue.SimpleQueue()
-        self._queue.put(partial(self.switch, chat))
-        self._queue.put(end_launch)
-        self._queue.put(self._recall_prompts)
+        self._queue.put(partial(self.switch, session))
+        self._queue.put(_end_launch)
+        self._queue.put(partial(self.aside, self._recall_prompts))
+
+    @property
+    def working(self) -> bool:
+        return bool(self.busy or self.outgoing or (self.story and self.story.running))
+
+    def post(self, action: Job) -> None:
+        self._app.post(action)
 
     def start(self) -> None:
         self.aside(self._work)
@@ -57,7 +66,7 @@ class Link:
     def stop(self) -> None:
         def stop() -> None:
             try:
-                self.chat.stop()
+                self.session.stop()
             finally:
                 self.post(partial(setattr, self, "stopping", False))
 
@@ -70,7 +79,7 @@ class Link:
     def answer(self, approval: str, answer: Answer) -> None:
         def send() -> None:
             try:
-                self.chat.answer(approval, *answer)
+                self.session.answer(approval, *answer)
             except VampError:
                 self.post(partial(self._app.approval.answered.discard, approval))
                 raise
@@ -78,10 +87,19 @@ class Link:
 
         self.aside(send)
 
-    def suggest(self, text: str) -> None:
+    def suggest(self) -> None:
+        menu, text = self._app.completions, self._app.prompt.before_cursor
+        if text != menu.wanted:
+            menu.wanted = text
+            if text.startswith("/") or "@" in text.rpartition(" ")[2]:
+                self.aside(partial(self._suggest, text))
+            else:
+                menu.close()
+
+    def _suggest(self, text: str) -> None:
         from vamp.cli.slash.completion import suggest
 
-        self.post(partial(self._app.completions.offer, text, suggest(self.chat, text)))
+        self.post(partial(self._app.completions.offer, text, suggest(self.session, text)))
 
     def _work(self) -> None:
         while True:
@@ -94,9 +112,8 @@ class Link:
             self.print(Text(describe_error(error), "red"))
 
     def _recall_prompts(self) -> None:
-        from vamp.cli.history import past_prompts
-
-        self.aside(lambda: self.post(partial(self._app.prompt.past.extend, past_prompts(self.chat))))
+        prompts = self.session.service.stored.prompts(self.session.cwd)
+        self.post(partial(self._app.prompt.past.extend, map(clean, prompts)))
 
     def _submit(self, text: str, message: Message | None, echo: bool) -> None:
         from vamp.cli.slash.dispatch import submit
@@ -107,7 +124,7 @@ class Link:
         self.busy = True
         self.post(lambda: None)
         try:
-            if (sent := submit(self.chat, self, text)) and message:
+            if (sent := submit(self.session, self, text)) and message:
                 self._with_story(lambda story: self.outgoing.accepted(message, sent.id, story.tree.by_uuid))
         except Exception:
             if message:
@@ -127,27 +144,27 @@ class Link:
         if not self._app.prompt.text:
             self._app.prompt.set(clean(message.text))
 
-    def _receive(self, story: Story, line: Line) -> None:
+    def _receive(self, story: Story, update: Update) -> None:
         def take() -> None:
             if story is self.story:
                 jobs_started = story.jobs_started
-                self.outgoing.take(line)
-                if news := story.take(line):
+                self.outgoing.take(update)
+                if news := story.take(update):
                     self._app.announce(news)
                 if story.jobs_started > jobs_started and not self.facts.jobs:
                     self.aside(partial(self.facts.count_jobs, story))
 
         self.post(take)
-        if line.get("event", {}).get("type") in DESCRIBED_BY:
+        if update.kind == "event" and update.event.type in DESCRIBED_BY:
             self.aside(self.facts.describe)
-        elif line["kind"] == "reconnecting":
+        elif update.kind == "reconnecting":
             self.aside(partial(self.facts.await_service, story))
 
     def _follow_again(self) -> None:
         """After the service was stopped, once the user has asked for something."""
-        if (story := self.story) and story.lost and self.chat.service.files.supervised():
+        if (story := self.story) and story.lost and self.session.service.files.supervised():
             story.lost = False
-            self.chat.watch(partial(self._receive, story), story.tree.seq)
+            self.session.watch(partial(self._receive, story), story.tree.seq)
 
     def _with_story(self, action: Callable[[Story], None]) -> None:
         self.post(lambda: action(self.story) if self.story else None)
@@ -167,17 +184,17 @@ class Link:
     def set_draft(self, text: str) -> None:
         self.post(partial(self._app.prompt.set, text))
 
-    def switch(self, chat: Chat) -> None:
+    def switch(self, session: Session) -> None:
         from vamp.cli.tui.story import Story
 
         try:
-            tree = chat.own_tree()
+            tree = session.own_tree()
         except Exception as error:
             if self.story:
                 raise
             self.post(partial(self._app.crash, error))
             return
-        story = Story(chat.session, tree, Entry(help.opening(chat.cwd), gap=False))
+        story = Story(session.id, tree, Entry(help.opening(session.cwd), gap=False))
 
         def show() -> None:
             self.story = story
@@ -187,11 +204,18 @@ class Link:
             if story.jobs_started:
                 self.aside(partial(self.facts.count_jobs, story))
 
-        self.chat.unwatch()
-        self.chat = chat
+        self.session.unwatch()
+        self.session = session
         self.post(show)
-        chat.watch(partial(self._receive, story), tree.seq)
+        session.watch(partial(self._receive, story), tree.seq)
         self.aside(self.facts.describe)
 
     def exit(self) -> None:
         self.post(self._app.exit)
+
+
+def _end_launch() -> None:
+    """Modules and a long session's events last, so the collector need never go through them."""
+    if not gc.isenabled():
+        gc.freeze()
+        gc.enable()

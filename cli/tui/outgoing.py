@@ -2,8 +2,10 @@
 
 from collections.abc import Container, Iterator
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from vamp.cli.chat import Line
+if TYPE_CHECKING:
+    from vamp.protocol.live import Update
 
 
 @dataclass(eq=False)
@@ -34,9 +36,11 @@ class Outgoing:
         if id in recorded:
             self.drop(message)
 
-    def take(self, line: Line) -> None:
-        if line["kind"] == "lost":
+    def take(self, update: Update) -> None:
+        from vamp.protocol.events import UserMessage
+
+        if update.kind == "lost":
             self._messages = []
-        elif (event := line.get("event", {})).get("type") == "user_message":
-            known = event["uuid"], event["data"]["content"]
+        elif update.kind == "event" and isinstance(update.event.data, UserMessage):
+            known = update.event.uuid, update.event.data.content
             self.drop(next((each for each in self._messages if (each.id or each.text) in known), None))

@@ -9,7 +9,7 @@ from vamp.cli.tui.menu import Panel
 
 if TYPE_CHECKING:
     from vamp.cli.tui.story import Story
-    from vamp.protocol.requests import Description
+    from vamp.protocol.replies import Description
 
 NEARLY_FULL = 0.8
 
@@ -24,7 +24,11 @@ class StatusBar(Panel):
             left.append((2, Text(line(described.model, 40), "cyan")))
             left.append((1, Text("no sandbox", "red")) if bare else (5, Text(f"sandbox: {described.sandbox}", "dim")))
         left += [(3, Text(count(jobs, "job"), "yellow"))] * bool(jobs)
-        right = _usage(story, described) if story and story.tree.spent.steps else [(7, Text("/help", "dim"))]
+        right = (
+            _usage(story, described)
+            if story and (story.tree.spent.steps or story.tree.spent.cost)
+            else [(7, Text("/help", "dim"))]
+        )
         for rank in range(7, -1, -1):
             ends = [Text(" · ", "dim").join(_plain(text) for at, text in side if at <= rank) for side in (left, right)]
             if (space := self.room - ends[0].cell_len - ends[1].cell_len) >= 2:

@@ -5,11 +5,10 @@ import time
 from rich.console import RenderableType
 from rich.text import Text
 
-from vamp.cli.chat import Line
 from vamp.cli.render import tools
 from vamp.cli.render.text import clean, line
 from vamp.cli.render.transcript import remark
-from vamp.cli.render.underway import Underway, parse_update
+from vamp.cli.render.underway import Underway
 from vamp.cli.tui.entries import Hanging, Message, Reply, Thought, Tool
 from vamp.cli.tui.pager import Entry, pieces
 from vamp.protocol import events as e
@@ -62,22 +61,19 @@ class Story:
             return  # such as one fault, met by two requests
         self._settled += pieces(content, gap=gap) if isinstance(content, Text) else [Entry(content, gap=gap)]
 
-    def take(self, raw: Line) -> str | None:
+    def take(self, update: live.Update) -> str | None:
         """Gives the news that deserves a bell, if this is any."""
-        self.underway.reconnecting, self.lost = raw["kind"] == "reconnecting", raw["kind"] == "lost"
-        if self.underway.reconnecting:
-            self.underway.output = {}  # a new worker sends it from the start
-        if self.lost:
-            self.print(Text(clean(raw["message"]), "red"))
-        match update := parse_update(raw):
+        self.underway.reconnecting, self.lost = False, isinstance(update, live.Lost)
+        match update:
             case live.Recorded(event=event):
                 return self._take_event(event)
             case live.Notice(text=text):
                 self.print(Text(clean(text), "yellow"))
+            case live.Lost(message=message):
+                self.print(Text(clean(message), "red"))
             case live.ReplyStarted():
                 self._reply = Reply()
-        if update:
-            self.underway.take(update)
+        self.underway.take(update)
         if isinstance(update, live.ToolOutput) and (tool := self._tools.get(update.call_id)):
             tool.output = self.underway.output[update.call_id]
             tool.changed()

@@ -1,6 +1,6 @@
 import pytest
 
-from vamp.cli.piped import MOST_BYTES, decode
+from vamp.cli.plain.piped import MOST_BYTES, decode
 from vamp.protocol.errors import UsageError
 
 TEXT = "Die Größe der Straße ändert sich für alle Gäste.\n"

@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rich.console import Console
 
-from vamp.cli.asker import Answer, parse_answer
-from vamp.cli.listings import branch_lines
 from vamp.cli.plain.greeting import numbered
 from vamp.cli.render import tools
+from vamp.cli.render.answers import Answer, parse_answer
+from vamp.cli.render.listings import branch_lines
 from vamp.cli.render.markdown import Prose, last_lines
 from vamp.cli.render.text import clean, exact, line
 from vamp.cli.render.underway import Underway

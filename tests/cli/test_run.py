@@ -57,6 +57,7 @@ def test_the_request_leaves_before_anything_slow_is_loaded(vamp, model):
     loaded = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
     assert "typer" in loaded and not loaded & {"pydantic", "rich", "prompt_toolkit", "asyncio"}
     assert vamp.wait_for(done.stdout.strip(), "turn_end")["outcome"] == "done"
+    assert "pydantic" not in vamp("run", "again", "--detach", "--resume", done.stdout.strip()).stderr
 
 
 def test_the_exit_status_says_how_the_turn_ended(vamp, model):

@@ -8,9 +8,8 @@ from PIL import Image
 
 from tests.cli.test_terminal import messages, session_of
 from tests.support.driver import data_of, model_entry
-from vamp.cli.chat import Chat
-from vamp.cli.service import Service
 from vamp.cli.slash.completion import suggest
+from vamp.client import Client
 from vamp.scripted import Reply, call
 from vamp.settings.programs.install import ensure_program
 
@@ -101,4 +100,4 @@ async def test_completion(session, workspace, monkeypatch, typed, offered):
     (workspace / "pic 1.png").touch()
     (workspace / ".gitignore").write_text("*.log\n*.png\n")
     monkeypatch.chdir(workspace)
-    assert [each.text for each in suggest(Chat(service=Service(session.home)), typed)] == offered
+    assert [each.text for each in suggest(Client(session.home).new(), typed)] == offered

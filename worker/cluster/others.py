@@ -5,26 +5,25 @@ from collections.abc import Awaitable
 from contextlib import aclosing
 from typing import Any
 
-import orjson
+from pydantic_core import from_json
 
-from vamp.protocol.cluster import Card, ForgetHost, Identity, ListOthers, ListOwn
+from vamp.protocol import requests as r
+from vamp.protocol.cluster import Card, Identity
 from vamp.protocol.errors import Exit, UsageError, VampError
-from vamp.protocol.listings import Summary
+from vamp.protocol.listings import Cluster, Host, Summary
 from vamp.protocol.live import Notice
-from vamp.protocol.requests import Accepted
-from vamp.records.sessions import list_sessions, pick, session_ids
+from vamp.records.sessions import lineage, list_sessions, pick, session_ids
 from vamp.settings.service.cluster import host_name
 from vamp.worker.cluster.access import Unreachable, check, watched
 from vamp.worker.cluster.admission import LEFT_IF_AWAY, READS, check_request, names_folder, offered
 from vamp.worker.cluster.calling import Caller, Lost
 from vamp.worker.cluster.directory import Directory
-from vamp.worker.routes.approvals import _lineage
-from vamp.worker.server import Connection, dispatch
+from vamp.worker.routes.table import Connection, Routes, dispatch
 from vamp.worker.sessions import Sessions, is_session_id
 from vamp.worker.workflows import patiently
 
-NEEDS_TEMPORAL = LEFT_IF_AWAY | {"ping"}  # these would wait out a partition in silence
-ABOUT_CLUSTER = {ListOthers.op, ForgetHost.op}
+NEEDS_TEMPORAL = LEFT_IF_AWAY | {r.Ping.op}  # these would wait out a partition in silence
+ABOUT_CLUSTER = {r.ListOthers.op, r.ForgetHost.op}
 
 
 class Others:
@@ -37,20 +36,37 @@ class Others:
         """Each host that shares this home's key, and whether it is away. One that is there lists its sessions anew."""
 
         async def ask(card: Card) -> tuple[Card, bool] | None:
-            async with aclosing(self._caller.call(card, {"op": ListOwn.op, "id": "", "cwd": "/"})) as lines:
+            async with aclosing(self._caller.call(card, {"op": r.ListOwn.op, "id": "", "cwd": "/"})) as lines:
                 try:
                     line = await anext(lines)
                 except Lost:
                     line = None
                 except UsageError:
                     return None
-            rows = orjson.loads(line).get("value") if line else None
+            rows = from_json(line).get("value") if line else None
             return (card, True) if rows is None else (card.model_copy(update={"sessions": rows}), False)
 
         cards = [card for card in (await self.directory.cards()).values() if card and card.id != self.me.id]
         return [answer for answer in await asyncio.gather(*map(ask, cards)) if answer]
 
-    async def dispatch(self, fields: dict[str, Any], connection: Connection) -> object:
+    async def list_others(self, request: r.ListOthers, connection: Connection) -> Cluster:
+        surveyed, names = await asyncio.gather(self.survey(), self.directory.names())
+        hosts = {name: Host(name=name, status="other key", folders=[]) for name in names}
+        hosts[self.me.name] = Host(name=self.me.name, status="this home", folders=self.me.folders)
+        for card, away in surveyed:
+            hosts[card.name] = Host(name=card.name, status="away" if away else "present", folders=card.folders)
+        sessions = [_placed(row, card.name, away) for card, away in surveyed for row in card.sessions]
+        return Cluster(hosts=[hosts[name] for name in sorted(hosts)], sessions=sessions)
+
+    async def forget_host(self, request: r.ForgetHost, connection: Connection) -> None:
+        directory, name = self.directory, host_name(request.name)
+        if not (owner := await directory.owner(name)):
+            raise UsageError(f"No host has the name {name!r}. `vamp hosts` lists them.")
+        if await directory.is_present(Identity(id=owner, name=name)):
+            raise VampError(f"{name} is running. Stop it first.")
+        await directory.release(name)
+
+    async def dispatch(self, fields: dict[str, Any], connection: Connection, routes: Routes) -> object:
         try:
             if host := await watched(self.client, self._locate(fields)):
                 forwarding = watched(self.client, self._forward(host, fields, connection))
@@ -59,12 +75,12 @@ class Others:
             if fields["op"] in NEEDS_TEMPORAL:
                 await check(self.client)
         except Unreachable as error:
-            if fields["op"] != "follow":
+            if fields["op"] != r.Follow.op:
                 raise
             await connection.send(Notice(text=f"{error} Waiting for it."))
             await _while_heard(patiently(self.directory.names), connection)
             raise Lost from None
-        answering = dispatch(fields, connection)
+        answering = dispatch(fields, connection, routes)
         return await (watched(self.client, answering) if fields["op"] in ABOUT_CLUSTER else answering)
 
     async def _locate(self, fields: dict[str, Any]) -> Card | None:
@@ -118,7 +134,7 @@ class Others:
             request["cwd"] = "/"
         async with aclosing(self._caller.call(host, request)) as lines:
             async for line in lines:
-                update: Any = None if line is None else orjson.loads(line)
+                update: Any = None if line is None else from_json(line)
                 match update:
                     case None if fields["op"] in LEFT_IF_AWAY and not fields.get("new"):
                         await connection.send(Notice(text=f"{host.name} is away. This takes effect on its return."))
@@ -127,7 +143,7 @@ class Others:
                         if not told:
                             await connection.send(Notice(text=f"{host.name} is away. The session waits for it."))
                     case {"kind": "result", "value": value}:
-                        return value | {"host": host.name} if fields["op"] == "open" else value
+                        return value | {"host": host.name} if fields["op"] == r.Open.op else value
                     case {"kind": "error", "message": message, "status": status}:
                         raise VampError(message, Exit(status))
                     case _:
@@ -149,14 +165,23 @@ def _answerable(rows: list[Summary]) -> dict[str, list[str]]:
     """The pending approvals that each id stands for: an approval's own, or that of a session that waits for it."""
     by_id, ids = {row["id"]: row for row in rows}, dict[str, list[str]]()
     for approval in (row["approval"] for row in rows if row["approval"]):
-        for id in (approval["id"], *_lineage(approval["session"], by_id)):
+        for id in (approval["id"], *lineage(approval["session"], by_id)):
             ids.setdefault(id, []).append(approval["id"])
     return ids
 
 
 def _provisional(host: Card, fields: dict[str, Any]) -> object:
     """The result of a request that has been left for its host."""
-    if fields["op"] == "send":
-        return Accepted(session=fields["session"], seq=0)
+    if fields["op"] == r.Send.op:
+        return r.Accepted(session=fields["session"], seq=0)
     approvals = (row["approval"] for row in host.sessions if row["approval"])
     return next((approval for approval in approvals if approval["id"] == fields.get("approval")), None)
+
+
+def _placed(row: Summary, host: str, away: bool) -> Summary:
+    return row | {
+        "host": host,
+        "away": away,
+        "status": "waiting" if away and row["status"] in ("running", "sleeping") else row["status"],
+        "approval": row["approval"] | {"host": host, "away": away} if row["approval"] else None,
+    }

@@ -16,7 +16,7 @@ from vamp.protocol.cluster import SERVE, Identity, Piece, Pull
 from vamp.settings.home import write_private
 from vamp.settings.service.cluster import cluster_folder
 from vamp.worker.cluster.admission import LONGEST_WAIT, READS, admitted
-from vamp.worker.server import Connection, as_lines, dispatch, last_line
+from vamp.worker.routes.table import Connection, as_lines, dispatch, last_line
 from vamp.worker.sessions import Sessions
 
 LARGEST_PIECE = 400_000  # characters, of at most 4 bytes: Temporal refuses a payload of 2 MB

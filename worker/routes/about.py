@@ -1,26 +1,27 @@
 """Requests that only look."""
 
-from typing import Any
-
 from vamp.activities.base.log.session_log import SessionLog
 from vamp.activities.sandbox.commands import sandbox_choice
 from vamp.activities.steps.family import spent_by
 from vamp.activities.steps.model import model_chain
 from vamp.activities.steps.session import Session
 from vamp.activities.tools.registry import offered_tools
+from vamp.protocol import listings
 from vamp.protocol import requests as r
+from vamp.protocol.config import Config
+from vamp.protocol.replies import Description
 from vamp.settings.trust import trust_notices
 from vamp.worker.opening import check_models, foresee, model_notices
-from vamp.worker.server import Connection, route
+from vamp.worker.routes.table import Connection, route
 from vamp.worker.workflows import patiently
 
 
 @route
-async def describe(request: r.Describe, connection: Connection) -> r.Description:
+async def describe(request: r.Describe, connection: Connection) -> Description:
     session = await foreseen(request, connection)
     check_models(session)
     model, sandbox, log = model_chain(session)[0], await sandbox_choice(session), session.log
-    return r.Description(
+    return Description(
         options=session.options,
         model=model.name,
         models=list(session.config.models),
@@ -36,18 +37,18 @@ async def describe(request: r.Describe, connection: Connection) -> r.Description
 
 
 @route
-async def tools(request: r.ListTools, connection: Connection) -> list[dict[str, str]]:
+async def tools(request: r.ListTools, connection: Connection) -> list[listings.Tool]:
     offered = await offered_tools(await foreseen(request, connection))
     return [{"name": tool.name, "description": tool.description} for tool in offered]
 
 
 @route
-async def config(request: r.ShowConfig, connection: Connection) -> dict[str, Any]:
-    return (await foreseen(request, connection)).config.model_dump(exclude_none=True)
+async def config(request: r.ShowConfig, connection: Connection) -> Config:
+    return (await foreseen(request, connection)).config
 
 
 @route
-async def check_sandbox(request: r.CheckSandbox, connection: Connection) -> dict[str, object]:
+async def check_sandbox(request: r.CheckSandbox, connection: Connection) -> listings.Sandbox:
     choice = await sandbox_choice(await foreseen(request, connection))
     return {
         "name": choice.name,
@@ -66,7 +67,7 @@ async def handover(request: r.Handover, connection: Connection) -> dict[str, dic
     return connection.sessions.environments.known
 
 
-async def foreseen(request: r.Describe, connection: Connection) -> Session:
+async def foreseen(request: r.Inquiry, connection: Connection) -> Session:
     sessions = connection.sessions
     log = await sessions.find(request.session) if request.session else SessionLog(sessions.home, request.id)
     return foresee(sessions, log, request, request.flags)

@@ -5,11 +5,11 @@ from vamp.activities.base.log.session_log import SessionLog
 from vamp.protocol import events as e
 from vamp.protocol import requests, signals
 from vamp.protocol.errors import UsageError, VampError
-from vamp.protocol.listings import Approval, Summary
+from vamp.protocol.listings import Approval
 from vamp.protocol.views import approval_of
-from vamp.records.sessions import list_sessions, pick
+from vamp.records.sessions import lineage, list_sessions, pick
 from vamp.worker.opening import folder_is_gone
-from vamp.worker.server import Connection, route
+from vamp.worker.routes.table import Connection, route
 from vamp.worker.sessions import Sessions
 
 
@@ -19,8 +19,15 @@ async def answer(request: requests.Answer, connection: Connection) -> Approval:
     log, id = await _find(sessions, request)
     if request.approved and not Path(log.tree.state.options.cwd).is_dir():
         raise folder_is_gone(log)
-    decision = request.model_dump(include={"approved", "reason", "always"})
-    await sessions.deliver(log, signals.Answer(id=request.id, session=log.session, approval=id, **decision))
+    signal = signals.Answer(
+        id=request.id,
+        session=log.session,
+        approval=id,
+        approved=request.approved,
+        reason=request.reason,
+        always=request.always,
+    )
+    await sessions.deliver(log, signal)
     said = [event.data for event in log.tree.events if getattr(event.data, "id", None) == id]
     match said:
         case [e.InterruptRequest() as asked, e.InterruptResponse(answer=request.id)]:
@@ -50,14 +57,10 @@ async def _find(sessions: Sessions, request: requests.Answer) -> tuple[SessionLo
         candidates = set(summaries)
     id = pick(request.approval, candidates, "pending approval or session", "vamp approvals")
     if id in summaries:
-        pending = [approval for approval, owner in owners.items() if id in _lineage(owner, summaries)]
+        pending = [approval for approval, owner in owners.items() if id in lineage(owner, summaries)]
         if not pending:
             raise VampError(f"Session {id} has no pending approval. It may have been answered already.")
         if len(pending) > 1:
             raise UsageError(f"Session {id} has several pending approvals: {', '.join(pending)}. Name one.")
         id = pending[0]
     return await sessions.find((owners | answered)[id]), id
-
-
-def _lineage(session: str | None, summaries: dict[str, Summary]) -> list[str]:
-    return [session, *_lineage(summaries[session]["parent"], summaries)] if session and session in summaries else []

@@ -10,7 +10,7 @@ from vamp.activities.steps.session import Session
 from vamp.activities.workspace.git.calls import user_git
 from vamp.protocol.batches import Batch, Ticket
 from vamp.protocol.errors import UsageError
-from vamp.protocol.options import Flags
+from vamp.protocol.flags import Flags
 from vamp.protocol.requests import Request
 from vamp.protocol.steps import WORKFLOW_TASK_SECONDS
 from vamp.settings.trust import trust_notices
@@ -25,9 +25,9 @@ async def vet(sessions: Sessions, request: Request, prompt: str, flags: Flags) -
         raise UsageError("The request's id must be a UUID.")
     if not prompt.strip():
         raise UsageError("The prompt is empty.")
-    if flags.until is not None and not flags.until.strip():
+    if "until" in flags and not flags["until"].strip():
         raise UsageError("--until is empty. Give it a command, such as `pytest -q`.")
-    if flags.mode == "plan":
+    if flags.get("mode") == "plan":
         raise UsageError("--plan has no use here: your files stay as they are until you take the result.")
     session = foresee(sessions, SessionLog(sessions.home, request.id), request, flags)
     await user_git(session.workspace, session.env)

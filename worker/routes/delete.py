@@ -9,8 +9,8 @@ from vamp.protocol.requests import Delete
 from vamp.protocol.tree import Tree
 from vamp.records.sessions import list_sessions
 from vamp.settings.home import write_private
+from vamp.worker.routes.table import Connection, route
 from vamp.worker.routes.turns import halt
-from vamp.worker.server import Connection, route
 from vamp.worker.sessions import Sessions
 
 

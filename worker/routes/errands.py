@@ -10,17 +10,18 @@ from vamp.protocol import events as e
 from vamp.protocol import requests as r
 from vamp.protocol import signals as s
 from vamp.protocol.errors import UsageError, VampError
-from vamp.protocol.options import Flags
+from vamp.protocol.flags import Flags
+from vamp.protocol.replies import Forked
 from vamp.protocol.views import turn_starts, user_messages
+from vamp.worker.routes.table import Connection, route
 from vamp.worker.routes.turns import apply_flags, log_for
-from vamp.worker.server import Connection, route
 from vamp.worker.sessions import Sessions, current
 
 LINK_TRIES = 100
 
 
 @route
-async def fork(request: r.Fork, connection: Connection) -> r.Forked:
+async def fork(request: r.Fork, connection: Connection) -> Forked:
     sessions = connection.sessions
     log = await sessions.find(request.session)
     done = log.tree.by_uuid.get(request.id)
@@ -39,7 +40,7 @@ async def fork(request: r.Fork, connection: Connection) -> r.Forked:
         await asyncio.sleep(0.01)
     report = "" if request.worktree else _data(log, request, e.Fork).report
     cwd = made.tree.state.options.cwd
-    return r.Forked(session=made.session, branch=made.tree.current, cwd=cwd, text=message.content, report=report)
+    return Forked(session=made.session, branch=made.tree.current, cwd=cwd, text=message.content, report=report)
 
 
 @route

@@ -3,7 +3,7 @@ import re
 from vamp.activities.sandbox.jobs import find_job
 from vamp.protocol.events import ToolResult
 from vamp.protocol.jobs import ListJobs
-from vamp.worker.server import Connection, route
+from vamp.worker.routes.table import Connection, route
 
 _STARTED = re.compile(r"Started job (\w+)")
 

@@ -1,14 +1,14 @@
 """Requests that start language servers."""
 
 from vamp.activities.tools.lsp.check import check, languages_in_use
-from vamp.protocol.lsp import CheckServers
+from vamp.protocol.lsp import CheckServers, ServerCheck
 from vamp.settings.programs.language_servers import language_named
 from vamp.worker.routes.about import foreseen
-from vamp.worker.server import Connection, route
+from vamp.worker.routes.table import Connection, route
 
 
 @route
-async def check_servers(request: CheckServers, connection: Connection) -> list[dict[str, object]]:
+async def check_servers(request: CheckServers, connection: Connection) -> list[ServerCheck]:
     session = await foreseen(request, connection)
     languages = [language_named(name) for name in request.languages] or await languages_in_use(session)
     return [await check(session, language) for language in languages]

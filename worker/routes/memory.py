@@ -1,14 +1,14 @@
 """Requests that need an embedding model."""
 
 from vamp.activities.tools.memory.search import search
-from vamp.protocol.memory import SearchMemories
+from vamp.protocol.memory import Matches, SearchMemories
 from vamp.worker.routes.about import foreseen
-from vamp.worker.server import Connection, route
+from vamp.worker.routes.table import Connection, route
 
 SEARCH_SECONDS = 30  # a person who asks can wait for a download
 
 
 @route
-async def search_memories(request: SearchMemories, connection: Connection) -> dict[str, object]:
+async def search_memories(request: SearchMemories, connection: Connection) -> Matches:
     found = await search(await foreseen(request, connection), request.query, SEARCH_SECONDS)
-    return {"memories": [list(memory) for memory in found.memories], "keywords_only": found.keywords_only}
+    return {"numbers": [memory.number for memory in found.memories], "keywords_only": found.keywords_only}

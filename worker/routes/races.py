@@ -13,7 +13,7 @@ from vamp.protocol.errors import UsageError
 from vamp.protocol.events import Event, InterruptRequest
 from vamp.records.batches import find_race
 from vamp.worker.routes.batches import launch, notices_for, vet
-from vamp.worker.server import Connection, route
+from vamp.worker.routes.table import Connection, route
 
 
 @route
@@ -21,13 +21,13 @@ async def start_race(request: r.StartRace, connection: Connection) -> list[str]:
     sessions, flags = connection.sessions, request.flags
     if not 2 <= len(request.models) <= r.MOST_ATTEMPTS:
         raise UsageError(f"A race takes 2 to {r.MOST_ATTEMPTS} models, such as --models A,B. One may be named twice.")
-    if request.first and not flags.until:
+    if request.first and not flags.get("until"):
         raise UsageError("--first needs a check to pass. Give one with --until.")
-    if flags.model or flags.add_dirs:
+    if flags.get("model") or flags.get("add_dirs"):
         raise UsageError("A race takes --models in place of --model, and no --add-dir: its attempts would share that.")
     attempts = []
     for name in request.models:
-        session = await vet(sessions, request, request.prompt, flags.model_copy(update={"model": name}))
+        session = await vet(sessions, request, request.prompt, flags | {"model": name})
         attempts.append(Attempt(session=str(uuid7()), model=model_chain(session)[0].name, asked_for=name))
     ledger = sessions.host.ledger
     sessions.set_environment(request.id, request.env)

@@ -12,7 +12,7 @@ from vamp.protocol.errors import UsageError, VampError
 from vamp.protocol.steps import WORKFLOW_TASK_SECONDS
 from vamp.records.batches import find_schedule
 from vamp.worker.routes.batches import launch, notices_for, vet
-from vamp.worker.server import Connection, route
+from vamp.worker.routes.table import Connection, route
 from vamp.worker.sessions import Sessions, is_session_id
 from vamp.worker.workflows import patiently
 
@@ -23,9 +23,9 @@ CATCH_UP_WINDOW = timedelta(minutes=1)  # `ring` sees to what is older, once
 async def add_schedule(request: r.AddSchedule, connection: Connection) -> list[str]:
     sessions, now = connection.sessions, datetime.now(UTC)
     cron = r.checked_cron(request.cron, request.timezone, now)
-    if request.flags.policy == "ask":
+    if request.flags.get("policy") == "ask":
         raise UsageError("Nobody is there to answer --ask in a scheduled run. Review its branch instead.")
-    flags = request.flags.model_copy(update={"policy": "yes" if request.flags.policy == "yes" else "unattended"})
+    flags = request.flags | {"policy": "yes" if request.flags.get("policy") == "yes" else "unattended"}
     session = await vet(sessions, request, request.prompt, flags)
     task, model = Task(prompt=request.prompt, options=session.options), model_chain(session)[0].name
     schedule = r.Schedule(id=request.id, created=now, cron=cron, timezone=request.timezone, task=task, model=model)

@@ -18,13 +18,13 @@ from vamp.protocol import requests as r
 from vamp.protocol import signals
 from vamp.protocol.base import stable_id
 from vamp.protocol.errors import Exit, UsageError, VampError
+from vamp.protocol.flags import Flags
 from vamp.protocol.live import Recorded
-from vamp.protocol.options import Flags
 from vamp.protocol.parts import ToolCall
 from vamp.protocol.state import State
 from vamp.settings.home import private_dir
 from vamp.worker.opening import check_models, foresee, model_notices, settings_for
-from vamp.worker.server import Connection, route
+from vamp.worker.routes.table import Connection, route
 from vamp.worker.sessions import Sessions, is_session_id
 
 
@@ -98,7 +98,7 @@ async def log_for(sessions: Sessions, session: str, *, new: bool) -> SessionLog:
 
 async def apply_flags(sessions: Sessions, log: SessionLog, request: r.Request, flags: Flags) -> Session:
     session = foresee(sessions, log, request, flags)
-    if flags.model:
+    if flags.get("model"):
         check_models(session)
     await put_in_force(sessions, session, request)
     return session
@@ -158,7 +158,7 @@ async def follow(request: r.Follow, connection: Connection) -> None:
 
 
 @route
-async def stop(request: r.Stop, connection: Connection) -> bool:
+async def stop(request: r.Stop, connection: Connection) -> bool | None:
     return await halt(connection.sessions, await connection.sessions.find(request.session))
 
 

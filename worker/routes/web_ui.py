@@ -6,22 +6,17 @@ local storage. A cookie would not do: browsers send it to every port of the host
 
 import secrets
 import socket
-from typing import TYPE_CHECKING
 
 from google.protobuf import json_format
 from temporalio.api.common.v1 import Payloads
 from temporalio.client import Client
 
-from vamp.activities.warm import Resource
 from vamp.protocol.errors import VampError
 from vamp.protocol.requests import WebUi
 from vamp.settings.home import Home
 from vamp.settings.service.files import ServiceFiles
-from vamp.worker.server import Connection, route
+from vamp.worker.routes.table import Connection
 from vamp.worker.sessions import current
-
-if TYPE_CHECKING:
-    from aiohttp import web
 
 LARGEST_BODY = 64 * 2**20
 PER_HOP = {"host", "connection", "content-length", "transfer-encoding"}
@@ -32,29 +27,25 @@ location.replace(location.origin + "/namespaces/" + location.hash.slice(1));
 </script>"""
 
 
-@route
-async def web_ui(request: WebUi, connection: Connection) -> str:
-    sessions = connection.sessions
-    client, page = sessions.workflows.client, "workflows"
-    if request.session:
-        page += "/" + current(await sessions.find(request.session)).workflow_id.replace("/", "%2F")
-    return f"{await sessions.host.warm[Proxy].entrance(client)}#{client.namespace}/{page}"
+class Proxy:
+    """It starts when a link is first asked for."""
 
-
-class Proxy(Resource):
     def __init__(self, home: Home) -> None:
-        super().__init__(home)
-        self._entrance = ""
+        self._home, self._entrance = home, ""
 
-    async def entrance(self, client: Client) -> str:
+    async def link(self, request: WebUi, connection: Connection) -> str:
+        sessions = connection.sessions
+        client, page = sessions.workflows.client, "workflows"
+        if request.session:
+            page += "/" + current(await sessions.find(request.session)).workflow_id.replace("/", "%2F")
         self._entrance = self._entrance or await self._start(client)
-        return self._entrance
+        return f"{self._entrance}#{client.namespace}/{page}"
 
     async def _start(self, client: Client) -> str:
         from aiohttp import ClientSession, DummyCookieJar, web
         from yarl import URL
 
-        port, codec = ServiceFiles(self.home).read().get("ui_port"), client.data_converter.payload_codec
+        port, codec = ServiceFiles(self._home).read().get("ui_port"), client.data_converter.payload_codec
         if not (port and codec):
             raise VampError("A cluster has a web UI of its own, and vamp runs none.")
         token = secrets.token_urlsafe(24)

@@ -6,7 +6,7 @@ from vamp.activities.steps.session import Session
 from vamp.activities.tools.tool import Arguments, Call, Handoff, Intent, Output, Tool, ToolError
 from vamp.protocol import events as e
 from vamp.protocol.base import stable_id
-from vamp.protocol.options import Mode
+from vamp.protocol.flags import Mode
 from vamp.protocol.parts import Details
 from vamp.protocol.steps import Start
 from vamp.protocol.views import last_answer

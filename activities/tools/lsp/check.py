@@ -8,6 +8,7 @@ from vamp.activities.tools.lsp.source import Unavailable
 from vamp.activities.tools.tool import ToolError
 from vamp.activities.workspace.files.ripgrep import list_files
 from vamp.protocol.errors import UsageError
+from vamp.protocol.lsp import ServerCheck
 from vamp.settings.programs.languages import LANGUAGES, Language, language_of
 
 
@@ -21,7 +22,7 @@ async def languages_in_use(session: Session) -> list[Language]:
     return [language for language in LANGUAGES if language in used]
 
 
-async def check(session: Session, language: Language) -> dict[str, object]:
+async def check(session: Session, language: Language) -> ServerCheck:
     """Restarts the server, which then stays warm for the folder's sessions."""
     try:
         launch = (await session.warm[Pool].ready(session, language, session.workspace, afresh=True)).launch

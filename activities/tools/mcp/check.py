@@ -3,21 +3,23 @@
 import asyncio
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 from vamp.activities.tools.mcp import catalog
 from vamp.activities.tools.mcp.launch import Launch
 from vamp.activities.tools.mcp.servers import Servers
 from vamp.activities.tools.mcp.specs import tool_name
 from vamp.protocol.errors import UsageError
+from vamp.protocol.mcp import ServerCheck
 from vamp.settings.mcp.config import Entry, load_servers
 
 
-async def check_servers(servers: Servers, folder: Path, env: Mapping[str, str]) -> list[dict[str, Any]]:
-    async def check(entry: Entry) -> dict[str, Any]:
-        row = {"name": entry.name, "file": str(entry.file), "target": entry.target, "tools": [], "problems": []}
+async def check_servers(servers: Servers, folder: Path, env: Mapping[str, str]) -> list[ServerCheck]:
+    async def check(entry: Entry) -> ServerCheck:
+        row = ServerCheck(
+            name=entry.name, file=str(entry.file), target=entry.target, tools=[], problems=[], status="disabled"
+        )
         if entry.config.disabled:
-            return row | {"status": "disabled"}
+            return row
         try:
             server = servers.get(Launch.of(servers.home, entry, folder, env))
             await asyncio.wait_for(server.update(), catalog.PATIENCE_SECONDS)

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import ConfigDict, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from vamp.protocol.base import Model
-from vamp.protocol.options import Backend
+from vamp.protocol.flags import Backend
 
 
 class Section(Model):

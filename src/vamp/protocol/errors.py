@@ -22,3 +22,12 @@ class UsageError(VampError):
 
     def __init__(self, message: str) -> None:
         super().__init__(message, Exit.USAGE)
+
+
+def explain(error: Exception) -> str:
+    """Any error, in words for the user."""
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}."
+    if isinstance(error, VampError | OSError):
+        return str(error)
+    return f"This is a fault in vamp, which `vamp bug` can report: {error!r}"

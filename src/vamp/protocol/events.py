@@ -6,7 +6,8 @@ from typing import Annotated, Any, ClassVar, Literal, Self, get_args
 from pydantic import ConfigDict, Field, GetPydanticSchema, SerializeAsAny, ValidationInfo, field_validator
 
 from vamp.protocol.base import Model
-from vamp.protocol.options import Mode, Options
+from vamp.protocol.flags import Mode
+from vamp.protocol.options import Options
 from vamp.protocol.parts import ApprovalKind, Attachment, Details, Image, Progress, Question, ToolCall, Usage
 
 FORMAT = 1

@@ -1,8 +1,6 @@
-"""The rows of `vamp sessions`, `approvals` and `branches`. Plain dicts: listing must not wait for pydantic."""
+"""The rows that commands list, and print as JSON. Typed dicts: listing must not wait for pydantic."""
 
-from typing import Any
-
-from typing_extensions import TypedDict
+from typing import Any, Literal, NotRequired, TypedDict
 
 UNFINISHED = ("running", "waiting", "sleeping")
 
@@ -16,6 +14,8 @@ class Approval(TypedDict):
     summary: str
     why: str
     diff: str | None
+    host: NotRequired[str]  # this and the next: as in its session's `Summary`
+    away: NotRequired[bool]
 
 
 class Summary(TypedDict):
@@ -27,6 +27,8 @@ class Summary(TypedDict):
     updated: str
     parent: str | None
     approval: Approval | None
+    host: NotRequired[str]  # this and the next: only for a session on another machine
+    away: NotRequired[bool]
 
 
 class Branch(TypedDict):
@@ -35,3 +37,25 @@ class Branch(TypedDict):
     preview: str
     current: bool
     parent: int | None
+
+
+class Host(TypedDict):
+    name: str
+    status: Literal["this home", "present", "away", "other key"]
+    folders: list[str]
+
+
+class Cluster(TypedDict):
+    hosts: list[Host]
+    sessions: list[Summary]  # those of the other hosts
+
+
+class Tool(TypedDict):
+    name: str
+    description: str
+
+
+class Sandbox(TypedDict):
+    name: str
+    why: str
+    works: bool

@@ -1,10 +1,9 @@
 """Output that goes straight to attached clients. The event that follows it supersedes it."""
 
-from typing import Annotated, Literal
-
-from pydantic import Field
+from typing import Literal, get_args
 
 from vamp.protocol.base import Model
+from vamp.protocol.errors import Exit
 from vamp.protocol.events import Event
 
 
@@ -50,5 +49,20 @@ class Recorded(Model):
     event: Event
 
 
+class Reconnecting(Model):
+    """The client's own: the service has died, and will be back. It then sends a running call's output anew."""
+
+    kind: Literal["reconnecting"] = "reconnecting"
+
+
+class Lost(Model):
+    """The client's own: the service was stopped or has given up, so no more will come."""
+
+    kind: Literal["lost"] = "lost"
+    message: str
+    status: Exit
+
+
 Live = ReplyStarted | Text | Reasoning | ToolStarted | ToolOutput | Notice
-Update = Annotated[Live | Recorded, Field(discriminator="kind")]
+Update = Live | Recorded | Reconnecting | Lost
+KINDS: dict[str, type[Update]] = {each.model_fields["kind"].default: each for each in get_args(Update)}

@@ -1,6 +1,6 @@
 """The shape of mcp.json, and what clients ask the service about it."""
 
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, TypedDict
 
 from pydantic import AliasChoices, ConfigDict, Field, model_validator
 
@@ -54,7 +54,16 @@ class McpFile(McpSection):
     servers: dict[str, ServerConfig] = Field({}, validation_alias=AliasChoices("servers", "mcpServers"))
 
 
-class CheckServers(Request):
-    """Starts this folder's servers. Gives `[{name, file, target, status, tools, problems}]`."""
+class ServerCheck(TypedDict):
+    name: str
+    file: str
+    target: str
+    tools: list[str]
+    problems: list[str]
+    status: Literal["ready", "starting", "failed", "disabled"]
+
+
+class CheckServers(Request[list[ServerCheck]]):
+    """Starts this folder's servers."""
 
     op = "mcp_check"

@@ -1,27 +1,7 @@
 """How one session runs: what its flags and the configuration came to."""
 
-from typing import Literal
-
 from vamp.protocol.base import Model
-
-Mode = Literal["normal", "plan"]
-Policy = Literal["default", "ask", "yes", "unattended"]
-Backend = Literal["auto", "docker", "os", "none"]
-
-
-class Flags(Model):
-    """What a client asks for. None leaves a setting as the session has it."""
-
-    model: str | None = None
-    config: str | None = None
-    mode: Mode | None = None
-    persona: str | None = None
-    sandbox: Backend | None = None
-    add_dirs: list[str] | None = None
-    policy: Policy | None = None
-    budget: float | None = None
-    max_steps: int | None = None  # counts the whole session; it and `until` are in force for one turn
-    until: str | None = None
+from vamp.protocol.flags import Backend, Policy
 
 
 class Options(Model):

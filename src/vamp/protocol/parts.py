@@ -3,7 +3,7 @@
 from typing import Any, Literal, Self
 
 from vamp.protocol.base import Model
-from vamp.protocol.options import Mode
+from vamp.protocol.flags import Mode
 
 ApprovalKind = Literal["tool_approval", "plan_approval"]
 

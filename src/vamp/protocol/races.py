@@ -4,51 +4,11 @@ from typing import Literal
 
 from vamp.protocol.base import Model
 from vamp.protocol.events import Event
-from vamp.protocol.options import Flags
+from vamp.protocol.flags import Flags
 from vamp.protocol.parts import Spent
 from vamp.protocol.requests import Request
 
 MOST_ATTEMPTS = 16
-
-
-class StartRace(Request):
-    """Gives notices. The race has this request's id."""
-
-    op = "start_race"
-    prompt: str
-    models: list[str]
-    first: bool = False
-    flags: Flags
-
-
-class RaceRequest(Request):
-    race: str  # an id, or a unique prefix of one
-
-
-class ShowRace(RaceRequest):
-    """Gives the `Standings`."""
-
-    op = "show_race"
-
-
-class DiffAttempt(RaceRequest):
-    """Gives a unified diff."""
-
-    op = "diff_attempt"
-    number: int
-
-
-class SettleRace(RaceRequest):
-    """Applies an attempt, or none, and removes the worktrees."""
-
-    op = "settle_race"
-    number: int | None
-
-
-class StopRace(RaceRequest):
-    """Stops all attempts, and keeps their worktrees."""
-
-    op = "stop_race"
 
 
 class Standing(Model):
@@ -74,3 +34,41 @@ class Standings(Model):
     settled: bool
     applied: int | None
     problem: str | None
+
+
+class StartRace(Request[list[str]]):
+    """Gives notices. The race has this request's id."""
+
+    op = "start_race"
+    prompt: str
+    models: list[str]
+    first: bool = False
+    flags: Flags
+
+
+class RaceRequest[Reply = object](Request[Reply]):
+    race: str  # an id, or a unique prefix of one
+
+
+class ShowRace(RaceRequest[Standings]):
+    op = "show_race"
+
+
+class DiffAttempt(RaceRequest[str]):
+    """Gives a unified diff."""
+
+    op = "diff_attempt"
+    number: int
+
+
+class SettleRace(RaceRequest[None]):
+    """Applies an attempt, or none, and removes the worktrees."""
+
+    op = "settle_race"
+    number: int | None
+
+
+class StopRace(RaceRequest[None]):
+    """Stops all attempts, and keeps their worktrees."""
+
+    op = "stop_race"

@@ -10,7 +10,7 @@ from pydantic import AwareDatetime, model_validator
 from vamp.protocol.base import Model
 from vamp.protocol.batches import Batch, Task
 from vamp.protocol.errors import UsageError
-from vamp.protocol.options import Flags
+from vamp.protocol.flags import Flags
 from vamp.protocol.requests import Request
 
 SHORTHANDS = {
@@ -52,7 +52,7 @@ class Schedule(Model):
         return next_time(self.cron, self.timezone, max([self.created, *filter(None, ends)])) if all(ends) else None
 
 
-class AddSchedule(Request):
+class AddSchedule(Request[list[str]]):
     """Gives notices. The schedule has this request's id."""
 
     op = "add_schedule"
@@ -62,21 +62,21 @@ class AddSchedule(Request):
     flags: Flags
 
 
-class RunSchedule(Request):
+class RunSchedule(Request[Batch]):
     """Starts a run now, and gives its `Batch` once its session exists."""
 
     op = "run_schedule"
     schedule: str
 
 
-class AwaitRun(Request):
+class AwaitRun(Request[Batch]):
     """Gives the `Batch` when its work is on its branch."""
 
     op = "await_run"
     run: str
 
 
-class RemoveSchedule(Request):
+class RemoveSchedule(Request[None]):
     op = "remove_schedule"
     schedule: str  # a whole id, so that a repeated request finds nothing else
 

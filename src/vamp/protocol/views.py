@@ -2,6 +2,7 @@
 
 from vamp.protocol import events as e
 from vamp.protocol.listings import Approval, Branch, Summary
+from vamp.protocol.parts import Spent
 from vamp.protocol.tree import Tree
 
 PREVIEW_LENGTH = 80
@@ -33,6 +34,32 @@ def turn_starts(path: list[e.Event]) -> list[e.Event]:
         elif isinstance(event.data, e.TurnEnd | e.Jump):
             in_turn = False
     return starts
+
+
+def latest_turn(path: list[e.Event]) -> list[e.Event]:
+    """From the message that began the last turn. The first turn comes with what opened the session."""
+    last = max((index for index, event in enumerate(path) if event.type == "user_message"), default=None)
+    if last is None:
+        return []
+    return path[max((index + 1 for index in range(last) if path[index].type == "turn_end"), default=0) :]
+
+
+class TurnCost:
+    """What the running turn's model calls have cost, or the last one's. Give it a branch's events in order."""
+
+    def __init__(self) -> None:
+        self.spent, self._running = Spent(), False
+
+    def take(self, data: e.Data) -> None:
+        match data:
+            case e.UserMessage() if not self._running:
+                self.spent, self._running = Spent(), True
+            case e.AssistantMessage(usage=usage):
+                self.spent = self.spent.plus(usage, steps=1)
+            case e.Compaction(usage=usage) | e.Billed(usage=usage) if self._running:
+                self.spent = self.spent.plus(usage)
+            case e.TurnEnd():
+                self._running = False
 
 
 def approval_of(session: str, request: e.InterruptRequest) -> Approval:

@@ -89,21 +89,23 @@ def list_approvals(home: Home) -> list[Approval]:
     return [summary["approval"] for summary in list_sessions(home) if summary["approval"]]
 
 
+def lineage(session: str | None, summaries: dict[str, Summary]) -> list[str]:
+    """The session, and those that it is a sub-agent of."""
+    return [session, *lineage(summaries[session]["parent"], summaries)] if session and session in summaries else []
+
+
 def _summary(home: Home, session: str) -> Summary | None:
     """The index is a cache. An entry counts if its session's file has the size that it was made for, is gone, or
     is still in the middle of a turn."""
-    from vamp.protocol.listings import Summary
-
     cached: Summary | None = None
     try:
         with open(f"{home.index}/{session}.json", "rb") as file:
             entry: tuple[int, Summary] = json.loads(file.read())
-        if entry[1].keys() >= Summary.__required_keys__:  # or an earlier release made it
-            size, cached = entry
-            if os.stat(path := f"{home.sessions}/{session}.jsonl").st_size == size:
-                return cached
-            if cached["status"] == "running" and (last := _last_line(path))["type"] in MID_TURN:
-                return {**cached, "updated": last["timestamp"].replace("Z", "+00:00")}
+        size, cached = entry
+        if os.stat(path := f"{home.sessions}/{session}.jsonl").st_size == size:
+            return cached
+        if cached["status"] == "running" and (last := _last_line(path))["type"] in MID_TURN:
+            return {**cached, "updated": last["timestamp"].replace("Z", "+00:00")}
     except OSError, ValueError, LookupError, TypeError:
         pass
     from vamp.protocol.views import summary_of

@@ -1,4 +1,4 @@
-"""The interface over scripted events: a session's file, and a chat that only notes what it is asked."""
+"""The interface over scripted events: a session's file, and a client that only notes what it is asked."""
 
 import asyncio
 import time
@@ -8,14 +8,15 @@ from datetime import UTC, datetime
 from textual.events import Key, Paste
 
 from tests.support.waiting import PATIENCE
-from vamp.cli.chat import Chat
 from vamp.cli.demo.film import screen_of, text_of
-from vamp.cli.service import Service
 from vamp.cli.tui.app import VampApp
+from vamp.client import Client, Session
 from vamp.protocol import events as e
+from vamp.protocol import live
+from vamp.protocol import requests as r
 from vamp.protocol.options import Options
 from vamp.protocol.parts import Details, Question, Spent, ToolCall, Usage
-from vamp.protocol.requests import Description
+from vamp.protocol.replies import Description
 from vamp.settings.home import write_private
 
 SESSION = "01900000-0000-7000-8000-000000000001"
@@ -102,25 +103,25 @@ def write_session(home, datas, session=SESSION):
     return len(datas)
 
 
-class NotingService(Service):
+class NotingClient(Client):
     def __init__(self, home):
         super().__init__(home)
         self.requests, self.errors = [], {}
 
-    def call(self, op, **fields):
-        if op == "describe":
+    def call(self, request):
+        if isinstance(request, r.Describe):
             facts = {"model": "anthropic/sonnet", "models": ["main", "fast"], "sandbox": "os", "notices": []}
-            return Description(options=OPTIONS, context_window=200_000, spent=Spent(), **facts).model_dump()
-        self.requests.append({"op": op} | fields)
-        if op in self.errors:
-            raise self.errors[op]
-        return [] if op == "jobs" else {"seq": 0, "notices": []}
+            return Description(options=OPTIONS, context_window=200_000, spent=Spent(), **facts)
+        self.requests.append(request)
+        if request.op in self.errors:
+            raise self.errors[request.op]
+        return [] if request.op == "jobs" else r.Accepted(session=SESSION, seq=0)
 
 
-class ScriptedChat(Chat):
+class ScriptedSession(Session):
     def __init__(self, home, datas):
-        super().__init__({}, NotingService(home))
-        self.session, self.cwd, self.started = SESSION, OPTIONS.cwd, bool(datas)
+        super().__init__(NotingClient(home))
+        self.id, self.cwd, self.started = SESSION, OPTIONS.cwd, bool(datas)
         self.seq = write_session(home, datas) if datas else 0
 
     def watch(self, receive, after=0):
@@ -128,19 +129,19 @@ class ScriptedChat(Chat):
 
 
 class Scene:
-    def __init__(self, app, pilot, chat):
-        self.app, self.pilot, self.chat = app, pilot, chat
+    def __init__(self, app, pilot, session):
+        self.app, self.pilot, self.session = app, pilot, session
 
     def sent(self, op):
-        return [request for request in self.chat.service.requests if request["op"] == op]
+        return [vars(request) for request in self.session.service.requests if request.op == op]
 
     def live(self, kind, **fields):
-        self.chat.receive({"kind": kind} | fields)
+        self.session.receive(live.KINDS[kind](**fields))
 
     def record(self, *datas, session=SESSION, **changes):
         for data in datas:
-            self.chat.seq += session == SESSION
-            self.live("event", event=event(self.chat.seq, data, session, **changes).model_dump(mode="json"))
+            self.session.seq += session == SESSION
+            self.live("event", event=event(self.session.seq, data, session, **changes))
 
     async def press(self, *keys):
         for key in keys:
@@ -179,9 +180,9 @@ class Scene:
 
 @asynccontextmanager
 async def scene(home, datas=(), size=(80, 24)):
-    app = VampApp(chat := ScriptedChat(home, datas))
+    app = VampApp(session := ScriptedSession(home, datas))
     async with app.run_test(size=size) as pilot:
-        shown = Scene(app, pilot, chat)
+        shown = Scene(app, pilot, session)
         await shown.until(lambda: app.link.facts.described)
         await shown.settled()
         yield shown

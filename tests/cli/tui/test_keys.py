@@ -25,16 +25,16 @@ async def test_history_keeps_the_draft(show):
 
 async def test_a_refused_message_comes_back(show):
     async with show() as scene:
-        scene.chat.service.errors["send"] = UsageError("There is no model.")
+        scene.session.service.errors["send"] = UsageError("There is no model.")
         await scene.press(*"hello", "enter")
         await scene.sees("There is no model.")
-        assert (scene.app.prompt.text, scene.app.working) == ("hello", False)
+        assert (scene.app.prompt.text, scene.app.link.working) == ("hello", False)
 
 
 async def test_paths_and_commands_complete(show, workspace):
     (workspace / "cart.py").touch()
     async with show() as scene:
-        scene.chat.cwd = str(workspace)
+        scene.session.cwd = str(workspace)
         await scene.press(*"see @car")
         await scene.until(lambda: scene.app.completions.chosen)
         await scene.press("enter")
@@ -123,7 +123,7 @@ async def test_an_answer_from_elsewhere_closes_the_question(show):
 async def test_an_answer_that_fails_can_be_given_again(show, quiet):
     quiet(-1)
     async with show(ASKING) as scene:
-        scene.chat.service.errors["answer"] = VampError("The folder is gone.")
+        scene.session.service.errors["answer"] = VampError("The folder is gone.")
         await scene.press("y")
         await scene.sees("The folder is gone.")
         await scene.sees("Allow execute_command?")

@@ -115,7 +115,7 @@ async def test_fork_picker(show, looks_right):
 
 
 async def test_switcher(show, home, looks_right, monkeypatch):
-    monkeypatch.setattr("vamp.cli.listings.age", lambda *_: "now")
+    monkeypatch.setattr("vamp.cli.render.listings.age", lambda *_: "now")
     write_session(home, ASKING, "01910000-0000-7000-8000-000000000002")
     write_session(home, [user("Still at work")], "01920000-0000-7000-8000-000000000003")
     async with show(TASK) as scene:

@@ -1,8 +1,9 @@
 import pytest
 
 from tests.support.driver import data_of
-from vamp.cli.commands.memory import slash
-from vamp.cli.service import Service
+from vamp.cli.slash.memory import answer
+from vamp.client import Client
+from vamp.client.memories import ProjectMemories
 from vamp.protocol.errors import UsageError
 from vamp.scripted import call
 
@@ -35,7 +36,7 @@ def test_the_command_adds_and_deletes_and_shows_no_escape_code(vamp):
 
 def test_the_slash_command(session, workspace):
     def run(argument):
-        return slash(Service(session.home), workspace, argument)
+        return answer(ProjectMemories(Client(session.home), workspace), argument)
 
     assert run("search anything") == "No memory matches."
     line = run("add Use uv, never pip.").removeprefix("Saved ")

@@ -1,26 +1,21 @@
 """Sessions, approvals and branches as lines of text. It imports nothing slow."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from vamp.cli.render.text import exact, line
 from vamp.protocol.listings import Approval, Branch, Summary
-from vamp.records.sessions import list_sessions
-from vamp.settings.home import Home
 
 SHORT_ID = 13  # the part of a UUIDv7 that holds its millisecond
+MOST_CHOICES = 20
 _UNITS = (("d", 86400), ("h", 3600), ("m", 60))
 
 
-def own_sessions(home: Home, project: str | None = None) -> list[Summary]:
-    return top_sessions(list_sessions(home), project)
-
-
-def top_sessions(rows: list[Summary], project: str | None) -> list[Summary]:
-    """Without sub-agents. With `project`, those in that folder or below it."""
-    rows = [row for row in rows if not row["parent"]]
-    return [row for row in rows if f"{row['cwd']}/".startswith(f"{project.rstrip('/')}/")] if project else rows
+def session_choices(rows: Sequence[Summary], cwd: str) -> dict[str, str]:
+    """The newest sessions by id, this folder's first."""
+    rows = sorted(rows, key=lambda row: row["cwd"] != cwd)[:MOST_CHOICES]
+    return dict(zip([row["id"] for row in rows], session_lines(rows, short=True), strict=True))
 
 
 def session_lines(rows: Sequence[Summary], *, short: bool) -> list[str]:
@@ -36,8 +31,8 @@ def session_lines(rows: Sequence[Summary], *, short: bool) -> list[str]:
     ]
 
 
-def _host(row: Mapping[str, object]) -> str:
-    return line(f"{row['host']} (away)" if row["away"] else str(row["host"]))
+def _host(row: Summary | Approval) -> str:
+    return line(f"{row['host']} (away)" if row["away"] else row["host"])
 
 
 def _folder(cwd: str, user: str, short: bool) -> str:

@@ -7,30 +7,27 @@ from datetime import UTC, datetime
 
 from rich.live import Live
 
-from vamp.cli.asker import Asker
-from vamp.cli.chat import Chat
-from vamp.cli.listings import SHORT_ID, age
 from vamp.cli.output import say, say_json, tell
+from vamp.cli.plain.asker import Asker
 from vamp.cli.render import tools
 from vamp.cli.render.console import new_console
+from vamp.cli.render.listings import SHORT_ID, age
 from vamp.cli.render.standings import label, table
 from vamp.cli.render.text import exact, line
-from vamp.cli.service import Service
+from vamp.client import Client, Session
 from vamp.protocol.batches import Batch
 from vamp.protocol.errors import Exit, VampError
 from vamp.protocol.events import Event, InterruptRequest
-from vamp.protocol.races import Standings
-from vamp.records.batches import read_batches
-from vamp.settings.home import Home
+from vamp.protocol.races import DiffAttempt, SettleRace, ShowRace, Standings, StopRace
 
 REFRESH_SECONDS = 0.25
 
 
 class Race:
-    def __init__(self, service: Service, id: str) -> None:
+    def __init__(self, service: Client, id: str) -> None:
         self._service, self._id = service, id
         self._progress = new_console(sys.stderr)
-        self._asker = Asker(Chat(service=service))
+        self._asker = Asker(Session(service))
         self._asked: dict[str, Event] = {}  # by approval
         self._reported: dict[int, str] = {}
 
@@ -39,7 +36,7 @@ class Race:
         try:
             standings = self._watch()
         except KeyboardInterrupt:
-            self._service.call("stop_race", race=self._id)
+            self._service.call(StopRace(race=self._id))
             tell(f"Stopped all attempts. {self._later()}")
             return Exit.STOPPED
         if json:
@@ -61,7 +58,7 @@ class Race:
         return Exit.DONE if "done" in outcomes else Exit.LIMIT if "limit" in outcomes else Exit.STOPPED
 
     def show_diff(self, number: int) -> None:
-        if not (patch := self._service.call("diff_attempt", race=self._id, number=number)):
+        if not (patch := self._service.call(DiffAttempt(race=self._id, number=number))):
             tell(f"Attempt {number} has changed no file.")
         elif sys.stdout.isatty():
             new_console(sys.stdout).print(tools.diff(patch), soft_wrap=True)
@@ -69,7 +66,7 @@ class Race:
             sys.stdout.write(exact(patch))
 
     def settle(self, number: int | None) -> None:
-        self._service.call("settle_race", race=self._id, number=number)
+        self._service.call(SettleRace(race=self._id, number=number))
         tell(f"Applied attempt {number}, and removed the worktrees." if number else "Removed the worktrees.")
 
     def _later(self) -> str:
@@ -87,7 +84,7 @@ class Race:
         return standings
 
     def _standings(self) -> Standings:
-        return Standings.model_validate(self._service.call("show_race", race=self._id))
+        return self._service.call(ShowRace(race=self._id))
 
     def _animate(self, standings: Standings) -> None:
         """Until the race is over, or a question needs the terminal."""
@@ -109,14 +106,14 @@ class Race:
         pending = {event.data.id: event for event in standings.asking if isinstance(event.data, InterruptRequest)}
         for id in self._asked.keys() - pending.keys():
             del self._asked[id]
-            self._asker.take({"event": {"type": "interrupt_response", "data": {"id": id}}})
+            self._asker.withdraw(id)
         if not self._asker.asking and (new := next((id for id in pending if id not in self._asked), None)):
             event = self._asked[new] = pending[new]
             assert isinstance(event.data, InterruptRequest)
             who = (f"Attempt {label(each)}" for each in standings.attempts if each.session == event.session)
             tell(f"{next(who, 'A sub-agent')} asks:")
             self._progress.print(tools.approval(event.data, markdown=sys.stderr.isatty()))
-            self._asker.take({"event": event.model_dump(mode="json")})
+            self._asker.take(event)
         self._asker.attend()
 
     def _choose(self) -> bool:
@@ -138,8 +135,8 @@ class Race:
         return False
 
 
-def list_races(home: Home, *, json: bool) -> None:
-    races = sorted((each for each in read_batches(home).all() if not each.schedule), key=lambda each: each.created)
+def list_races(batches: list[Batch], *, json: bool) -> None:
+    races = sorted((each for each in batches if not each.schedule), key=lambda each: each.created)
     rows = [
         {
             "id": race.id,

@@ -1,15 +1,16 @@
-"""The flags that `vamp` and `vamp run` share."""
+"""The flags that the commands which start sessions share."""
 
+import inspect
 import math
 from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, cast
 
-from vamp.cli.parameters import Option
+from typer import Option
+
 from vamp.protocol.errors import UsageError
-
-Plain = Annotated[bool, Option("--plain", help="Print line by line, with no full-screen interface.")]
-JsonEvents = Annotated[bool, Option("--json", help="Print the session's events, one JSON object a line.")]
+from vamp.protocol.flags import Backend, Flags
 
 
 def session_flags(
@@ -23,7 +24,7 @@ def session_flags(
     persona: Annotated[
         str | None, Option(metavar="NAME|PATH", help="A system prompt: a persona's name, or a file.")
     ] = None,
-    sandbox: Annotated[Literal["auto", "docker", "os", "none"] | None, Option(help="Where commands run.")] = None,
+    sandbox: Annotated[Backend | None, Option(help="Where commands run.")] = None,
     add_dir: Annotated[
         list[Path] | None,
         Option(metavar="PATH", exists=True, file_okay=False, help="One more folder to work in. May be repeated."),
@@ -35,8 +36,7 @@ def session_flags(
     unattended: Annotated[bool, Option("--unattended", help="Never ask: what would ask is denied.")] = False,
     max_steps: Annotated[int | None, Option(metavar="N", min=1, help="Stop after this many model calls.")] = None,
     budget: Annotated[float | None, Option(metavar="USD", help="Stop when the session has cost this much.")] = None,
-) -> dict[str, Any]:
-    """A `vamp.protocol.options.Flags`, as plain values."""
+) -> Flags:
     policies = [name for name, given in {"ask": ask, "yes": yes, "unattended": unattended}.items() if given]
     if len(policies) > 1:
         raise UsageError(f"--{policies[0]} and --{policies[1]} contradict each other. Give one of them.")
@@ -56,14 +56,23 @@ def session_flags(
         "max_steps": max_steps,
         "budget": budget,
     }
-    return {name: value for name, value in flags.items() if value is not None}
+    return cast(Flags, {name: value for name, value in flags.items() if value is not None})
 
 
 def absolute(path: str | Path) -> str:
     return str(Path(path).expanduser().resolve())
 
 
-def call_with_flags[T](command: Callable[..., T], values: dict[str, Any]) -> T:
-    """Passes the values that are for `session_flags` as `flags`, and the others as they are."""
-    shared = {name: values.pop(name) for name in values.keys() & session_flags.__annotations__}
-    return command(flags=session_flags(**shared), **values)
+def with_flags(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Gives a command the options of `session_flags`, and passes it what they come to as `flags`."""
+    own, shared = inspect.signature(command).parameters, inspect.signature(session_flags).parameters
+
+    @wraps(command)
+    def wrapper(**values: Any) -> Any:
+        flags = session_flags(**{name: values.pop(name) for name in shared})
+        return command(flags=flags, **values)
+
+    parameters = [each for name, each in {**own, **shared}.items() if name != "flags"]
+    vars(wrapper)["__signature__"] = inspect.Signature(parameters)
+    wrapper.__annotations__ = {each.name: each.annotation for each in parameters}
+    return wrapper

@@ -1,31 +1,20 @@
-"""Schedules and their runs, for `vamp schedule list`. It reads files only."""
+"""Schedules and their runs, for `vamp schedule list`."""
 
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from vamp.cli.listings import SHORT_ID
+from vamp.cli.render.listings import SHORT_ID
 from vamp.cli.render.text import line
 from vamp.protocol.batches import Batch
-from vamp.protocol.errors import UsageError
-from vamp.records.batches import read_batches, read_schedules
-from vamp.settings.home import Home
+from vamp.protocol.schedules import Schedule
 
 RUNS_SHOWN = 5
 Row = dict[str, Any]
 
 
-def own_timezone() -> str:
-    from tzlocal import get_localzone_name
-
-    try:
-        return get_localzone_name() or "UTC"
-    except LookupError, ValueError, OSError:
-        raise UsageError("Could not tell your time zone. Name it, as in --timezone Europe/Paris.") from None
-
-
-def rows(home: Home) -> list[Row]:
-    batches, found = read_batches(home).all(), []
-    for schedule in read_schedules(home).all():
+def rows(schedules: list[Schedule], batches: list[Batch]) -> list[Row]:
+    found = []
+    for schedule in schedules:
         zone, due = ZoneInfo(schedule.timezone), schedule.due(batches)
         found.append(
             schedule.model_dump(include={"id", "cron", "timezone"})

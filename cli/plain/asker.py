@@ -4,53 +4,35 @@ import os
 import select
 import sys
 import termios
-from typing import NamedTuple
 
-from vamp.cli.chat import Chat, Line
 from vamp.cli.output import tell
+from vamp.cli.render.answers import parse_answer, question
+from vamp.client import Session
+from vamp.protocol import events as e
 from vamp.protocol.errors import VampError
 
 
-class Answer(NamedTuple):
-    approved: bool
-    reason: str | None = None
-    always: bool = False
-
-
-def parse_answer(text: str) -> Answer | None:
-    """Only a bare yes allows, so that a sentence that was meant as a message never does."""
-    word, _, reason = " ".join(text.split()).partition(" ")
-    word = word.lower()
-    if word.rstrip(",:.") in ("n", "no"):
-        return Answer(False, reason or None)
-    if not reason and word in ("y", "yes", "a", "always"):
-        return Answer(True, always=word.startswith("a"))
-    return None
-
-
-def question(kind: str, rules: list[str]) -> str:
-    if kind == "plan_approval":
-        return "Go ahead? y(es) / n(o) [what to change]: "
-    return f"Allow? y(es) / n(o) [reason]{' / a(lways)' if rules else ''}: "
-
-
 class Asker:
-    def __init__(self, chat: Chat) -> None:
-        self._chat = chat
-        self._pending: dict[str, Line] = {}
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._pending: dict[str, tuple[str, e.InterruptRequest]] = {}  # each with its session
         self._announced: set[str] = set()
         self.asking: str | None = None
 
-    def take(self, line: Line) -> None:
-        """Call it before the line is printed."""
-        event = line.get("event", {})
-        if event.get("type") == "interrupt_request":
-            self._pending[event["data"]["id"]] = event
-        elif event.get("type") == "interrupt_response":
-            self._pending.pop(event["data"]["id"], None)
-        elif event.get("type") == "turn_end":
-            self._pending = {id: each for id, each in self._pending.items() if each["sessionId"] != event["sessionId"]}
-        if self.asking and self.asking not in self._pending:
+    def take(self, event: e.Event) -> None:
+        """Call it before the event is printed."""
+        match data := event.data:
+            case e.InterruptRequest():
+                self._pending[data.id] = event.session, data
+            case e.InterruptResponse():
+                self.withdraw(data.id)
+            case e.TurnEnd():
+                for approval in [id for id, (session, _) in self._pending.items() if session == event.session]:
+                    self.withdraw(approval)
+
+    def withdraw(self, approval: str) -> None:
+        self._pending.pop(approval, None)
+        if self.asking == approval:
             termios.tcflush(sys.stdin, termios.TCIFLUSH)
             self.asking = None
             tell("")
@@ -70,9 +52,9 @@ class Asker:
             self._announce(approval)
 
     def _ask(self, approval: str) -> None:
-        data = self._pending[approval]["data"]
+        _, request = self._pending[approval]
         termios.tcflush(sys.stdin, termios.TCIFLUSH)  # what was typed before the question is no answer to it
-        print(question(data["kind"], data["payload"]["rules"]), end="", file=sys.stderr, flush=True)
+        print(question(request.kind, request.payload.rules), end="", file=sys.stderr, flush=True)
         self.asking = approval
 
     def _announce(self, approval: str) -> None:
@@ -87,7 +69,7 @@ class Asker:
         elif answer := parse_answer(typed):
             del self._pending[approval]
             try:
-                self._chat.answer(approval, *answer)
+                self._session.answer(approval, *answer)
             except VampError as error:
                 tell(str(error))
 

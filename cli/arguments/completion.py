@@ -1,22 +1,20 @@
 """The ids that a shell completes."""
 
 from vamp.cli.render.text import line
-from vamp.settings.home import Home
+from vamp.client import Client
 
 MOST_COMPLETIONS = 30
 
 
 def complete_session(incomplete: str) -> list[tuple[str, str]]:
-    from vamp.cli.listings import own_sessions
-
-    matches = [row for row in own_sessions(Home()) if row["id"].startswith(incomplete)]
+    matches = [row for row in Client().stored.sessions() if row["id"].startswith(incomplete)]
     return [(row["id"], _hint(row["preview"])) for row in matches[:MOST_COMPLETIONS]]
 
 
 def complete_approval(incomplete: str) -> list[tuple[str, str]]:
-    from vamp.records.sessions import list_approvals
-
-    return [(row["id"], _hint(row["summary"])) for row in list_approvals(Home()) if row["id"].startswith(incomplete)]
+    return [
+        (row["id"], _hint(row["summary"])) for row in Client().stored.approvals() if row["id"].startswith(incomplete)
+    ]
 
 
 def _hint(text: str) -> str:
