@@ -10,10 +10,9 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from tests.support.hosts import new_host
 from vamp.activities.base.log.session_log import SessionLog
 from vamp.activities.steps.session import Session
-from vamp.activities.warm import Warm
-from vamp.activities.workspace.checkpoints.turns import before_change, begin_turn, end_turn
 from vamp.protocol.events import Draft, SessionStart
 from vamp.protocol.options import Options
 from vamp.settings.home import Home
@@ -31,10 +30,10 @@ async def session_with_files(count: int) -> AsyncGenerator[Session]:
             if number % 25 == 0:
                 file.parent.mkdir(parents=True)
             file.write_text(f"def function_{number}(value):\n    return value + {number}\n" * 20)
-        log, warm = SessionLog(home, "benchmark"), Warm(home)
+        log, host = SessionLog(home, "benchmark"), new_host(home)
         await log.append(1, Draft.of("start", SessionStart(model="none", options=Options(cwd=str(workspace)))))
-        yield Session(home, log, log.tree.state, warm, dict(os.environ))
-        await warm.close()
+        yield Session(host, log, log.tree.state, dict(os.environ))
+        await host.close()
 
 
 async def timed(work: Awaitable[object]) -> float:
@@ -53,17 +52,17 @@ async def main() -> None:
     async with session_with_files(FILES) as session:
         git = ("git", "-c", "user.name=b", "-c", "user.email=b@example.com", "-c", "gc.auto=0")
         for step in (("init",), ("-c", "core.bigFileThreshold=1", "add", "-A"), ("commit", "-qm", "Start")):
-            timed_command(session.workspace, *git, *step)
-        first = await timed(before_change(session, "first"))
-        await end_turn(session, "first")
+            timed_command(session.site.workspace, *git, *step)
+        first = await timed(session.turns.before_change("first"))
+        await session.turns.end("first")
         times: dict[str, list[float]] = {"status": [], "begin": [], "before": [], "after": []}
         for turn in map(str, range(ROUNDS)):
-            times["status"].append(timed_command(session.workspace, "git", "status"))
-            times["begin"].append(await timed(begin_turn(session, turn)))
-            (session.workspace / "user.txt").write_text(turn)
-            times["before"].append(await timed(before_change(session, turn)))
-            (session.workspace / "agent.txt").write_text(turn)
-            times["after"].append(await timed(end_turn(session, turn)))
+            times["status"].append(timed_command(session.site.workspace, "git", "status"))
+            times["begin"].append(await timed(session.turns.begin(turn)))
+            (session.site.workspace / "user.txt").write_text(turn)
+            times["before"].append(await timed(session.turns.before_change(turn)))
+            (session.site.workspace / "agent.txt").write_text(turn)
+            times["after"].append(await timed(session.turns.end(turn)))
     status, begin, before, after = map(statistics.median, times.values())
     print(f"git status of {FILES:,} files: {status * 1000:.0f} ms. The first checkpoint: {first:.1f} s")
     print(f"Checkpoint before a change: {before * 1000:.0f} ms, {before / status:.2f}x (target: under 3x)")

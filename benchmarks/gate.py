@@ -9,13 +9,16 @@ import time
 from pathlib import Path
 
 from benchmarks.sandboxes import steps_in
+from tests.support.hosts import new_host
+from vamp.activities.base.intent import Intent
 from vamp.activities.base.log.session_log import SessionLog
-from vamp.activities.gate.gate import check_settings, judge
+from vamp.activities.steps.calls import verdict_on
+from vamp.activities.steps.guards import check_settings
 from vamp.activities.steps.hooks import run_hooks
+from vamp.activities.steps.host import Host
 from vamp.activities.steps.session import Session
 from vamp.activities.tools.builtin import execute_command, read_file, write_file
-from vamp.activities.tools.tool import Intent, Tool
-from vamp.activities.warm import Warm
+from vamp.activities.tools.tool import Tool
 from vamp.cli.service import new_id
 from vamp.protocol.events import Draft, SessionStart
 from vamp.protocol.options import Options
@@ -38,21 +41,21 @@ SETTINGS = {
 }
 
 
-async def measure(home: Home, log: SessionLog, warm: Warm, tool: Tool, subject: str) -> float:
+async def measure(host: Host, log: SessionLog, tool: Tool, subject: str) -> float:
     """Median seconds for all that `steps/tools.py` asks of them in a call that no hook matches."""
     seconds = []
     for number in range(ROUNDS):
-        session = Session(home, log, log.tree.state, warm, dict(os.environ))
+        session = Session(host, log, log.tree.state, dict(os.environ))
         operation = session.operation("benchmark")
         text = subject.format(number)
-        paths = [session.workspace / text]
+        paths = [session.site.workspace / text]
         intent = {"command": Intent(command=text), "read": Intent(reads=paths), "write": Intent(writes=paths)}[
             tool.effect
         ]
         assert session.config  # every step loads it, with or without the gate
         began = time.perf_counter()
-        check_settings(session)
-        verdict = await judge(session, tool, intent)
+        check_settings(session.site, session.notice)
+        verdict = await verdict_on(session, tool, intent)
         await run_hooks(session, operation, "before_tool", {}, tool.name)
         if intent.writes:
             await run_hooks(session, operation, "on_write", {}, tool.name)
@@ -65,7 +68,7 @@ async def measure(home: Home, log: SessionLog, warm: Warm, tool: Tool, subject: 
 async def main(root: Path, step: float) -> None:
     home, workspace = Home(root / "home"), root / "project"
     (workspace / ".vamp").mkdir(parents=True)
-    log, warm = SessionLog(home, new_id()), Warm(home)
+    log, host = SessionLog(home, new_id()), new_host(home)
     start = SessionStart(model="main", options=Options(cwd=str(workspace), sandbox="none"))
     await log.append(1, Draft.of(new_id(), start))
     for project, settings in (("no settings", {}), ("21 rules and a hook, trusted", SETTINGS)):
@@ -74,12 +77,12 @@ async def main(root: Path, step: float) -> None:
         trust.trust(home, workspace, trust.contents(home, workspace))
         await asyncio.sleep(0.05)  # a file that has only just changed is read anew each time
         for name, (tool, subject) in CALLS.items():
-            seconds = await measure(home, log, warm, tool, subject)
+            seconds = await measure(host, log, tool, subject)
             print(
                 f"{project:29} {name:12} {seconds * 1e6:4.0f} µs = {seconds / step:.2%} of a step "
                 f"(target: under {TARGET:.0%})"
             )
-    await warm.close()
+    await host.close()
 
 
 if __name__ == "__main__":

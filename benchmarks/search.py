@@ -4,8 +4,8 @@ import asyncio
 import statistics
 
 from benchmarks.checkpoints import session_with_files, timed, timed_command
+from tests.support.calls import new_call
 from vamp.activities.tools.builtin.ripgrep_search import TOOL
-from vamp.activities.tools.tool import Call
 from vamp.settings.programs.install import ensure_program
 
 FILES = 100_000
@@ -16,10 +16,10 @@ QUERY = "function_54321("  # in one file, so that neither can stop early
 async def main() -> None:
     rg = await ensure_program("rg", "ripgrep")
     async with session_with_files(FILES) as session:
-        args, call = TOOL.parse({"query": QUERY}), Call("search", session, session.operation("search"))
+        args, call = TOOL.parse({"query": QUERY}), await new_call(session)
         assert "file54321.py:1:" in (await TOOL.run(args, call)).content
         rounds = [
-            (timed_command(session.workspace, rg, "-nF", QUERY), await timed(TOOL.run(args, call)))
+            (timed_command(session.site.workspace, rg, "-nF", QUERY), await timed(TOOL.run(args, call)))
             for _ in range(ROUNDS)
         ]
     bare, ours = map(statistics.median, zip(*rounds, strict=True))

@@ -4,13 +4,8 @@ import pytest
 from hypothesis import settings
 
 from tests.support.driver import Vamp, stop_service, user_env
-from vamp.activities.base.log.session_log import SessionLog
-from vamp.activities.steps.session import Session
-from vamp.activities.warm import Warm
-from vamp.cli.service import new_id
-from vamp.protocol.events import Draft, SessionStart
+from tests.support.hosts import new_session
 from vamp.protocol.listings import UNFINISHED
-from vamp.protocol.options import Options
 from vamp.records.sessions import list_sessions
 from vamp.scripted import ScriptedModel
 from vamp.settings.home import Home
@@ -70,7 +65,6 @@ async def session(tmp_path, workspace, monkeypatch):
     home.create()
     env = user_env(home.root)
     monkeypatch.setitem(os.environ, "XDG_DATA_HOME", env["XDG_DATA_HOME"])
-    log, warm = SessionLog(home, new_id()), Warm(home)
-    await log.append(1, Draft.of(new_id(), SessionStart(model="main", options=Options(cwd=str(workspace)))))
-    yield Session(home, log, log.tree.state, warm, env)
-    await warm.close()
+    made = await new_session(home, workspace, env)
+    yield made
+    await made.host.close()

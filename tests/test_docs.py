@@ -17,6 +17,7 @@ from typer.core import TyperGroup
 
 from vamp.activities.gate.permissions import load_permissions
 from vamp.activities.steps.hooks import HooksFile
+from vamp.activities.tools import builtin
 from vamp.activities.tools.plugins import Manifest
 from vamp.cli.app import app
 from vamp.protocol.errors import UsageError
@@ -109,7 +110,7 @@ def test_settings_load(page, tmp_path):
         keys = json.loads(text)
         (file := tmp_path / "permissions.json").write_text(text)
         if "rules" in keys:
-            assert load_permissions(home, tmp_path / "project").rules
+            assert load_permissions(home, tmp_path / "project", builtin.NAMES).rules
         for key in JSON_FILES.keys() & keys:
             read_json(file, JSON_FILES[key])
     for text in blocks(page, "python"):

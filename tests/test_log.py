@@ -7,7 +7,10 @@ from vamp.records.sessions import list_sessions, read_tree
 async def test_an_event_is_taken_once(session):
     draft = Draft.of("one", UserMessage(content="hello"))
     assert await session.log.append(1, draft) == await session.log.append(1, draft)
-    assert [event.type for event in read_tree(session.home, session.id).events] == ["session_start", "user_message"]
+    assert [event.type for event in read_tree(session.home, session.id).events] == [
+        "session_start",
+        "user_message",
+    ]
 
 
 async def test_the_listing_follows_the_file(session):

@@ -36,7 +36,7 @@ def foresee(
     mode = flags.get("mode", state.progress.mode)
     progress = Progress(mode=mode, plan=state.progress.plan, todos=state.progress.todos)
     env = request.env if takes_over else sessions.environment(log.session) | request.env
-    session = Session(sessions.home, log, State(options=options, progress=progress), sessions.host.warm, env)
+    session = Session(sessions.host, log, State(options=options, progress=progress), env)
 
     options.max_turn_steps = session.config.limits.max_steps
     if options.budget is None:
@@ -45,7 +45,7 @@ def foresee(
     if missing := [folder for folder in flags.get("add_dirs", []) if not Path(folder).is_dir()]:
         raise UsageError(f"--add-dir: {missing[0]} is not a folder.")
     if options.persona:
-        persona(sessions.home, session.project, options.persona)
+        persona(sessions.home, session.site.project, options.persona)
     return session
 
 

@@ -3,14 +3,13 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Literal
 
 from vamp.activities.base.credentials import is_credential_file
+from vamp.activities.base.intent import READING, WRITING, Intent
 from vamp.activities.gate.commands import Command, classify
+from vamp.activities.gate.confinement import Confinement
 from vamp.activities.gate.permissions import Rule
-from vamp.activities.steps.session import Session
-from vamp.activities.tools.tool import Intent
 from vamp.settings.trust import FOLDER, PROSE
 
 NEEDS_NETWORK = ("network", "install", "remote")
@@ -46,40 +45,35 @@ class Concern:
         return Rule.allowing(self.tools[0], self.subject) if self.tools and self.lasting else None
 
 
-def subject_of(session: Session, path: Path | str) -> str:
-    """A path as rules name it: from the workspace if it is inside."""
-    return str(path).removeprefix(f"{session.options.cwd}/")
-
-
-def concerns(session: Session, tool: str, intent: Intent, *, sandboxed: bool) -> Iterator[Concern]:
+def concerns(intent: Intent, confinement: Confinement) -> Iterator[Concern]:
+    tool = intent.tool
     if intent.risk and intent.insists:
         yield Concern(intent.risk, level="boundary")
     elif intent.risk:
-        paths = [subject_of(session, path) for path in intent.writes]
+        paths = [confinement.subject_of(path) for path in intent.writes]
         for subject in paths if paths and not intent.subject else [intent.subject]:
             yield Concern(intent.risk, (tool,), subject)
     for path in intent.reads:
         if is_credential_file(path):
-            name = subject_of(session, path)
-            yield Concern(f"{name} may hold credentials", ("read_file", tool), name, names=name)
+            name = confinement.subject_of(path)
+            yield Concern(f"{name} may hold credentials", (READING, tool), name, names=name)
     for path in intent.writes:
-        name = subject_of(session, path)
+        name = confinement.subject_of(path)
         if SETTINGS.search(name):
-            yield Concern(f"{name} holds vamp's own settings", ("write_file", tool), name, exact=True)
+            yield Concern(f"{name} holds vamp's own settings", (WRITING, tool), name, exact=True)
         elif is_credential_file(path) and path.exists():
-            yield Concern(f"{name} may hold credentials", ("write_file", tool), name, names=name)
+            yield Concern(f"{name} may hold credentials", (WRITING, tool), name, names=name)
         elif not intent.risk:
-            yield Concern(f"it changes {name}", ("write_file", tool), name, "routine")
+            yield Concern(f"it changes {name}", (WRITING, tool), name, "routine")
     if intent.command is not None:
-        yield from _of_line(session, tool, intent, intent.command, sandboxed)
+        yield from _of_line(intent, intent.command, confinement)
 
 
-def _of_line(session: Session, tool: str, intent: Intent, line: str, sandboxed: bool) -> Iterator[Concern]:
-    online = session.config.sandbox.network_enabled
-    reading = classify(line)
-    if intent.unsandboxed and sandboxed:
+def _of_line(intent: Intent, line: str, confinement: Confinement) -> Iterator[Concern]:
+    tool, reading = intent.tool, classify(line)
+    if intent.unsandboxed and confinement.sandboxed:
         whole = Concern("it runs outside the sandbox", ("unsandboxed",), line, "boundary")
-    elif intent.network and not online:
+    elif intent.network and not confinement.online:
         whole = Concern("it asks for the network", ("network", "unsandboxed"), line)
     else:
         whole = Concern("it runs a command", (tool, "network", "unsandboxed"), line, "routine")
@@ -87,7 +81,7 @@ def _of_line(session: Session, tool: str, intent: Intent, line: str, sandboxed: 
     if reading.unclear:
         yield Concern(f"the command {reading.unclear}", (tool,), line, exact=True, lasting=False)
     for command in reading.commands:
-        yield from _of_command(session, command, (tool, "network", "unsandboxed"), online)
+        yield from _of_command(command, (tool, "network", "unsandboxed"), confinement)
 
 
 def _for_each_part(whole: Concern, tool: str) -> Iterator[Concern]:
@@ -103,15 +97,15 @@ def _for_each_part(whole: Concern, tool: str) -> Iterator[Concern]:
             yield replace(whole, subject=command.text, tools=(*whole.tools, tool) if implied else whole.tools)
 
 
-def _of_command(session: Session, command: Command, tools: tuple[str, ...], online: bool) -> Iterator[Concern]:
+def _of_command(command: Command, tools: tuple[str, ...], confinement: Confinement) -> Iterator[Concern]:
     shown = command.text if len(command.text) <= SHOWN else f"{command.text[:SHOWN]}…"
     for risk in command.risks:
-        if not (online and risk.kind == "network"):
+        if not (confinement.online and risk.kind == "network"):
             yield Concern(f"`{shown}` {risk.why}", tools, command.text, lasting=command.known)
     for name in command.credentials:
         yield Concern(f"{name} may hold credentials", tools, command.text, names=name)
     for name in command.files:
-        if not command.only_reads and SETTINGS.search(subject_of(session, name)):
+        if not command.only_reads and SETTINGS.search(confinement.subject_of(name)):
             yield Concern(f"{name} holds vamp's own settings", tools, command.text, exact=True)
 
 

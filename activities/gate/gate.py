@@ -1,20 +1,15 @@
-"""The one function that every tool call passes."""
+"""The one function that every tool call passes. It is pure: it reads no file, and names no tool."""
 
-import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
+from vamp.activities.base.intent import COMMITTING, READING, WRITING, Intent
 from vamp.activities.gate.commands import classify
-from vamp.activities.gate.concerns import Concern, concerns, subject_of
-from vamp.activities.gate.permissions import Decision, Permissions, Rule, load_permissions, save_allowed
-from vamp.activities.sandbox.commands import sandbox_choice
-from vamp.activities.steps.guards import check_guards
-from vamp.activities.steps.hooks import load_hooks
-from vamp.activities.steps.session import Session
-from vamp.activities.tools.tool import Intent, Tool
-from vamp.settings.trust import trust_notices
+from vamp.activities.gate.concerns import Concern, concerns
+from vamp.activities.gate.confinement import Confinement
+from vamp.activities.gate.permissions import Decision, Permissions, Rule
+from vamp.protocol.flags import Policy
 
 MOST_REASONS = 3
 
@@ -26,23 +21,19 @@ class Verdict:
     rules: list[str] = field(default_factory=list)  # what "always" would save
 
 
-async def judge(session: Session, tool: Tool[Any], intent: Intent) -> Verdict:
-    """Raises `UsageError` if a rules file has a mistake: it never means allow."""
-    permissions = load_permissions(session.home, session.project)
-    if rule := _first_match(permissions.of("deny"), session, tool.name, intent):
+def judge(permissions: Permissions, intent: Intent, confinement: Confinement) -> Verdict:
+    if rule := _first_match(permissions.of("deny"), intent, confinement):
         return Verdict("deny", f"the rule `{rule.text}` in permissions.json denies it")
-    if session.planning and (
-        tool.effect == "write" or intent.writes or intent.unsandboxed or tool.name == "git_commit"
-    ):
+    if confinement.planning and (intent.changes or intent.writes or intent.unsandboxed):
         return Verdict("deny", "plan mode changes nothing: submit a plan first")
 
-    found = await _all_concerns(session, tool, intent, permissions)
+    found = _all_concerns(permissions, intent, confinement)
     allowed = permissions.of("allow")
-    levels = _levels_that_ask(session, permissions)
+    levels = _levels_that_ask(confinement.policy, permissions)
     found = [concern for concern in found if concern.level in levels or permissions.default == "deny"]
     unsettled = [concern for concern in found if not any(map(concern.settled_by, allowed))]
-    if permissions.default == "deny" and tool.name != "submit_plan":
-        named = _first_match([*allowed, *permissions.of("ask")], session, tool.name, intent)
+    if permissions.default == "deny" and intent.question == "tool_approval":
+        named = _first_match([*allowed, *permissions.of("ask")], intent, confinement)
         if not named or (named.decision == "allow" and any(each.level == "routine" for each in unsettled)):
             return Verdict("deny", "no rule in permissions.json allows it, and the default there is deny")
 
@@ -51,34 +42,18 @@ async def judge(session: Session, tool: Tool[Any], intent: Intent) -> Verdict:
         return Verdict("allow")
     reasons = [each.why for each in asking if each.level != "routine"] or [each.why for each in asking]
     why = "; ".join(list(dict.fromkeys(reasons))[:MOST_REASONS])
-    if session.options.policy == "unattended":
+    if confinement.policy == "unattended":
         return Verdict("deny", f"it needs approval ({why}), and this session is unattended")
     return Verdict("ask", why, _rules_to_save(asking))
 
 
-def check_settings(session: Session) -> None:
-    """Says what is ignored for want of trust, and raises `UsageError` for a guard that is broken or gone."""
-    for notice in trust_notices(session.home, session.project):
-        session.notice(notice)
-    load_permissions(session.home, session.project)
-    load_hooks(session)
-    check_guards(session)
-
-
-def save_rules(session: Session, rules: list[str]) -> None:
-    """For this project, in VAMP_HOME. Saving a rule twice changes nothing."""
-    save_allowed(session.home, session.project, rules)
-
-
-def is_withheld(session: Session, path: Path) -> bool:
+def is_withheld(permissions: Permissions, path: Path, workspace: Path) -> bool:
     """Whether a deny or ask rule covers reading this file, so that a search should leave it out."""
-    permissions = load_permissions(session.home, session.project)
     rules = [rule for rule in permissions.rules if rule.decision != "allow" and rule.pattern]
-    return bool(_first_match(rules, session, "read_file", Intent(reads=[path])))
+    return bool(_first_match(rules, Intent(READING, reads=[path]), Confinement(workspace)))
 
 
-def _levels_that_ask(session: Session, permissions: Permissions) -> tuple[str, ...]:
-    policy = session.options.policy
+def _levels_that_ask(policy: Policy, permissions: Permissions) -> tuple[str, ...]:
     if policy == "yes" or (permissions.default == "allow" and policy != "ask"):
         return ("boundary",) if policy == "yes" else ("boundary", "rule")
     if policy == "ask" or permissions.default == "ask":
@@ -86,21 +61,19 @@ def _levels_that_ask(session: Session, permissions: Permissions) -> tuple[str, .
     return ("boundary", "rule", "risk")
 
 
-async def _all_concerns(session: Session, tool: Tool[Any], intent: Intent, permissions: Permissions) -> list[Concern]:
-    found, sandboxed = [], True
+def _all_concerns(permissions: Permissions, intent: Intent, confinement: Confinement) -> list[Concern]:
+    found = []
     if intent.command is not None:
-        choice = await sandbox_choice(session)
-        sandboxed = choice.confined
-        if not (sandboxed or choice.requested):
-            found.append(Concern(f"it would run with no sandbox: {choice.why}", level="boundary"))
-        elif session.planning and not sandboxed:
+        if confinement.fault is not None:
+            found.append(Concern(f"it would run with no sandbox: {confinement.fault}", level="boundary"))
+        elif confinement.planning and not confinement.sandboxed:
             found.append(Concern("no sandbox keeps it from changing files in plan mode", level="boundary"))
-        guarded = any(rule.names(tool.name) for rule in permissions.of("deny"))
+        guarded = any(rule.names(intent.tool) for rule in permissions.of("deny"))
         if guarded and classify(intent.command).unclear:
             found.append(Concern("the deny rules cannot be checked against it", level="boundary"))
-    if rule := _first_match(permissions.of("ask"), session, tool.name, intent):
+    if rule := _first_match(permissions.of("ask"), intent, confinement):
         found.append(Concern(f"the rule `{rule.text}` in permissions.json asks", level="rule"))
-    return [*found, *concerns(session, tool.name, intent, sandboxed=sandboxed)]
+    return [*found, *concerns(intent, confinement)]
 
 
 def _rules_to_save(asking: list[Concern]) -> list[str]:
@@ -114,31 +87,28 @@ def _rules_to_save(asking: list[Concern]) -> list[str]:
     return [rule.text for rule in saved]
 
 
-def _first_match(rules: list[Rule], session: Session, tool: str, intent: Intent) -> Rule | None:
+def _first_match(rules: list[Rule], intent: Intent, confinement: Confinement) -> Rule | None:
     """The first rule that matches any part of the call, however it is spelled."""
-    return next((rule for rule in rules if any(map(rule.matches, _subjects(rule, session, tool, intent)))), None)
+    return next((rule for rule in rules if any(map(rule.matches, _subjects(rule, intent, confinement)))), None)
 
 
-def _subjects(rule: Rule, session: Session, tool: str, intent: Intent) -> Iterator[str | None]:
-    own = rule.names(tool)
+def _subjects(rule: Rule, intent: Intent, confinement: Confinement) -> Iterator[str | None]:
+    own = rule.names(intent.tool)
     commands = classify(intent.command).commands if intent.command else []
     if own or (rule.tool == "network" and intent.network) or (rule.tool == "unsandboxed" and intent.unsandboxed):
         yield from (intent.subject, intent.command)
         yield from (spelling for command in commands for spelling in command.spellings)
-    if rule.tool == "git_commit" and any(risk.kind == "commit" for command in commands for risk in command.risks):
+    if rule.tool == COMMITTING and any(risk.kind == "commit" for command in commands for risk in command.risks):
         yield None
     # A rule about a path holds whichever tool reaches for it.
     paths: list[Path | str] = []
-    if own or (rule.pattern and rule.tool == "read_file"):
-        paths += intent.reads
-    if own or (rule.pattern and rule.tool == "write_file"):
-        paths += intent.writes
-    if rule.pattern and rule.tool in ("read_file", "write_file"):
-        for command in commands:
-            files = [os.path.realpath(session.workspace / os.path.expanduser(name)) for name in command.files]
-            if rule.tool == "read_file":
-                paths += filter(os.path.exists, files)
-            elif command.spellings[1].startswith("> "):
-                paths += files
+    for act, own_paths, of_command in (
+        (READING, intent.reads, intent.mentions),
+        (WRITING, intent.writes, intent.redirects),
+    ):
+        if rule.pattern and rule.tool == act:
+            paths += [*own_paths, *of_command]
+        elif own:
+            paths += own_paths
     for path in paths:
-        yield from (subject_of(session, path), str(path))
+        yield from (confinement.subject_of(path), str(path))

@@ -7,12 +7,10 @@ from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from pathlib import Path
-from pkgutil import iter_modules
 from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
-from vamp.activities.tools import builtin
 from vamp.protocol.config import Section
 from vamp.settings.home import Home, write_private
 from vamp.settings.trust import is_trusted, project_file, project_records
@@ -23,6 +21,7 @@ STRICTEST_FIRST = ("deny", "ask", "allow")
 GRANTS = ("network", "unsandboxed")  # rule names for what a command may have, beside the tools' own
 OTHER_AGENTS = {"bash": "execute_command", "read": "read_file", "edit": "write_file", "write": "write_file"}
 
+Names = tuple[str, ...]  # of the built-in tools
 Decision = Literal["allow", "ask", "deny"]
 Written = Annotated[Decision, BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)]
 
@@ -69,10 +68,13 @@ class Permissions:
         return [rule for rule in self.rules if rule.decision == decision]
 
 
-def load_permissions(home: Home, project: Path) -> Permissions:
-    """The user's rules, the saved ones and the project's, of which only deny and ask count without trust."""
-    files = [_load(path, version) for path in (_own(home), _saved(home, project)) if (version := _version(path))]
-    if theirs := project_permissions(home, project):
+def load_permissions(home: Home, project: Path, tools: Names) -> Permissions:
+    """The user's rules, the saved ones and the project's, of which only deny and ask count without trust.
+
+    Raises `UsageError` if a file has a mistake: that never means allow.
+    """
+    files = [_load(path, version, tools) for path in (_own(home), _saved(home, project)) if (version := _version(path))]
+    if theirs := project_permissions(home, project, tools):
         if (theirs.default == "allow" or theirs.of("allow")) and not is_trusted(home, project):
             theirs = Permissions(
                 None if theirs.default == "allow" else theirs.default, theirs.of("deny") + theirs.of("ask")
@@ -82,9 +84,9 @@ def load_permissions(home: Home, project: Path) -> Permissions:
     return Permissions(default, [rule for file in files for rule in file.rules])
 
 
-def project_permissions(home: Home, project: Path) -> Permissions | None:
+def project_permissions(home: Home, project: Path, tools: Names) -> Permissions | None:
     """As written, trusted or not."""
-    return _load(path, stamp(path)) if (path := project_file(home, project, NAME)) else None
+    return _load(path, stamp(path), tools) if (path := project_file(home, project, NAME)) else None
 
 
 def save_allowed(home: Home, project: Path, rules: list[str]) -> None:
@@ -111,30 +113,24 @@ def _version(path: Path) -> Stamp:
 
 
 @lru_cache(64)
-def _load(path: Path, _: Stamp) -> Permissions:
+def _load(path: Path, _: Stamp, tools: Names) -> Permissions:
     file = read_json(path, PermissionsFile)
-    return Permissions(file.default, [_rule(path, text, decision) for text, decision in file.rules.items()])
+    return Permissions(file.default, [_rule(path, text, decision, tools) for text, decision in file.rules.items()])
 
 
-def _rule(path: Path, text: str, decision: Decision) -> Rule:
+def _rule(path: Path, text: str, decision: Decision, tools: Names) -> Rule:
     if not (found := re.fullmatch(r"(?s)\s*(?:mcp__(?=.+__))?([\w*.-]+)\s*(?:\((.+)\))?\s*", text)):
         raise mistake(path, ("rules", text), "should be `tool` or `tool(pattern)`.")
-    check_tool_name(path, ("rules", text), found[1], GRANTS)
+    check_tool_name(path, ("rules", text), found[1], (*tools, *GRANTS))
     return Rule(text, decision, found[1], found[2] and found[2].strip())
 
 
-def check_tool_name(path: Path, keys: tuple[str | int, ...], name: str, others: tuple[str, ...] = ()) -> None:
+def check_tool_name(path: Path, keys: tuple[str | int, ...], name: str, known: Names) -> None:
     """A slip in a built-in tool's name would turn a guard off in silence. Any other name may be a plugin's."""
-    known = [*builtin_names(), *others]
     if name not in known and "*" not in name and "__" not in name:
         near = get_close_matches(OTHER_AGENTS.get(name.lower(), name.lower()), known, n=1, cutoff=0.85)
         if near:
             raise mistake(path, keys, f"names no tool. Did you mean `{near[0]}`?")
-
-
-@lru_cache(1)
-def builtin_names() -> list[str]:
-    return [module.name for module in iter_modules(builtin.__path__)]
 
 
 def _escape(subject: str) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from vamp.activities.sandbox.layout import Layout
-from vamp.activities.steps.session import Session
+from vamp.activities.sandbox.setup import Setup
 
 IDLE_SECONDS = 900
 INNER_SPOOL = Path("/run/vamp")
@@ -31,12 +31,27 @@ class Backend(ABC):
 
     confines = True
 
+    def rank(self, setup: Setup) -> int | None:
+        """`auto` takes the lowest that works. None: it is used only when named."""
+        return None
+
+    def variant(self, setup: Setup) -> object:
+        """What `fault` depends on. Its answer is remembered for as long as this stays the same."""
+        return None
+
+    async def fault(self, setup: Setup) -> str | None:
+        """Why it cannot be used here, if it cannot."""
+        return None
+
     @abstractmethod
-    def settings(self, session: Session, layout: Layout) -> object:
+    def describe(self, setup: Setup) -> str: ...
+
+    @abstractmethod
+    def settings(self, setup: Setup, layout: Layout) -> object:
         """All that `start` would fix. Commands share a sandbox for as long as this stays the same."""
 
     @abstractmethod
-    async def start(self, session: Session, layout: Layout, folder: Path) -> Channel: ...
+    async def start(self, setup: Setup, layout: Layout, folder: Path) -> Channel: ...
 
     @abstractmethod
     async def connect(self, folder: Path) -> Channel | None:

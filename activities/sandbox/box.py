@@ -7,7 +7,7 @@ from pathlib import Path
 
 from vamp.activities.sandbox.backend import Backend, Channel
 from vamp.activities.sandbox.layout import Layout
-from vamp.activities.steps.session import Session
+from vamp.activities.sandbox.setup import Setup
 from vamp.settings.home import private_dir, write_private
 
 RUNNER = Path(__file__).with_name("runner.sh").read_bytes()
@@ -29,10 +29,10 @@ class Box:
                     self._adopt(await self.backend.connect(self.folder))
         return self._channel is not None
 
-    def start(self, session: Session, layout: Layout) -> asyncio.Task[None]:
+    def start(self, setup: Setup, layout: Layout) -> asyncio.Task[None]:
         """A task that all callers share, and that goes on if they leave: building an image takes minutes."""
         if not self._starting:
-            self._starting = asyncio.create_task(self._start(session, layout))
+            self._starting = asyncio.create_task(self._start(setup, layout))
             self._starting.add_done_callback(lambda task: task.cancelled() or task.exception())
         return self._starting
 
@@ -72,7 +72,7 @@ class Box:
             channel.close()
         self.ring()
 
-    async def _start(self, session: Session, layout: Layout) -> None:
+    async def _start(self, setup: Setup, layout: Layout) -> None:
         from filelock import AsyncFileLock
 
         try:
@@ -82,7 +82,7 @@ class Box:
             async with AsyncFileLock(private_dir(self.folder.parent) / "start.lock", mode=0o600):
                 if not (channel := await self.backend.connect(self.folder)):
                     write_private(self.spool / "runner.sh", RUNNER)
-                    channel = await self.backend.start(session, layout, self.folder)
+                    channel = await self.backend.start(setup, layout, self.folder)
                 self.last_words = b""
                 ready = self.next_ring()
                 self._adopt(channel)

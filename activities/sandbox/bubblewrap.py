@@ -7,11 +7,12 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from vamp.activities.sandbox.backend import INNER_SPOOL, INNER_TEMP, Channel, runner_arguments
+from vamp.activities.sandbox.confining import OsSandbox
 from vamp.activities.sandbox.environment import confined_environment
 from vamp.activities.sandbox.isolation import LOOPBACK_RECORD, join_loopback, shut_out_abstract_sockets
 from vamp.activities.sandbox.layout import Layout, empty_file
-from vamp.activities.sandbox.local import BASH, SYSTEM_PATH, OsSandbox
-from vamp.activities.steps.session import Session
+from vamp.activities.sandbox.local import BASH, SYSTEM_PATH
+from vamp.activities.sandbox.setup import Setup
 from vamp.settings.home import cache_dir
 from vamp.settings.programs.install import ensure_program
 
@@ -28,8 +29,8 @@ class Bubblewrap(OsSandbox):
     title = "bubblewrap"
     _program = "bwrap"
 
-    def environment(self, session: Session, layout: Layout) -> dict[str, str]:
-        env = confined_environment(session, INNER_TEMP, layout.cache, layout.network)
+    def environment(self, setup: Setup, layout: Layout) -> dict[str, str]:
+        env = confined_environment(setup, INNER_TEMP, layout.cache, layout.network)
         return env | {"VAMP_ULIMIT": str(MOST_PROCESSES)}
 
     def inner_path(self, layout: Layout, path: Path) -> Path:
@@ -39,16 +40,16 @@ class Bubblewrap(OsSandbox):
         self._program = str(await ensure_program("bwrap", "bubblewrap", path=SYSTEM_PATH))
         return [self._program, *_isolation(), "--unshare-net", "--ro-bind", "/", "/", *_DEVICES, BASH, "-c", ":"]
 
-    def wrap(self, session: Session, layout: Layout, argv: list[str]) -> list[str]:
-        options = [*_isolation(), "--unshare-net", *_options(_mounts(session, layout, argv[0]))]
+    def wrap(self, setup: Setup, layout: Layout, argv: list[str]) -> list[str]:
+        options = [*_isolation(), "--unshare-net", *_options(_mounts(setup, layout, argv[0]))]
         return [self._program, *options, "--chdir", str(layout.workspace), "--", *argv]
 
-    async def start(self, session: Session, layout: Layout, folder: Path) -> Channel:
-        mounts = await asyncio.to_thread(_mounts, session, layout, BASH)
+    async def start(self, setup: Setup, layout: Layout, folder: Path) -> Channel:
+        mounts = await asyncio.to_thread(_mounts, setup, layout, BASH)
         mounts[INNER_SPOOL] = ("--bind", folder / "spool")
         argv = [self._program, *_isolation(), *_options(mounts), "--as-pid-1"]
         runner = ["--", BASH, *runner_arguments(INNER_SPOOL, MOST_PROCESSES)]
-        env = self.environment(session, layout)
+        env = self.environment(setup, layout)
         with ExitStack() as stack:
             if layout.network:
                 thread = stack.enter_context(ThreadPoolExecutor(1, initializer=shut_out_abstract_sockets))
@@ -66,13 +67,13 @@ def _isolation() -> list[str]:
     return [*options, "--unshare-user", "--uid", str(os.getuid()), "--gid", str(os.getgid())]
 
 
-def _mounts(session: Session, layout: Layout, program: str) -> Mounts:
-    empty, masks = ("--ro-bind", empty_file(session)), set(layout.masks())
-    places = (*_EMPTIED, session.env.get("XDG_RUNTIME_DIR", ""))
+def _mounts(setup: Setup, layout: Layout, program: str) -> Mounts:
+    empty, masks = ("--ro-bind", empty_file(setup.site)), set(layout.masks())
+    places = (*_EMPTIED, setup.site.env.get("XDG_RUNTIME_DIR", ""))
     mounts: Mounts = {Path(each).resolve(): _EMPTY_FOLDER for each in places if os.path.isdir(each)}
     mounts[INNER_TEMP] = ("--bind", layout.temp)
     emptied = set(mounts)
-    needed = {path for path in _toolchains(session, program) - emptied if not emptied.isdisjoint(path.parents)}
+    needed = {path for path in _toolchains(setup, program) - emptied if not emptied.isdisjoint(path.parents)}
     for path in needed:
         secret = not masks.isdisjoint((path.resolve(), *path.resolve().parents))
         if needed.isdisjoint(path.parents) and not layout.holds(path) and not secret:
@@ -102,13 +103,13 @@ def _options(mounts: Mounts) -> list[str]:
     return [*map(str, options), *(part for path in sealed for part in ("--remount-ro", str(path)))]
 
 
-def _toolchains(session: Session, program: str) -> set[Path]:
+def _toolchains(setup: Setup, program: str) -> set[Path]:
     """What commands need, and may be in a folder that the sandbox empties."""
-    folders = [Path(each) for each in (*session.env.get("PATH", "").split(os.pathsep), os.path.dirname(program))]
+    folders = [Path(each) for each in (*setup.site.env.get("PATH", "").split(os.pathsep), os.path.dirname(program))]
     prefixes = [each.parent for each in folders if each.name == "bin" and os.path.isdir(each.parent / "lib")]
     others = [
         cache_dir() / "programs",
-        session.project,
+        setup.site.project,
         Path("/run/current-system"),
         Path("/etc/resolv.conf").resolve(),
     ]

@@ -9,8 +9,8 @@ from vamp.activities.sandbox.backend import INNER_SPOOL, INNER_TEMP, runner_argu
 from vamp.activities.sandbox.environment import container_environment
 from vamp.activities.sandbox.images import Image
 from vamp.activities.sandbox.layout import Layout, digest, empty_file
-from vamp.activities.sandbox.paths import CONTAINER_WORKSPACE, user_home
-from vamp.activities.steps.session import Session
+from vamp.activities.sandbox.paths import CONTAINER_WORKSPACE
+from vamp.activities.sandbox.setup import Setup
 from vamp.settings.home import private_dir
 
 if TYPE_CHECKING:
@@ -25,11 +25,11 @@ def container_name(folder: Path) -> str:
     return f"vamp-{digest(folder)}"
 
 
-def create_container(client: APIClient, session: Session, layout: Layout, folder: Path, image: Image) -> None:
+def create_container(client: APIClient, setup: Setup, layout: Layout, folder: Path, image: Image) -> None:
     from docker.types import LogConfig
 
-    limits, facts = session.config.sandbox, client.info()
-    labels = {"vamp.session": session.id} | ({} if layout.network else {LOOPBACK_LABEL: digest(folder.parent)})
+    limits, facts = setup.config, client.info()
+    labels = {"vamp.session": setup.site.session} | ({} if layout.network else {LOOPBACK_LABEL: digest(folder.parent)})
     network = "default" if layout.network else "none"
     if not layout.network and (
         others := client.containers(filters={"label": f"{LOOPBACK_LABEL}={labels[LOOPBACK_LABEL]}"})
@@ -43,7 +43,7 @@ def create_container(client: APIClient, session: Session, layout: Layout, folder
         command=runner_arguments(INNER_SPOOL, limits.pids),
         # On a rootless engine, the container's root is the user.
         user="0:0" if "name=rootless" in security else f"{os.getuid()}:{os.getgid()}",
-        environment=container_environment(session, HOME, GIT_CONFIG),
+        environment=container_environment(setup, HOME, GIT_CONFIG),
         working_dir="/",
         labels=labels,
         stdin_open=True,
@@ -51,7 +51,7 @@ def create_container(client: APIClient, session: Session, layout: Layout, folder
         healthcheck={"test": ["NONE"]},
         use_config_proxy=False,  # the address of a proxy may hold a password
         host_config=client.create_host_config(
-            mounts=_mounts(session, layout, folder),
+            mounts=_mounts(setup, layout, folder),
             network_mode=network,
             nano_cpus=int(min(limits.cpus, facts["NCPU"]) * 1e9),
             mem_limit=limits.memory,
@@ -66,7 +66,7 @@ def create_container(client: APIClient, session: Session, layout: Layout, folder
     )
 
 
-def _mounts(session: Session, layout: Layout, folder: Path) -> list[Any]:
+def _mounts(setup: Setup, layout: Layout, folder: Path) -> list[Any]:
     def bind(source: Path, writable: bool) -> dict[str, Any]:
         return {"Type": "bind", "Source": str(source), "ReadOnly": not writable}
 
@@ -75,7 +75,7 @@ def _mounts(session: Session, layout: Layout, folder: Path) -> list[Any]:
     shared = {path: bind(path, layout.writable) for path in (*layout.roots, *layout.pins())}
     shared |= {path: bind(path, False) for path in layout.guards()}
     for path in filter(layout.holds, layout.masks()):
-        shared[path] = {"Type": "tmpfs", "ReadOnly": True} if path.is_dir() else bind(empty_file(session), False)
+        shared[path] = {"Type": "tmpfs", "ReadOnly": True} if path.is_dir() else bind(empty_file(setup.site), False)
     shared = {path: mount for path, mount in shared.items() if above.isdisjoint((path, *path.parents))}
     inside = {path: mount for path, mount in shared.items() if path.is_relative_to(layout.workspace)}
     # The workspace is also at its path on the host, which git's worktrees and the file tools name.
@@ -91,6 +91,6 @@ def _mounts(session: Session, layout: Layout, folder: Path) -> list[Any]:
         mounts[INNER_TEMP] = bind(layout.temp, True)
     mounts[INNER_SPOOL] = bind(folder / "spool", True)
     mounts.setdefault(HOME, bind(private_dir(layout.cache.with_suffix(".home")), True))
-    if (git_config := user_home(session) / ".gitconfig").is_file():
+    if (git_config := setup.site.user_home / ".gitconfig").is_file():
         mounts[GIT_CONFIG] = bind(git_config.resolve(), False)
     return [mount | {"Target": str(target)} for target, mount in mounts.items()]

@@ -5,8 +5,7 @@ import re
 from pathlib import Path
 
 from vamp.activities.base.credentials import is_credential_name
-from vamp.activities.sandbox.paths import user_home
-from vamp.activities.steps.session import Session
+from vamp.activities.sandbox.setup import Setup
 from vamp.protocol.errors import UsageError
 from vamp.settings.userfiles import read_text
 
@@ -51,38 +50,36 @@ _CACHES = {
 _DOWNLOADS = {"CARGO_HOME": "cargo", "GOMODCACHE": "go-modules"}
 
 
-def open_environment(session: Session) -> dict[str, str]:
+def open_environment(setup: Setup) -> dict[str, str]:
     """Outside a sandbox: the user's own, less the providers' keys."""
-    config = session.config
-    named = {config.temporal.api_key_env, *(model.api_key_env for model in config.models.values())}
-    withheld = {name for name in session.env if name in named or _PROVIDER_KEY.search(name.upper())}
-    keys = {session.env[name] for name in withheld if len(session.env[name]) >= 16}
+    withheld = {name for name in setup.site.env if name in setup.key_variables or _PROVIDER_KEY.search(name.upper())}
+    keys = {setup.site.env[name] for name in withheld if len(setup.site.env[name]) >= 16}
     kept = {
         name: value
-        for name, value in session.env.items()
+        for name, value in setup.site.env.items()
         if name not in withheld and not _SHELL.search(name) and not any(key in value for key in keys)
     }
     return {"PATH": os.environ.get("PATH", os.defpath)} | kept | UNATTENDED
 
 
-def confined_environment(session: Session, temp: Path, cache: Path, network: bool) -> dict[str, str]:
+def confined_environment(setup: Setup, temp: Path, cache: Path, network: bool) -> dict[str, str]:
     """In the OS sandbox: the user's toolchains, with no credential, and with caches that nothing outside runs from."""
     kept = {
         name: value
-        for name, value in open_environment(session).items()
+        for name, value in open_environment(setup).items()
         if not (is_credential_name(name) or _OUTSIDE.search(name) or _PASSWORD_IN_URL.search(value))
     }
     # The user's own downloads serve, read-only, until the project has some of its own.
     downloads = {name: folder for name, folder in _DOWNLOADS.items() if network or os.path.isdir(f"{cache}/{folder}")}
     caches = {name: os.path.join(cache, folder) for name, folder in (_CACHES | downloads).items()}
-    return (_npm_registry(session) if network else {}) | kept | caches | _ACROSS_MOUNTS | {"TMPDIR": str(temp)}
+    return (_npm_registry(setup) if network else {}) | kept | caches | _ACROSS_MOUNTS | {"TMPDIR": str(temp)}
 
 
-def container_environment(session: Session, home: Path, git_config: Path) -> dict[str, str]:
+def container_environment(setup: Setup, home: Path, git_config: Path) -> dict[str, str]:
     """In Docker the toolchains are the image's, and so are their variables."""
     kept = {
         name: value
-        for name, value in sorted(session.env.items())
+        for name, value in sorted(setup.site.env.items())
         if _INTO_CONTAINER.search(name) and not _PASSWORD_IN_URL.search(value)
     }
     own = {"HOME": str(home), "USER": "vamp", "GIT_CONFIG_SYSTEM": str(git_config), "TMPDIR": "/tmp"}
@@ -91,12 +88,12 @@ def container_environment(session: Session, home: Path, git_config: Path) -> dic
     )  # root there may not give files away
 
 
-def _npm_registry(session: Session) -> dict[str, str]:
+def _npm_registry(setup: Setup) -> dict[str, str]:
     """~/.npmrc is hidden for its tokens, but the mirror that it names is no secret."""
     try:
-        text = read_text(user_home(session) / ".npmrc")
+        text = read_text(setup.site.user_home / ".npmrc")
     except OSError, UsageError:
         return {}
     found = re.findall(r"""(?m)^\s*registry\s*=\s*["']?(https?://[^\s"'@]+)["']?\s*$""", text)
-    named = any(name.lower() == "npm_config_registry" for name in session.env)
+    named = any(name.lower() == "npm_config_registry" for name in setup.site.env)
     return {"npm_config_registry": found[-1]} if found and not named else {}

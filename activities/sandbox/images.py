@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from vamp.activities.sandbox.layout import digest
-from vamp.activities.steps.session import Session
+from vamp.activities.sandbox.setup import Setup
 from vamp.protocol.errors import UsageError, VampError
 from vamp.settings.trust import contents, settings_files
 
@@ -29,15 +29,15 @@ class Image:
     parent: Image | None = None  # vamp's own, if the Dockerfile starts from it
 
 
-def names_an_image(session: Session) -> bool:
-    return bool(session.config.sandbox.image or _dockerfile(session))
+def names_an_image(setup: Setup) -> bool:
+    return bool(setup.config.image or _dockerfile(setup))
 
 
-def image_of(session: Session) -> Image:
+def image_of(setup: Setup) -> Image:
     """The project's Dockerfile, else the configured image, else the user's Dockerfile, else vamp's own."""
-    base, named, file = session.env.get("VAMP_SANDBOX_BASE"), session.config.sandbox.image, _dockerfile(session)
+    base, named, file = setup.site.env.get("VAMP_SANDBOX_BASE"), setup.config.image, _dockerfile(setup)
     own = Image(OWN_IMAGE, OWN_DOCKERFILE, digest(OWN_DOCKERFILE.read_bytes(), base), base)
-    in_project = file is not None and file.parent != session.home.root
+    in_project = file is not None and file.parent != setup.site.home.root
     if named and not in_project:
         return own if named in (OWN_IMAGE, OWN_IMAGE.removesuffix(":latest")) else Image(named)
     if not file:
@@ -45,7 +45,7 @@ def image_of(session: Session) -> Image:
     if b"\0" in (text := file.read_bytes()):
         raise UsageError(f"{file} is UTF-16 or binary, which Docker cannot read. Save it as UTF-8.")
     parent = own if OWN_IMAGE.partition(":")[0].encode() in text else None
-    beside = sorted(contents(session.home, session.project).items()) if in_project else []
+    beside = sorted(contents(setup.site.home, setup.site.project).items()) if in_project else []
     source = digest(text, beside, base, parent and parent.source)
     return Image(f"vamp-sandbox:{digest(file)[:12]}", file, source, base, in_project, parent)
 
@@ -89,5 +89,5 @@ def _build(client: APIClient, image: Image, dockerfile: Path) -> Any:
         return client.build(fileobj=file, **options)
 
 
-def _dockerfile(session: Session) -> Path | None:
-    return next(reversed(settings_files(session.home, session.project, "Dockerfile")), None)
+def _dockerfile(setup: Setup) -> Path | None:
+    return next(reversed(settings_files(setup.site.home, setup.site.project, "Dockerfile")), None)

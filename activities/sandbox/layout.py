@@ -10,10 +10,11 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from vamp.activities.base.site import Site
 from vamp.activities.sandbox.paths import hidden_paths, protected_paths
-from vamp.activities.sandbox.repository import controls, git_entry, git_folder
-from vamp.activities.steps.session import Session
+from vamp.activities.sandbox.repository import controls, git_folder
 from vamp.settings.home import data_dir, private_dir
+from vamp.settings.repository import git_entry
 
 TEMP_SECONDS = 31 * 24 * 3600  # after a session's last command: longer than any job
 
@@ -26,8 +27,8 @@ def scratch_root() -> Path:
     return _resolved(data_dir()) / "scratch"
 
 
-def temp_folder(session: Session) -> Path:
-    return scratch_root() / "temp" / session.id
+def temp_folder(site: Site) -> Path:
+    return scratch_root() / "temp" / site.session
 
 
 def remove_old_temp_folders() -> None:
@@ -37,16 +38,16 @@ def remove_old_temp_folders() -> None:
                 shutil.rmtree(folder)
 
 
-def work_folders(session: Session) -> list[Path]:
+def work_folders(site: Site) -> list[Path]:
     """The workspace first. A folder inside another is not followed: a command could have made it a link."""
-    named = [session.workspace, *(Path(each) for each in session.options.add_dirs if os.path.isdir(each))]
+    named = [site.workspace, *filter(os.path.isdir, site.added)]
     outermost = [min((other for other in named if _within(folder, other)), key=str) for folder in named]
     return [outer.resolve() / folder.relative_to(outer) for folder, outer in zip(named, outermost, strict=True)]
 
 
-def empty_file(session: Session) -> Path:
+def empty_file(site: Site) -> Path:
     """Stands in for a hidden file."""
-    if not (file := session.home.run / "empty").exists():
+    if not (file := site.home.run / "empty").exists():
         private_dir(file.parent)
         file.touch(0o600)
     return file
@@ -64,8 +65,8 @@ class Layout:
     cache: Path
 
     @classmethod
-    def of(cls, session: Session, *, writable: bool, network: bool) -> Layout:
-        folders = work_folders(session)
+    def of(cls, site: Site, *, writable: bool, network: bool) -> Layout:
+        folders = work_folders(site)
         entries = [entry for folder in folders if (entry := git_entry(folder))]
         repositories = [folder for entry in entries if (folder := git_folder(entry))]
         roots = dict.fromkeys((*folders, *repositories))
@@ -73,7 +74,7 @@ class Layout:
             with suppress(OSError):
                 os.mkdir(f"{repository}/hooks")  # only what exists can be made read-only
         protected = (
-            *map(str, protected_paths(session)),
+            *map(str, protected_paths(site)),
             *(str(entry) for entry in entries if entry not in repositories),
             *(control for repository in repositories for control in controls(str(repository))),
             # Nothing can be mounted on a link, so the folder that holds it is frozen instead.
@@ -88,10 +89,10 @@ class Layout:
             roots=tuple(root for root in roots if not any(root != other and _within(root, other) for other in roots)),
             writable=writable,
             network=network,
-            hidden=(*hidden_paths(session), scratch_root()),
+            hidden=(*hidden_paths(site), scratch_root()),
             protected=protected if writable else (),
-            temp=temp_folder(session),
-            cache=scratch_root() / "caches" / digest(session.home.root, session.project),
+            temp=temp_folder(site),
+            cache=scratch_root() / "caches" / digest(site.home.root, site.project),
         )
 
     def fingerprint(self, *, whole_machine: bool) -> str:

@@ -4,7 +4,6 @@ import asyncio
 import os
 import shutil
 import subprocess
-from abc import abstractmethod
 from collections.abc import Sequence
 from concurrent.futures import Executor
 from contextlib import suppress
@@ -14,7 +13,7 @@ from pathlib import Path
 from vamp.activities.sandbox.backend import SANDBOX_MARK, Backend, Channel, runner_arguments
 from vamp.activities.sandbox.environment import open_environment
 from vamp.activities.sandbox.layout import Layout, digest
-from vamp.activities.steps.session import Session
+from vamp.activities.sandbox.setup import Setup
 
 # Not from the user's PATH, which may lead into a workspace that commands can write.
 SYSTEM_PATH = "/opt/homebrew/bin:/usr/local/bin:/usr/bin:/bin:/run/current-system/sw/bin"
@@ -24,14 +23,17 @@ BASH = shutil.which("bash", path=SYSTEM_PATH) or "bash"
 class Local(Backend):
     confines = False
 
-    def environment(self, session: Session, layout: Layout) -> dict[str, str]:
-        return open_environment(session)
+    def describe(self, setup: Setup) -> str:
+        return "the sandbox is turned off"
 
-    def settings(self, session: Session, layout: Layout) -> object:
-        return sorted(self.environment(session, layout).items())
+    def environment(self, setup: Setup, layout: Layout) -> dict[str, str]:
+        return open_environment(setup)
 
-    async def start(self, session: Session, layout: Layout, folder: Path) -> Channel:
-        return await self.spawn([BASH, *runner_arguments(folder / "spool")], self.environment(session, layout), folder)
+    def settings(self, setup: Setup, layout: Layout) -> object:
+        return sorted(self.environment(setup, layout).items())
+
+    async def start(self, setup: Setup, layout: Layout, folder: Path) -> Channel:
+        return await self.spawn([BASH, *runner_arguments(folder / "spool")], self.environment(setup, layout), folder)
 
     async def spawn(
         self,
@@ -49,24 +51,6 @@ class Local(Backend):
 
     async def kill(self, folder: Path) -> None:
         await asyncio.to_thread(_kill_marked, digest(folder))
-
-
-class OsSandbox(Local):
-    """The same runner, under the system's own means of confining a process."""
-
-    title: str
-    confines = True
-
-    def settings(self, session: Session, layout: Layout) -> object:
-        return layout.fingerprint(whole_machine=True), super().settings(session, layout)
-
-    @abstractmethod
-    async def trial(self) -> list[str]:
-        """A command that succeeds if the sandbox works here."""
-
-    @abstractmethod
-    def wrap(self, session: Session, layout: Layout, argv: list[str]) -> list[str]:
-        """A command that runs `argv` confined, with no runner."""
 
 
 def _open(folder: Path) -> Channel | None:

@@ -5,8 +5,8 @@ import re
 from functools import lru_cache
 from pathlib import Path
 
+from vamp.activities.base.site import Site
 from vamp.activities.sandbox.repository import CONTROLS
-from vamp.activities.steps.session import Session
 from vamp.settings.home import cache_dir
 
 CONTAINER_WORKSPACE = Path("/workspace")
@@ -36,34 +36,29 @@ _NAMED_BY = (
 _SYSTEM = ("/etc/shadow", "/etc/gshadow", "/etc/ssl/private")
 
 
-def user_home(session: Session) -> Path:
-    return Path(session.env.get("HOME") or Path.home())
-
-
-def host_path(session: Session, text: str) -> Path:
+def host_path(site: Site, text: str) -> Path:
     """An absolute path for one that the model wrote, or a command printed. Links and `..` are not resolved."""
     if text == "~" or text.startswith("~/"):
-        return user_home(session) / text[2:]
-    path = session.workspace / text
+        return site.user_home / text[2:]
+    path = site.workspace / text
     # Where the host itself keeps the project under /workspace, such a path means what it says.
-    ours = (session.workspace, *map(Path, session.options.add_dirs))
-    if path.is_relative_to(CONTAINER_WORKSPACE) and not any(map(path.is_relative_to, ours)):
-        return session.workspace / path.relative_to(CONTAINER_WORKSPACE)
+    if path.is_relative_to(CONTAINER_WORKSPACE) and not any(map(path.is_relative_to, site.folders)):
+        return site.workspace / path.relative_to(CONTAINER_WORKSPACE)
     return path
 
 
-def hidden_paths(session: Session) -> tuple[Path, ...]:
+def hidden_paths(site: Site) -> tuple[Path, ...]:
     """VAMP_HOME and the credential stores, whether or not they exist."""
-    named = os.pathsep.join(session.env.get(name, "").removeprefix("unix://") for name in _NAMED_BY)
-    return _hidden(session.home.root, user_home(session), session.env.get("XDG_CONFIG_HOME"), named)
+    named = os.pathsep.join(site.env.get(name, "").removeprefix("unix://") for name in _NAMED_BY)
+    return _hidden(site.home.root, site.user_home, site.env.get("XDG_CONFIG_HOME"), named)
 
 
-def is_secret(session: Session, path: Path) -> bool:
+def is_secret(site: Site, path: Path) -> bool:
     """Whether a resolved path may be neither read nor written."""
-    return _folded(path).startswith(_prefixes(hidden_paths(session)))
+    return _folded(path).startswith(_prefixes(hidden_paths(site)))
 
 
-def is_protected(session: Session, path: Path) -> bool:
+def is_protected(site: Site, path: Path) -> bool:
     """Whether a resolved path may not be written, because it decides what later runs outside the sandbox."""
     parts = _folded(path).split("/")[:-1]
     if ".git" in parts:
@@ -72,18 +67,18 @@ def is_protected(session: Session, path: Path) -> bool:
             return True
         if inside[0] in ("modules", "worktrees") and any(part in CONTROLS for part in inside[2:]):
             return True
-    linked = (Path(os.path.realpath(session.workspace / ".git" / name)) for name in ("hooks", "config"))
-    return any(_folded(path).startswith(_folded(each)) for each in (*protected_paths(session), *linked))
+    linked = (Path(os.path.realpath(site.workspace / ".git" / name)) for name in ("hooks", "config"))
+    return any(_folded(path).startswith(_folded(each)) for each in (*protected_paths(site), *linked))
 
 
-def protected_paths(session: Session) -> tuple[Path, ...]:
+def protected_paths(site: Site) -> tuple[Path, ...]:
     """Those outside any repository. They matter when the workspace holds the user's home, or the --config file."""
-    return _protected(user_home(session), session.options.config)
+    return _protected(site.user_home, site.config_file)
 
 
 @lru_cache(maxsize=16)
-def _protected(home: Path, config: str | None) -> tuple[Path, ...]:
-    return _with_targets([cache_dir(), home / ".gitconfig", home / ".config/git", *([Path(config)] if config else [])])
+def _protected(home: Path, config: Path | None) -> tuple[Path, ...]:
+    return _with_targets([cache_dir(), home / ".gitconfig", home / ".config/git", *([config] if config else [])])
 
 
 @lru_cache(maxsize=16)

@@ -60,7 +60,7 @@ def advice(output: str, *, network: bool, writable: bool) -> str:
 
 async def _save(running: Running) -> str:
     """To the temp folder, which all the session's commands share."""
-    layout = Layout.of(running.session, writable=False, network=False)
+    layout = Layout.of(running.setup.site, writable=False, network=False)
     file = layout.temp / f"vamp-output-{running.ticket.id[:8]}.log"
     await asyncio.to_thread(lambda: write_private(file, running.printed().kept()))
     return str(running.box.backend.inner_path(layout, file))

@@ -5,13 +5,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from vamp.settings.repository import git_dir, git_entry, pointer
+
 # Hooks and settings run programs. The others tell git where to look for hooks and settings.
 CONTROLS = ("hooks", "config", "config.worktree", "commondir", "gitdir")
-
-
-def git_entry(folder: Path) -> Path | None:
-    """The nearest `.git`, which is a file in a worktree or a submodule."""
-    return next((each / ".git" for each in (folder, *folder.parents) if os.path.lexists(f"{each}/.git")), None)
 
 
 def git_folder(entry: Path) -> Path | None:
@@ -20,9 +17,9 @@ def git_folder(entry: Path) -> Path | None:
         return None
     if entry.is_dir():
         return entry
-    if not (target := _pointer(entry, "gitdir: ")):
+    if not (target := git_dir(entry)):
         return None
-    if target.parent.name == "worktrees" and _pointer(target / "gitdir") == entry:
+    if target.parent.name == "worktrees" and pointer(target / "gitdir") == entry:
         return target.parent.parent
     return target if any(target.is_relative_to(each / ".git/modules") for each in entry.parents) else None
 
@@ -48,13 +45,3 @@ def _repositories(folder: str) -> Iterator[str]:
             inner = f"{folder}/{name}"
             if not os.path.islink(inner):
                 yield from [inner] if os.path.exists(f"{inner}/HEAD") else _repositories(inner)
-
-
-def _pointer(file: Path, prefix: str = "") -> Path | None:
-    if not file.is_file():
-        return None
-    try:
-        with file.open("rb") as opened:
-            return (file.parent / os.fsdecode(opened.readline(4096)).removeprefix(prefix).strip()).resolve()
-    except OSError, ValueError, RuntimeError:
-        return None

@@ -14,8 +14,8 @@ from vamp.activities.sandbox.layout import Layout, work_folders
 from vamp.activities.sandbox.output import Printed, Tail
 from vamp.activities.sandbox.repository import remove_redirection
 from vamp.activities.sandbox.secrets import Mask
+from vamp.activities.sandbox.setup import Setup
 from vamp.activities.sandbox.spool import Ending, Outcome, Ticket
-from vamp.activities.steps.session import Session
 from vamp.protocol.errors import VampError
 
 LIVE_SECONDS = 0.1  # between pieces of live output
@@ -33,7 +33,7 @@ def boot_id() -> str:
 
 @dataclass
 class Running:
-    session: Session
+    setup: Setup
     box: Box
     ticket: Ticket
     mask: Mask
@@ -46,7 +46,7 @@ class Running:
     async def wait(self, on_output: Callable[[str], None] | None = None) -> Outcome:
         outcome = await self._follow(on_output)
         if self.box.backend.confines:
-            for folder in work_folders(self.session):
+            for folder in work_folders(self.setup.site):
                 remove_redirection(folder)
         return outcome
 
@@ -109,7 +109,7 @@ class Running:
         if attempt > MOST_STARTS:
             cause = re.sub(rb"[\x01\x02]\0\0\0....", b"", self.box.last_words, flags=re.DOTALL)  # Docker's framing
             raise VampError(f"The sandbox did not start: {cause.decode(errors='replace').strip()}. Run `vamp doctor`.")
-        starting = self.box.start(self.session, layout)
+        starting = self.box.start(self.setup, layout)
         while not starting.done() and not self.ticket.has("stop"):
             await asyncio.wait([starting, self.box.next_ring()], return_when=asyncio.FIRST_COMPLETED)
         if starting.done():

@@ -5,10 +5,11 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from vamp.activities.sandbox.backend import Channel, runner_arguments
+from vamp.activities.sandbox.confining import OsSandbox
 from vamp.activities.sandbox.environment import confined_environment
 from vamp.activities.sandbox.layout import Layout
-from vamp.activities.sandbox.local import BASH, OsSandbox
-from vamp.activities.steps.session import Session
+from vamp.activities.sandbox.local import BASH
+from vamp.activities.sandbox.setup import Setup
 
 PROGRAM = "/usr/bin/sandbox-exec"
 
@@ -34,18 +35,18 @@ _NETWORK = """(allow network-bind network-inbound (local ip "*:*"))
 class Seatbelt(OsSandbox):
     title = "sandbox-exec"
 
-    def environment(self, session: Session, layout: Layout) -> dict[str, str]:
-        return confined_environment(session, layout.temp, layout.cache, layout.network)
+    def environment(self, setup: Setup, layout: Layout) -> dict[str, str]:
+        return confined_environment(setup, layout.temp, layout.cache, layout.network)
 
     async def trial(self) -> list[str]:
         return [PROGRAM, "-p", _BASE, BASH, "-c", ":"]
 
-    def wrap(self, session: Session, layout: Layout, argv: list[str]) -> list[str]:
+    def wrap(self, setup: Setup, layout: Layout, argv: list[str]) -> list[str]:
         return [PROGRAM, "-p", profile(layout), *argv]
 
-    async def start(self, session: Session, layout: Layout, folder: Path) -> Channel:
+    async def start(self, setup: Setup, layout: Layout, folder: Path) -> Channel:
         argv = [PROGRAM, "-p", profile(layout, folder), BASH, *runner_arguments(folder / "spool")]
-        return await self.spawn(argv, self.environment(session, layout), folder)
+        return await self.spawn(argv, self.environment(setup, layout), folder)
 
 
 def profile(layout: Layout, folder: Path | None = None) -> str:

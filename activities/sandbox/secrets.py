@@ -14,10 +14,8 @@ from itertools import islice
 from pathlib import Path
 
 from vamp.activities.base.credentials import is_credential_file, is_credential_name
+from vamp.activities.base.site import Site
 from vamp.activities.sandbox.paths import is_secret
-from vamp.activities.steps.session import Session
-from vamp.activities.warm import Resource
-from vamp.settings.home import Home
 from vamp.settings.userfiles import Stamp, stamp
 
 MOST_NAMES = 100_000  # of files and folders looked at, the shallowest first
@@ -60,32 +58,31 @@ class Mask:
         return 0
 
 
-class Secrets(Resource):
+class Secrets:
     """What it has seen stays withheld, so that moving a file uncovers nothing."""
 
-    def __init__(self, home: Home) -> None:
-        super().__init__(home)
+    def __init__(self) -> None:
         self._searches: dict[tuple[str, str], tuple[str, asyncio.Future[list[str]]]] = {}
         self._stamps: dict[tuple[str, str], Stamp] = {}
         self._found: dict[str, dict[str, frozenset[Secret]]] = defaultdict(dict)  # by folder, then by file
 
-    async def mask(self, session: Session, shown: Sequence[str] = ()) -> Mask:
+    async def mask(self, site: Site, turn: str, shown: Sequence[str] = ()) -> Mask:
         """For all files but those named in `shown`, which the gate has let the command read."""
         names = [name for name in map(os.path.basename, shown) if name.startswith(".") or is_credential_file(name)]
         withheld = []
-        for folder in (session.options.cwd, *session.options.add_dirs):
+        for folder in map(str, site.folders):
             found = self._found[folder]
-            for file in {*await self._search(session, folder), *_credential_files(folder, 0), *found}:
+            for file in {*await self._search(site.session, turn, folder), *_credential_files(folder, 0), *found}:
                 if (version := stamp(file)) != self._stamps.get((folder, file)) or file not in found:
-                    secrets = await asyncio.to_thread(_read, session, file)
+                    secrets = await asyncio.to_thread(_read, site, file)
                     found[file], self._stamps[folder, file] = found.get(file, frozenset()) | secrets, version
                 if not any(fnmatchcase(os.path.basename(file), name) for name in names):
                     withheld.append(found[file])
         return _mask(frozenset(withheld))
 
-    def _search(self, session: Session, folder: str) -> asyncio.Future[list[str]]:
+    def _search(self, id: str, turn: str, folder: str) -> asyncio.Future[list[str]]:
         """Once a turn."""
-        key, turn = (session.id, folder), session.state.turn.id if session.state.turn else ""
+        key = id, folder
         if key not in self._searches or self._searches[key][0] != turn:
             self._searches[key] = turn, asyncio.create_task(asyncio.to_thread(_credential_files, folder, MOST_NAMES))
         return asyncio.shield(self._searches[key][1])
@@ -109,10 +106,10 @@ def secrets_in(text: str) -> Iterator[tuple[str, str]]:
     yield from ((run, run) for run in _RANDOM.findall(text.replace("\\n", "\n")))
 
 
-def _read(session: Session, file: str) -> frozenset[Secret]:
+def _read(site: Site, file: str) -> frozenset[Secret]:
     text = ""
     with suppress(OSError, UnicodeError):
-        if os.path.isfile(file) and not is_secret(session, Path(file).resolve()):
+        if os.path.isfile(file) and not is_secret(site, Path(file).resolve()):
             with open(file, "rb") as opened:
                 content = opened.read(MOST_BYTES)
             text = content.decode(json.detect_encoding(content), "surrogateescape")

@@ -3,7 +3,7 @@
 import logging
 from contextlib import suppress
 
-from vamp.activities.sandbox.commands import Command, run_command
+from vamp.activities.sandbox.commands import Command
 from vamp.activities.steps.model import compact
 from vamp.activities.steps.moves import fork, redo, switch, undo
 from vamp.activities.steps.session import Session
@@ -51,7 +51,7 @@ def refuse(session: Session, errand: signals.Errand, refusal: signals.Refusal) -
 
 async def _shell(session: Session, errand: signals.Shell) -> None:
     command = Command(errand.command, network=True, writable=not session.planning)
-    result = await run_command(session, session.operation(errand.id), command)
+    result = await session.sandbox.run(session.operation(errand.id), command)
     how = f"exit status {result.exit_code}" if result.ending == "exited" else result.ending
     ending = "" if result.succeeded else f"\n[{how}]"
     content = f"The user ran `{errand.command}`:\n{result.output}{ending}"

@@ -3,7 +3,7 @@
 from itertools import pairwise
 
 from vamp.activities.base.log.session_log import SessionLog
-from vamp.activities.steps.host import Host
+from vamp.activities.steps.parts import Parts
 from vamp.activities.steps.session import Session
 from vamp.protocol.live import ToolOutput
 from vamp.protocol.parts import Spent, ToolCall
@@ -16,10 +16,10 @@ def child_of(session: Session, operation: str) -> str | None:
 
 async def live_children(session: Session) -> list[Session]:
     """Those whose report the session has not had yet."""
-    host, turn = session.warm[Host], session.state.turn
+    host, turn = session.host, session.state.turn
     ids = [child_of(session, call.operation) for call in (turn.calls if turn else []) if call.name == "spawn_agent"]
     logs = [await host.logs.open(id) for id in ids if id]
-    return [host.session(log) for log in logs if log.tree.events]
+    return [Session.of(host, log) for log in logs if log.tree.events]
 
 
 async def ancestors(session: Session) -> list[Session]:
@@ -27,17 +27,17 @@ async def ancestors(session: Session) -> list[Session]:
     parent = session.log.tree.start.parent
     if parent is None:
         return []
-    above = await session.warm[Host].open(parent)
+    above = Session.of(session.host, await session.host.logs.open(parent))
     return [above, *await ancestors(above)]
 
 
 def show_steps_to_parent(child: Session, calls: list[ToolCall]) -> None:
     """They appear as the live output of the call that spawned it."""
-    host = child.warm[Host]
+    host = child.host
     log = host.logs.peek(child.log.tree.start.parent or "")
     if log and (turn := log.tree.turn):
         for spawning in turn.calls:
-            if child_of(host.session(log), spawning.operation) == child.id:
+            if child_of(Session.of(host, log), spawning.operation) == child.id:
                 steps = "".join(f"{call.summary}\n" for call in calls)
                 log.feed.publish(ToolOutput(call_id=spawning.id, text=steps))
 
@@ -50,16 +50,16 @@ async def spent_by(session: Session) -> Spent:
     return total
 
 
-async def spent_by_family(host: Host, log: SessionLog) -> Spent:
+async def spent_by_family(host: Parts, log: SessionLog) -> Spent:
     if not log.tree.events:
         return Spent()
-    session = host.session(log)
+    session = Session.of(host, log)
     return await spent_by([session, *await ancestors(session)][-1])
 
 
 async def await_turn_to_write(session: Session) -> None:
     """Sub-agents share their parent's folder, so they take turns: the first to change it has it until it ends."""
-    host, line = session.warm[Host], [session, *await ancestors(session)]
+    host, line = session.host, [session, *await ancestors(session)]
     for child, parent in reversed(list(pairwise(line))):
         pen = parent.operation("writer")
         while (holder := pen.recall("child")) != child.id:

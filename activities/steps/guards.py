@@ -1,17 +1,18 @@
 """A command can change .vamp/, so vamp keeps its own list of a project's guards, and stops if one goes missing."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
-from vamp.activities.gate.permissions import project_permissions
-from vamp.activities.steps.hooks import read_hooks
-from vamp.activities.steps.session import Session
+from vamp.activities.base.site import Site
+from vamp.activities.gate.permissions import load_permissions, project_permissions
+from vamp.activities.steps.hooks import load_hooks, read_hooks
+from vamp.activities.tools import builtin
 from vamp.protocol.base import Model
 from vamp.protocol.config import Config
 from vamp.protocol.errors import UsageError
 from vamp.settings.home import write_private
 from vamp.settings.mistakes import printable
-from vamp.settings.trust import FOLDER, contents, guards_record, is_trusted, project_file
+from vamp.settings.trust import FOLDER, contents, guards_record, is_trusted, project_file, trust_notices
 from vamp.settings.userfiles import read_json, read_yaml
 
 MOST_NAMED = 3
@@ -21,11 +22,20 @@ class Guards(Model):
     guards: list[str] = []
 
 
-def check_guards(session: Session) -> None:
+def check_settings(site: Site, notice: Callable[[str], None]) -> None:
+    """Says what is ignored for want of trust, and raises `UsageError` for a guard that is broken or gone."""
+    for each in trust_notices(site.home, site.project):
+        notice(each)
+    load_permissions(site.home, site.project, builtin.NAMES)
+    load_hooks(site)
+    check_guards(site)
+
+
+def check_guards(site: Site) -> None:
     """Raises `UsageError` until what is missing comes back, or `vamp trust` clears the list."""
-    home, project = session.home, session.project
+    home, project = site.home, site.project
     record, trusted = guards_record(home, project), is_trusted(home, project)
-    before, now = read_json(record, Guards).guards if os.access(record, os.F_OK) else [], {*_in_force(session, trusted)}
+    before, now = read_json(record, Guards).guards if os.access(record, os.F_OK) else [], {*_in_force(site, trusted)}
     if lost := [guard for guard in before if guard not in now]:
         names = ", ".join(lost[:MOST_NAMED]) + f" and {len(lost) - MOST_NAMED} more" * (len(lost) > MOST_NAMED)
         accept = "`vamp trust --revoke`"
@@ -41,9 +51,9 @@ def check_guards(session: Session) -> None:
         write_private(record, Guards(guards=sorted(now)).model_dump_json(indent=2).encode(), sync=True)
 
 
-def _in_force(session: Session, trusted: bool) -> Iterator[str]:
-    home, project = session.home, session.project
-    if permissions := project_permissions(home, project):
+def _in_force(site: Site, trusted: bool) -> Iterator[str]:
+    home, project = site.home, site.project
+    if permissions := project_permissions(home, project, builtin.NAMES):
         yield from (f"the {rule.decision} rule `{rule.text}`" for rule in permissions.rules if rule.decision != "allow")
         if permissions.default in ("ask", "deny"):
             yield f"the default of {permissions.default}"

@@ -9,20 +9,20 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from vamp.activities.base.journal import Operation
+from vamp.activities.base.site import Site
 from vamp.activities.gate.permissions import check_tool_name
-from vamp.activities.sandbox.commands import Command, CommandResult, run_command
+from vamp.activities.sandbox.commands import Command
 from vamp.activities.steps.session import Session
+from vamp.activities.tools import builtin
+from vamp.activities.tools.programs import PRELUDE, Seconds
 from vamp.protocol.base import stable_id
 from vamp.protocol.config import Section
 from vamp.settings.trust import settings_files
 from vamp.settings.userfiles import mistake, read_json
 
 MOST_OUTPUT = 10_000  # characters of one hook
-# A __pycache__ beside a script would be a change to .vamp/, which ends its trust.
-PRELUDE = "export PYTHONDONTWRITEBYTECODE=1\n"
 
 Event = Literal["before_tool", "after_tool", "on_write", "on_session_start", "on_approval", "on_turn_end"]
-Seconds = Annotated[float, Field(gt=0, le=3600)]
 
 
 class Hook(Section):
@@ -54,7 +54,7 @@ async def run_hooks(
     session: Session, operation: Operation, event: Event, payload: dict[str, Any], tool: str | None = None
 ) -> HookOutcome:
     """In the order written, the user's first. The first `before_tool` hook that fails blocks the call."""
-    hooks = {hook.command: hook for hook in load_hooks(session) if hook.event == event and hook.covers(tool)}
+    hooks = {hook.command: hook for hook in load_hooks(session.site) if hook.event == event and hook.covers(tool)}
     said = []
     for hook in hooks.values():
         about = {"event": event, "session": session.id, "cwd": session.options.cwd, "tool": tool}
@@ -66,10 +66,10 @@ async def run_hooks(
             stdin=json.dumps(about | payload, default=str) + "\n",
         )
         # Named by its command, not its place: the file may be edited between two tries.
-        result = await run_command(session, operation.part(stable_id(event, hook.command)), command)
+        result = await session.sandbox.run(operation.part(stable_id(event, hook.command)), command)
         output = result.output.strip()[-MOST_OUTPUT:]
         if not result.succeeded:
-            failure = f"`{hook.command[:80]}` {how_it_failed(result, hook.timeout)}."
+            failure = f"`{hook.command[:80]}` {result.how_it_failed(hook.timeout)}."
             output = f"{failure}\n{output}".strip()
             if event == "before_tool":
                 return HookOutcome(blocked=True, output=output)
@@ -79,18 +79,9 @@ async def run_hooks(
     return HookOutcome(output="\n".join(filter(None, said)))
 
 
-def load_hooks(session: Session) -> list[Hook]:
+def load_hooks(site: Site) -> list[Hook]:
     """Raises `UsageError` if a file has a mistake, since a hook may be a guard."""
-    return [hook for path in settings_files(session.home, session.project, "hooks.json") for hook in read_hooks(path)]
-
-
-def how_it_failed(result: CommandResult, timeout: float) -> str:
-    match result.ending:
-        case "exited":
-            return f"exited with status {result.exit_code}"
-        case "timeout":
-            return f"was killed after {timeout:g} seconds"
-    return "was cut off, so its outcome is unknown"
+    return [hook for path in settings_files(site.home, site.project, "hooks.json") for hook in read_hooks(path)]
 
 
 def read_hooks(path: Path) -> list[Hook]:
@@ -99,5 +90,5 @@ def read_hooks(path: Path) -> list[Hook]:
         if hook.tool not in (None, "", "*") and hook.event in ("on_session_start", "on_turn_end"):
             raise mistake(path, ("hooks", place, "tool"), f"does not go with {hook.event}, which has no tool.")
         for name in hook.tools:
-            check_tool_name(path, ("hooks", place, "tool"), name)
+            check_tool_name(path, ("hooks", place, "tool"), name, builtin.NAMES)
     return hooks

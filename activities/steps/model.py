@@ -1,17 +1,13 @@
 """The steps that call a model. Its reply is in the log before the activity ends, so no retry pays for it again."""
 
-from collections.abc import Awaitable, Callable
-from functools import partial
 from typing import Any
 
 from vamp.activities.models import choice
 from vamp.activities.models.inputs import Dialogue, Situation, ToolSpec
 from vamp.activities.steps.family import spent_by_family
 from vamp.activities.steps.hooks import run_hooks
-from vamp.activities.steps.host import Host
 from vamp.activities.steps.session import Session
-from vamp.activities.tools.memory.recall import recall
-from vamp.activities.tools.registry import label, offered_tools
+from vamp.activities.tools.registry import label
 from vamp.activities.tools.tool import Tool
 from vamp.protocol.events import Billed, Compaction, Draft, Reminder
 
@@ -19,9 +15,10 @@ from vamp.protocol.events import Billed, Compaction, Draft, Reminder
 async def call_model(session: Session, fallback: int) -> None:
     if not session.log.tree.spent.steps:
         await _on_session_start(session)
-    models = session.warm[Host].models
-    await session.record(*models.preamble(dialogue_of(session), situation_of(session)), *await recall(session))
-    tools = await offered_tools(session)
+    models = session.host.models
+    recalled = await session.host.recalls.recall(session.library, session.events, session.notice)
+    await session.record(*models.preamble(dialogue_of(session), situation_of(session)), *recalled)
+    tools = await session.tools()
     message = await models.reply(dialogue_of(session), list(map(spec_of, tools)), fallback)
     for call in message.tool_calls:
         label(call, tools)
@@ -29,21 +26,16 @@ async def call_model(session: Session, fallback: int) -> None:
 
 
 async def summarize(session: Session, fallback: int) -> None:
-    await session.record(await session.warm[Host].models.compact(dialogue_of(session), fallback=fallback, forced=True))
+    await session.record(await session.host.models.compact(dialogue_of(session), fallback=fallback, forced=True))
 
 
 async def compact(session: Session, keep: int | None, focus: str) -> Compaction:
     """As the user asks for it. The caller records the result."""
-    return await session.warm[Host].models.compact(dialogue_of(session), keep, focus)
+    return await session.host.models.compact(dialogue_of(session), keep, focus)
 
 
 def model_chain(session: Session) -> list[choice.ChosenModel]:
     return choice.chain_for(session.config, session.env, _model_name(session))
-
-
-def embedder(session: Session) -> Callable[[str, list[str]], Awaitable[list[list[float]]]]:
-    """Takes a model's name and texts."""
-    return partial(session.warm[Host].models.embed, session.config, session.env)
 
 
 def dialogue_of(session: Session) -> Dialogue:
@@ -52,7 +44,7 @@ def dialogue_of(session: Session) -> Dialogue:
 
     async def in_budget() -> bool:
         budget = session.options.budget
-        return budget is None or ((await spent_by_family(session.warm[Host], session.log)).cost or 0) < budget
+        return budget is None or ((await spent_by_family(session.host, session.log)).cost or 0) < budget
 
     return Dialogue(
         session=session.id,
@@ -60,7 +52,7 @@ def dialogue_of(session: Session) -> Dialogue:
         config=session.config,
         env=session.env,
         events=session.events,
-        blobs=session.blobs,
+        blobs=session.site.blobs,
         feed=session.log.feed,
         journal=session.operation("model"),
         bill=bill,
@@ -70,8 +62,8 @@ def dialogue_of(session: Session) -> Dialogue:
 
 def situation_of(session: Session) -> Situation:
     return Situation(
-        workspace=session.workspace,
-        project=session.project,
+        workspace=session.site.workspace,
+        project=session.site.project,
         add_dirs=session.options.add_dirs,
         persona=session.options.persona,
         profile=session.profile_name,
@@ -82,7 +74,7 @@ def situation_of(session: Session) -> Situation:
 
 
 def spec_of(tool: Tool[Any]) -> ToolSpec:
-    return ToolSpec(tool.name, tool.description, tool.schema())
+    return ToolSpec(tool.name, tool.description, tool.schema(), tool.instructions)
 
 
 def _model_name(session: Session) -> str | None:

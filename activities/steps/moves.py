@@ -3,10 +3,8 @@
 import shutil
 from functools import reduce
 
-from vamp.activities.steps.host import Host
 from vamp.activities.steps.session import Session
 from vamp.activities.steps.worktree_sessions import ready_worktree
-from vamp.activities.workspace.checkpoints.turns import redo_turns, undo_turns
 from vamp.protocol import events as e
 from vamp.protocol import signals
 from vamp.protocol.base import stable_id
@@ -58,14 +56,14 @@ async def fork(session: Session, errand: signals.Fork) -> Start:
 
 
 async def _fork_into_worktree(session: Session, id: str, path: list[e.Event]) -> None:
-    host = session.warm[Host]
+    host = session.host
     log = await host.logs.open(id)
     if log.tree.events:
         return
     host.engine.set_environment(id, session.env)
     options = await ready_worktree(session, id, undo=_turns_only_in(session.events, path))
-    if session.blobs.folder.is_dir():
-        shutil.copytree(session.blobs.folder, Blobs(session.home, id).folder, dirs_exist_ok=True)
+    if session.site.blobs.folder.is_dir():
+        shutil.copytree(session.site.blobs.folder, Blobs(host.home, id).folder, dirs_exist_ok=True)
     start = e.SessionStart(model=session.log.tree.start.model, mode=session.log.tree.start.mode, options=options)
     drafts, in_turn = [e.Draft.of(stable_id(id, "start"), start)], False
     for event in path:
@@ -93,9 +91,9 @@ async def _jump(session: Session, id: str, kind: type[e.Undo | e.Redo], path: li
 async def _move_files(session: Session, id: str, path: list[e.Event]) -> str:
     operation, reports = session.operation(id), []
     if back := _turns_only_in(session.events, path):
-        reports.append(await undo_turns(session, operation.part("back"), back))
+        reports.append(await session.turns.move(operation.part("back"), back, back=True))
     if forth := _turns_only_in(path, session.events):
-        reports.append(await redo_turns(session, operation.part("forth"), forth))
+        reports.append(await session.turns.move(operation.part("forth"), forth, back=False))
     return "\n".join(reports)
 
 

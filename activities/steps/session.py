@@ -1,34 +1,45 @@
-"""All that an effect may know about the session that it works for."""
+"""A session for the length of one step. It hands each effect the part that the effect uses."""
 
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
-from pathlib import Path
+from functools import cached_property, partial
+from typing import Any, Self
 
 from vamp.activities.base.journal import Operation
 from vamp.activities.base.log.session_log import SessionLog
-from vamp.activities.warm import Warm
+from vamp.activities.base.site import Site
+from vamp.activities.gate.permissions import load_permissions
+from vamp.activities.sandbox.commands import Sandbox
+from vamp.activities.sandbox.setup import Setup
+from vamp.activities.steps.parts import Parts
+from vamp.activities.tools import builtin
+from vamp.activities.tools.lsp.pool import Languages
+from vamp.activities.tools.memory.index import Source
+from vamp.activities.tools.memory.search import Library
+from vamp.activities.tools.registry import builtin_tools, offered_tools
+from vamp.activities.tools.tool import Situation, Tool
+from vamp.activities.workspace.checkpoints.turns import Turns
+from vamp.activities.workspace.files.paths import Workspace
 from vamp.protocol.base import stable_id
 from vamp.protocol.config import Config, Profile
-from vamp.protocol.events import Data, Draft, Event
-from vamp.protocol.live import Live
+from vamp.protocol.events import Data, Draft, Event, ToolResult, UserMessage
 from vamp.protocol.options import Options
 from vamp.protocol.state import State
-from vamp.records.blobs import Blobs
 from vamp.settings.config import load_config
 from vamp.settings.home import Home
-
-_path = lru_cache(256)(Path)  # a step asks for the same few dozens of times
 
 
 @dataclass
 class Session:
-    """Made anew for each step. Keep what must last in `warm`, in the journal or in an event."""
+    """Keep what must last in `host`, in the journal or in an event."""
 
-    home: Home
+    host: Parts
     log: SessionLog
     state: State
-    warm: Warm
     env: dict[str, str] = field(repr=False)  # the user's shell's, keys included: never record it or pass it on whole
+
+    @classmethod
+    def of(cls, host: Parts, log: SessionLog) -> Self:
+        return cls(host, log, log.tree.state, host.engine.environment(log.session))
 
     @property
     def id(self) -> str:
@@ -39,13 +50,12 @@ class Session:
         return self.state.options
 
     @property
-    def workspace(self) -> Path:
-        return _path(self.options.cwd)
+    def home(self) -> Home:
+        return self.host.home
 
     @property
-    def project(self) -> Path:
-        """The workspace, or the checkout that it is a worktree of."""
-        return _path(self.options.project or self.options.cwd)
+    def site(self) -> Site:
+        return Site.of(self.home, self.id, self.options, self.env)
 
     @property
     def planning(self) -> bool:
@@ -58,7 +68,7 @@ class Session:
 
     @cached_property
     def config(self) -> Config:
-        return load_config(self.home, self.project, Path(self.options.config) if self.options.config else None)
+        return load_config(self.home, self.site.project, self.site.config_file)
 
     @property
     def profile_name(self) -> str:
@@ -75,23 +85,58 @@ class Session:
         return inherited if own is None else [name for name in own if inherited is None or name in inherited]
 
     @property
-    def data(self) -> Path:
-        return self.home.session_data(self.id)
+    def workspace(self) -> Workspace:
+        site = self.site
+        return Workspace(
+            site, partial(load_permissions, site.home, site.project, builtin.NAMES), self.events, self.notice
+        )
 
     @property
-    def blobs(self) -> Blobs:
-        return Blobs(self.home, self.id)
+    def sandbox(self) -> Sandbox:
+        setup = Setup.of(self.site, self.config, self.options.sandbox, self.log.feed.publish)
+        return Sandbox(self.host.sandboxes, setup, self.state.turn.id if self.state.turn else "")
+
+    @property
+    def turns(self) -> Turns:
+        return Turns(self.host.checkpoints, self.workspace, self.log)
+
+    @property
+    def languages(self) -> Languages:
+        return Languages(self.host.language_servers, self.workspace, self.sandbox, self._last_change)
+
+    @property
+    def library(self) -> Library:
+        source = Source()
+        if name := self.config.memory.embedding_model:
+            identity = f"{entry.model} {entry.api_base or ''}" if (entry := self.config.models.get(name)) else name
+            source = Source(name, identity, partial(self.host.models.embed, self.config, self.env, name))
+        return Library(self.home, self.site.project, self.host.index, source)
+
+    @property
+    def situation(self) -> Situation:
+        turn = self.state.turn.id if self.state.turn else None
+        is_sub_agent = bool(self.events and self.log.tree.start.parent)
+        return Situation(self.site, self.events, turn, self.allowed_tools, is_sub_agent, self.notice)
+
+    async def tools(self) -> list[Tool[Any]]:
+        return await offered_tools(self.host.mcp, self.situation)
 
     def operation(self, id: str) -> Operation:
-        return Operation(self.data / "journal", id)
+        return self.site.operation(id)
 
     async def record(self, *datas: Data) -> None:
         drafts = (Draft.of(stable_id(self.state.head, index, data.type), data) for index, data in enumerate(datas))
         await self.log.append(self.log.tree.current, *drafts)
 
-    def show(self, live: Live) -> None:
-        self.log.feed.publish(live)
-
     def notice(self, text: str) -> None:
         """Tells the user, once."""
         self.log.feed.notice_once(text)
+
+    def _last_change(self) -> object:
+        """The newest event after which files may differ."""
+        reads = {tool.name for tool in builtin_tools() if tool.effect == "read"}
+        for event in reversed(self.log.tree.events):
+            data = event.data
+            if isinstance(data, UserMessage) or (isinstance(data, ToolResult) and data.tool_name not in reads):
+                return event.uuid
+        return self.id

@@ -7,14 +7,17 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from vamp.activities.gate.gate import check_settings, judge, save_rules
-from vamp.activities.steps.family import ancestors, await_turn_to_write
+from vamp.activities.base.results import MOST_OUTPUT, Output, ToolError
+from vamp.activities.gate.permissions import save_allowed
+from vamp.activities.steps.agents import Handoff
+from vamp.activities.steps.calls import call_of, verdict_on
+from vamp.activities.steps.family import await_turn_to_write
+from vamp.activities.steps.guards import check_settings
 from vamp.activities.steps.hooks import run_hooks
 from vamp.activities.steps.session import Session
 from vamp.activities.tools.lsp.edits import before_edit, introduced_errors
 from vamp.activities.tools.registry import find_tool
-from vamp.activities.tools.tool import MOST_OUTPUT, Call, Handoff, Output, Tool, ToolError
-from vamp.activities.workspace.checkpoints.turns import before_change, before_wait
+from vamp.activities.tools.tool import Call, Tool
 from vamp.protocol import events as e
 from vamp.protocol.errors import VampError
 from vamp.protocol.live import ToolStarted
@@ -36,13 +39,13 @@ async def run_tool(session: Session, turn: Turn, operation: str) -> Outcome:
     pending = next((call for call in turn.calls if call.operation == operation), None)
     if pending is None:
         return Outcome(behind=operation not in session.log.tree.by_uuid)
-    call = Call(pending.id, session, session.operation(operation), pending.approved)
-    check_settings(session)  # a guard that doesn't parse ends the turn
+    check_settings(session.site, session.notice)  # a guard that doesn't parse ends the turn
+    call = await call_of(session, pending.id, operation, approved=pending.approved)
     denied = False
     try:
-        output = await _attempt(_asked_for(session, pending), call)
+        output = await _attempt(session, _asked_for(session, pending), call)
         if isinstance(output, Question):
-            await before_wait(session)
+            await session.turns.before_wait()
             return Outcome(question=output)
     except Handoff as handoff:
         return Outcome(child=handoff.child)
@@ -78,50 +81,50 @@ def _asked_for(session: Session, pending: PendingCall) -> ToolCall:
     return next(call for call in message.tool_calls if call.id == pending.id)
 
 
-async def _attempt(asked: ToolCall, call: Call) -> Output | Question:
+async def _attempt(session: Session, asked: ToolCall, call: Call) -> Output | Question:
     if asked.error:
         raise ToolError(asked.error)
-    tool = await find_tool(call.session, asked.name, approved=call.approved)
+    tool = find_tool(await session.tools(), asked.name)
     args = _parse(tool, asked.args)
     payload = {"args": asked.args}
     written: list[str] | None = call.operation.recall("begun")
     if written is None:
-        if _may_change(call.session, tool, args):
-            await await_turn_to_write(call.session)  # first, so that the gate judges the files as they will be
+        if _may_change(session, tool, args):
+            await await_turn_to_write(session)  # first, so that the gate judges the files as they will be
         intent = await tool.intent(args, call)
-        verdict = await judge(call.session, tool, intent)
+        verdict = await verdict_on(session, tool, intent)
         if verdict.decision == "deny":
             raise Denied(f"Denied: {verdict.why}")
-        approved, always = _approved(call)
+        approved, always = _approved(session, call)
         # An approval covers what was shown. Files may have changed since.
         if verdict.decision == "ask" and not (approved and (approved.why, approved.diff) == (verdict.why, intent.diff)):
             about = {"summary": asked.summary, "why": verdict.why, "diff": intent.diff, "rules": verdict.rules}
             return Question.model_validate(
-                about | {"kind": tool.asks, "call_id": call.id, "tool": tool.name, "args": asked.args}
+                about | {"kind": intent.question, "call_id": call.id, "tool": tool.name, "args": asked.args}
             )
         if approved and always:
-            save_rules(call.session, approved.rules)
-        if (hook := await run_hooks(call.session, call.operation, "before_tool", payload, tool.name)).blocked:
+            save_allowed(session.home, session.site.project, approved.rules)
+        if (hook := await run_hooks(session, call.operation, "before_tool", payload, tool.name)).blocked:
             raise Denied(f"A before_tool hook blocked this call: {hook.output}")
-        await _before_change(call.session, tool, args)
+        await _before_change(session, tool, args, call)
         if intent.writes:
-            await before_edit(call.session, intent.writes)
+            await before_edit(call.languages, intent.writes)
         written = [str(path) for path in intent.writes]
         if tool.effect != "read":
-            call.session.log.exporter.sync()  # not even a power cut may leave an effect whose call is forgotten
+            session.log.exporter.sync()  # not even a power cut may leave an effect whose call is forgotten
             call.operation.note("begun", written, sync=not (tool.effect == "command" and tool.repeatable))
     elif recorded := call.operation.recall("output"):
-        return await _after(tool, call, payload, written, Output.model_validate_json(recorded))
+        return await _after(session, tool, call, payload, written, Output.model_validate_json(recorded))
     elif not tool.repeatable:
         raise ToolError(UNKNOWN_OUTCOME)
     else:
-        await _before_change(call.session, tool, args)
-    call.session.show(ToolStarted(call_id=call.id))
+        await _before_change(session, tool, args, call)
+    call.feed.publish(ToolStarted(call_id=call.id))
     output = await tool.run(args, call)
     if tool.effect != "read" and not tool.repeatable:
         with suppress(OSError, ValueError):  # the result is still recorded, unless the worker dies first
             call.operation.note("output", output.model_dump_json(), sync=False)
-    return await _after(tool, call, payload, written, output)
+    return await _after(session, tool, call, payload, written, output)
 
 
 def _parse(tool: Tool[Any], args: dict[str, Any]) -> Any:
@@ -133,10 +136,10 @@ def _parse(tool: Tool[Any], args: dict[str, Any]) -> Any:
         raise ToolError(f"Bad arguments for {tool.name}. {faults}. It takes: {takes}.") from None
 
 
-def _approved(call: Call) -> tuple[Question | None, bool]:
+def _approved(session: Session, call: Call) -> tuple[Question | None, bool]:
     """What a person last said yes to for this call, and whether for always."""
     always = False
-    for event in reversed(call.session.events if call.approved else []):
+    for event in reversed(session.events if call.approved else []):
         match event.data:
             case e.InterruptResponse() as response:
                 always = response.always
@@ -149,20 +152,21 @@ def _may_change(session: Session, tool: Tool[Any], args: Any) -> bool:
     return not (tool.effect == "note" or tool.parallel(args) or session.planning)
 
 
-async def _before_change(session: Session, tool: Tool[Any], args: Any) -> None:
-    root = [session, *await ancestors(session)][-1]  # a sub-agent's changes are undone with the turn that it is in
-    if root.state.turn and _may_change(session, tool, args):
-        await before_change(root, root.state.turn.id)
+async def _before_change(session: Session, tool: Tool[Any], args: Any, call: Call) -> None:
+    if (turn := call.turns.log.tree.turn) and _may_change(session, tool, args):
+        await call.turns.before_change(turn.id)
 
 
-async def _after(tool: Tool[Any], call: Call, payload: dict[str, Any], written: list[str], output: Output) -> Output:
+async def _after(
+    session: Session, tool: Tool[Any], call: Call, payload: dict[str, Any], written: list[str], output: Output
+) -> Output:
     """The effect has happened, so nothing here may make it look as if it had failed."""
-    session, payload = call.session, payload | {"result": output.content, "failed": output.failed}
+    payload = payload | {"result": output.content, "failed": output.failed}
     remarks = []
     try:
         if written and not output.failed:
             on_write = await run_hooks(session, call.operation, "on_write", payload | {"paths": written}, tool.name)
-            remarks += [on_write.output, await introduced_errors(session, list(map(Path, written)))]
+            remarks += [on_write.output, await introduced_errors(call.languages, list(map(Path, written)))]
         remarks.append((await run_hooks(session, call.operation, "after_tool", payload, tool.name)).output)
     except Exception as error:
         remarks.append(f"The call ran, but what follows it failed: {error}")

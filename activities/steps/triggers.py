@@ -3,7 +3,6 @@
 import logging
 from typing import Any
 
-from vamp.activities.steps.checkpoints import begin_turn
 from vamp.activities.steps.hooks import load_hooks, run_hooks
 from vamp.activities.steps.session import Session
 from vamp.protocol import events as e
@@ -20,7 +19,7 @@ def wanted(session: Session) -> list[Occasion]:
     if not (tree.start.parent or tree.spent.steps or session.operation("start").recall("over")):
         hooked.append("on_session_start")
     try:
-        events = {hook.event for hook in load_hooks(session)}
+        events = {hook.event for hook in load_hooks(session.site)}
         hooked = [occasion for occasion in hooked if occasion in events]
     except VampError, OSError:
         pass  # whoever runs them reports the mistake
@@ -44,7 +43,7 @@ async def run_trigger(session: Session, trigger: Trigger) -> Outcome:
         elif trigger.occasion == "on_turn_end":
             await _on_turn_end(session, trigger.about)
         elif [event.uuid for event in turn_starts(session.events)[-1:]] == [trigger.about]:  # or files have moved on
-            await begin_turn(session, trigger.about)
+            await session.turns.begin(trigger.about)
     except (VampError, OSError) as error:
         session.notice(f"Could not run {trigger.occasion}: {error}")
     except Exception:  # a retry would only meet the same bug, unseen

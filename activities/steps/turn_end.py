@@ -3,13 +3,11 @@
 import asyncio
 import logging
 
-from vamp.activities.sandbox.commands import Command, run_command, stop_commands
+from vamp.activities.base.results import Output
+from vamp.activities.sandbox.commands import Command
 from vamp.activities.steps.family import child_of, live_children, spent_by
-from vamp.activities.steps.host import Host
 from vamp.activities.steps.session import Session
 from vamp.activities.steps.tools import settle
-from vamp.activities.tools.tool import Output
-from vamp.activities.workspace.checkpoints import turns as checkpoints
 from vamp.protocol.base import stable_id
 from vamp.protocol.errors import VampError
 from vamp.protocol.events import Check, Draft
@@ -25,23 +23,21 @@ GRACE_SECONDS = 0.5  # for a killed command to report its output, or an edit to 
 async def run_check(session: Session) -> None:
     script = session.options.until or ""
     operation = session.operation(stable_id(session.log.tree.spent.steps, "check"))
-    result = await run_command(
-        session, operation, Command(script, timeout=CHECK_TIMEOUT, writable=not session.planning)
-    )
+    result = await session.sandbox.run(operation, Command(script, timeout=CHECK_TIMEOUT, writable=not session.planning))
     if result.exit_code in CANNOT_RUN:
         raise VampError(f"The check `{script}` cannot run: {result.output.strip()[-300:]}")
     await session.record(Check(command=script, passed=result.succeeded, output=result.output))
 
 
 async def end_turn(session: Session, turn: Turn, action: EndTurn) -> Outcome:
-    running, is_child = session.warm[Host].running, session.log.tree.start.parent is not None
+    running, is_child = session.host.running, session.log.tree.start.parent is not None
     running.halting.add(session.id)
     try:
         if action.end.outcome == "stopped" or turn.calls:
             await halt(session)
             await _settle_the_rest(session, turn)
         try:
-            await (stop_commands(session) if is_child else checkpoints.end_turn(session, turn.id))
+            await (session.host.sandboxes.stop(session.site) if is_child else session.turns.end(turn.id))
         except Exception:  # the turn must end all the same
             logging.getLogger(__name__).exception("Could not tidy up after a turn")
         end = Draft.of(stable_id(turn.id, "end"), action.end)
@@ -53,13 +49,14 @@ async def end_turn(session: Session, turn: Turn, action: EndTurn) -> Outcome:
 
 async def halt(session: Session) -> None:
     """Cancels inside the worker, since Temporal's own cancellation would wait for a heartbeat."""
-    host, turn = session.warm[Host], session.state.turn
+    host, turn = session.host, session.state.turn
     tasks = {key: task for key, task in host.running.of(session.id).items() if task is not asyncio.current_task()}
     calls = {call.operation for call in turn.calls} if turn else set()
     for key in tasks.keys() - calls:
         tasks[key].cancel()
     await asyncio.gather(
-        stop_commands(session), *(host.engine.stop(child.id) for child in await live_children(session))
+        session.host.sandboxes.stop(session.site),
+        *(host.engine.stop(child.id) for child in await live_children(session)),
     )
     if tasks:
         await asyncio.wait(tasks.values(), timeout=GRACE_SECONDS)
@@ -68,7 +65,8 @@ async def halt(session: Session) -> None:
         await asyncio.wait(tasks.values())
         # For what was only just starting.
         await asyncio.gather(
-            stop_commands(session), *(host.engine.stop(each.id) for each in await live_children(session))
+            session.host.sandboxes.stop(session.site),
+            *(host.engine.stop(each.id) for each in await live_children(session)),
         )
 
 

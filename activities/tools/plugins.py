@@ -4,16 +4,19 @@ import asyncio
 import json
 import os
 import shlex
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import ConfigDict, Field
 
-from vamp.activities.gate.permissions import builtin_names
-from vamp.activities.sandbox.commands import Command, run_command
-from vamp.activities.steps.hooks import PRELUDE, Seconds, how_it_failed
-from vamp.activities.steps.session import Session
-from vamp.activities.tools.tool import Call, Intent, Output, Tool, ToolError
+from vamp.activities.base.intent import Intent
+from vamp.activities.base.results import Output, ToolError
+from vamp.activities.base.site import Site
+from vamp.activities.sandbox.commands import Command
+from vamp.activities.tools import builtin
+from vamp.activities.tools.programs import PRELUDE, Seconds
+from vamp.activities.tools.tool import Call, Tool
 from vamp.protocol.base import Model
 from vamp.protocol.config import Section
 from vamp.protocol.errors import UsageError
@@ -57,10 +60,10 @@ class Plugin(Tool[AnyArguments]):
         script = PRELUDE + SCRIPT.format(program=shlex.quote(str(self._program)))
         timeout = self._manifest.timeout
         command = Command(script, timeout=timeout, unsandboxed=True, stdin=json.dumps(args.model_dump()) + "\n")
-        result = await run_command(call.session, call.operation, command)
+        result = await call.sandbox.run(call.operation, command)
         content = result.output.strip()
         if not result.succeeded:
-            content = f"The plugin {how_it_failed(result, timeout)}.\n{content}".strip()
+            content = f"The plugin {result.how_it_failed(timeout)}.\n{content}".strip()
         return Output(content=content or "(no output)", failed=not result.succeeded, truncated=result.truncated)
 
     def _check(self, args: dict[str, Any]) -> None:
@@ -83,22 +86,22 @@ class Plugin(Tool[AnyArguments]):
             raise ToolError(f"Invalid arguments at {fault.json_path}: {fault.message[:500]}")
 
 
-async def plugin_tools(session: Session) -> list[Tool[Any]]:
+def plugin_tools(site: Site, notice: Callable[[str], None]) -> list[Tool[Any]]:
     """The user's and the trusted project's, which win. A broken one costs a notice."""
     found: dict[str, Tool[Any]] = {}
-    for root in settings_files(session.home, session.project, "plugins"):
+    for root in settings_files(site.home, site.project, "plugins"):
         for folder in sorted(root.glob("[!._]*/")):
             try:
                 plugin = _load(folder)
                 found[plugin.name] = plugin
             except UsageError as error:
-                session.notice(f"A plugin is left out. {error}")
+                notice(f"A plugin is left out. {error}")
     return list(found.values())
 
 
 def _load(folder: Path) -> Plugin:
     manifest = read_json(file := folder / "plugin.json", Manifest)
-    if manifest.name in builtin_names() or "__" in manifest.name:
+    if manifest.name in builtin.NAMES or "__" in manifest.name:
         raise mistake(file, ["name"], "is a built-in tool's, or has the `__` of an MCP tool's. Choose another.")
     schema = manifest.parameters
     if schema and schema.get("type", "object" if "properties" in schema else None) != "object":

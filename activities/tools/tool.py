@@ -1,96 +1,103 @@
 """What a tool is."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, Protocol, Self
 
-from pydantic import ConfigDict, Field
+from pydantic import ConfigDict
 
+from vamp.activities.base.intent import Intent
 from vamp.activities.base.journal import Operation
-from vamp.activities.steps.session import Session
+from vamp.activities.base.log.feed import Feed
+from vamp.activities.base.results import Output
+from vamp.activities.base.site import Site
+from vamp.activities.sandbox.commands import Sandbox
+from vamp.activities.tools.lsp.pool import Languages
+from vamp.activities.tools.memory.search import Library
+from vamp.activities.workspace.checkpoints.turns import Turns
+from vamp.activities.workspace.files.paths import Workspace
 from vamp.protocol.base import Model
-from vamp.protocol.parts import ApprovalKind, Details
-from vamp.protocol.steps import Start
-
-MOST_OUTPUT = 30_000  # characters of one result
+from vamp.protocol.events import Event
+from vamp.protocol.live import ToolOutput
 
 
 class Arguments(Model):
     model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True, coerce_numbers_to_str=True)
 
 
-class ToolError(Exception):
-    """An ordinary failure. Its text is the call's result, so it says what the model can do next."""
+class Agents(Protocol):
+    """A session's sub-agents."""
+
+    async def check(self, call: str, profile: str | None) -> None:
+        """Raises `ToolError` if this call may not have one."""
+
+    async def delegate(self, operation: Operation, task: str, profile: str | None) -> Output: ...
 
 
-class Handoff(Exception):
-    """Asks the workflow to start a child workflow, and then to enter the tool again."""
+@dataclass(frozen=True)
+class Situation:
+    """What decides which tools there are. The mode is no part of it: another set would cost the prompt cache."""
 
-    def __init__(self, child: Start) -> None:
-        self.child = child
-
-
-class Output(Model):
-    content: str
-    failed: bool = False
-    truncated: bool = False
-    details: Details = Field(default_factory=Details)
+    site: Site
+    events: Sequence[Event]
+    turn: str | None
+    allowed: list[str] | None  # None allows all
+    is_sub_agent: bool
+    notice: Callable[[str], None]
 
 
 @dataclass(frozen=True)
 class Call:
+    """One call, and the means to carry it out."""
+
     id: str
-    session: Session
     operation: Operation
-    approved: bool = False  # a person has said yes to this very call
+    approved: bool  # a person has said yes to this very call
+    planning: bool
+    feed: Feed
+    workspace: Workspace
+    sandbox: Sandbox
+    turns: Turns  # of the session whose undo covers this call
+    languages: Languages
+    library: Library
+    agents: Agents
 
-
-@dataclass(frozen=True)
-class Intent:
-    """What a call is about to do. The gate judges this, and knows no tool by name."""
-
-    reads: list[Path] = field(default_factory=list)  # resolved, on the host
-    writes: list[Path] = field(default_factory=list)
-    command: str | None = None  # a shell line
-    network: bool = False
-    unsandboxed: bool = False
-    subject: str | None = None  # what `tool(pattern)` rules match, if no command or path: a web host
-    risk: str | None = None  # a reason of the tool's own to ask
-    insists: bool = False  # `risk` is for a person to answer even under --yes or an "always"
-    diff: str | None = None  # shown with the question
+    def show(self, text: str) -> None:
+        self.feed.publish(ToolOutput(call_id=self.id, text=text))
 
 
 class Tool[A: Model](ABC):
     name: str
     description: str
     arguments: type[A]
+    instructions: str = ""  # for the model, from the server that it and others belong to
 
     effect: ClassVar[Literal["read", "note", "write", "command", "other"]]
     """`read` runs in parallel and is simply repeated after a crash. The others are journaled. `note` changes only
     vamp's own records; the rest may change the workspace, so a checkpoint comes first. Plan mode refuses `write`."""
 
-    asks: ClassVar[ApprovalKind] = "tool_approval"
-    """The kind of question that a person gets when a call needs approval."""
-
     repeatable: bool = False
     """Whether `run` may be entered again after a crash, because it picks up from `call.operation` or is harmless
     to repeat. If not, the model is told that the outcome is unknown."""
 
-    def for_session(self, session: Session) -> Self:
+    def fitted(self, situation: Situation) -> Self:
         """A tool whose description depends on the project returns a copy."""
         return self
 
-    def offered(self, session: Session) -> bool:
+    def offered(self, situation: Situation) -> bool:
         """Must not change from step to step: a new tool set costs the provider's prompt cache."""
-        return not (session.planning and self.effect == "write")
+        return True
 
     def schema(self) -> dict[str, Any]:
         return _schema(self.arguments)
 
     def parse(self, args: dict[str, Any]) -> A:
-        return self.arguments.model_validate({name: value for name, value in args.items() if value is not None})
+        """Some models fill in every argument, so an empty one that is optional counts as not given."""
+        optional = {name for name, field in self.arguments.model_fields.items() if not field.is_required()}
+        empty = {name for name, value in args.items() if value is None or (name in optional and _is_empty(value))}
+        return self.arguments.model_validate({name: value for name, value in args.items() if name not in empty})
 
     def summary(self, args: A) -> str:
         """What follows the tool's name on screen and in Temporal's web UI."""
@@ -106,6 +113,10 @@ class Tool[A: Model](ABC):
     @abstractmethod
     async def run(self, args: A, call: Call) -> Output:
         """Blocks the event loop for no more than a few milliseconds. A stop cancels it."""
+
+
+def _is_empty(value: object) -> bool:
+    return value is not False and value in (0, "", [], {})
 
 
 @cache

@@ -4,10 +4,10 @@ import os
 import shlex
 import shutil
 
+from tests.support.hosts import new_host
 from vamp.activities.base.log.session_log import SessionLog
-from vamp.activities.sandbox.commands import Command, discard_sandboxes, run_command, sandbox_choice
+from vamp.activities.sandbox.commands import Command
 from vamp.activities.steps.session import Session
-from vamp.activities.warm import Warm
 from vamp.cli.service import new_id
 from vamp.protocol.errors import UsageError
 from vamp.protocol.tree import Tree
@@ -22,16 +22,16 @@ RUNNER = f"import sys; sys.path.append('.'); exec(compile(sys.stdin.read(), 'che
 async def run_check(check: str, tree: Tree) -> str:
     """Why it failed, or nothing. An exit on the way is a failure, whatever its status."""
     home = Home()
-    session = Session(home, SessionLog(home, new_id(), tree), tree.state, Warm(home), dict(os.environ))
+    session = Session(new_host(home), SessionLog(home, new_id(), tree), tree.state, dict(os.environ))
     try:
-        if (await sandbox_choice(session)).name == "none":
+        if (await session.sandbox.choice()).name == "none":
             raise UsageError("Checks run the model's code, so they need a sandbox. See `vamp doctor`.")
         command = Command(shlex.join(["python3", "-I", "-c", RUNNER]), timeout=SECONDS, stdin=check)
-        result = await run_command(session, session.operation(new_id()), command)
+        result = await session.sandbox.run(session.operation(new_id()), command)
     finally:
-        await discard_sandboxes(session)
-        await session.warm.close()
-        shutil.rmtree(session.data, ignore_errors=True)
+        await session.host.sandboxes.discard(session.site)
+        await session.host.close()
+        shutil.rmtree(session.site.data, ignore_errors=True)
     if result.succeeded:
         return "" if END in result.output else "The check exited before its end."
     return result.output.strip().rpartition("\n")[2] or f"The check failed ({result.ending})."

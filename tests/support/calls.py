@@ -1,12 +1,12 @@
 """Calls a tool or adds an event directly, for tests of one effect."""
 
-from vamp.activities.tools.tool import Call
+from vamp.activities.steps.calls import call_of
 from vamp.cli.service import new_id
 from vamp.protocol.events import Draft, ToolResult
 
 
-def new_call(session, operation=None):
-    return Call(new_id(), session, session.operation(operation or new_id()))
+async def new_call(session, operation=None, approved=False):
+    return await call_of(session, new_id(), operation or new_id(), approved=approved)
 
 
 async def record(session, *datas):
@@ -15,7 +15,7 @@ async def record(session, *datas):
 
 async def use(session, tool, /, **args):
     """Runs a tool, past the gate, and records its result."""
-    call, parsed = new_call(session), tool.parse(args)
+    call, parsed = (await new_call(session)), tool.parse(args)
     await tool.intent(parsed, call)
     output = await tool.run(parsed, call)
     status = "error" if output.failed else "success"

@@ -1,11 +1,9 @@
 """Requests that only look."""
 
 from vamp.activities.base.log.session_log import SessionLog
-from vamp.activities.sandbox.commands import sandbox_choice
 from vamp.activities.steps.family import spent_by
 from vamp.activities.steps.model import model_chain
 from vamp.activities.steps.session import Session
-from vamp.activities.tools.registry import offered_tools
 from vamp.protocol import listings
 from vamp.protocol import requests as r
 from vamp.protocol.config import Config
@@ -20,7 +18,7 @@ from vamp.worker.workflows import patiently
 async def describe(request: r.Describe, connection: Connection) -> Description:
     session = await foreseen(request, connection)
     check_models(session)
-    model, sandbox, log = model_chain(session)[0], await sandbox_choice(session), session.log
+    model, sandbox, log = model_chain(session)[0], await session.sandbox.choice(), session.log
     return Description(
         options=session.options,
         model=model.name,
@@ -30,7 +28,7 @@ async def describe(request: r.Describe, connection: Connection) -> Description:
         spent=await spent_by(connection.sessions.host.session(log)) if log.tree.events else log.tree.spent,
         notices=[
             *model_notices(session),
-            *trust_notices(session.home, session.project),
+            *trust_notices(session.home, session.site.project),
             *([] if sandbox.confined or sandbox.requested else [sandbox.why]),
         ],
     )
@@ -38,7 +36,7 @@ async def describe(request: r.Describe, connection: Connection) -> Description:
 
 @route
 async def tools(request: r.ListTools, connection: Connection) -> list[listings.Tool]:
-    offered = await offered_tools(await foreseen(request, connection))
+    offered = await (await foreseen(request, connection)).tools()
     return [{"name": tool.name, "description": tool.description} for tool in offered]
 
 
@@ -49,7 +47,7 @@ async def config(request: r.ShowConfig, connection: Connection) -> Config:
 
 @route
 async def check_sandbox(request: r.CheckSandbox, connection: Connection) -> listings.Sandbox:
-    choice = await sandbox_choice(await foreseen(request, connection))
+    choice = await (await foreseen(request, connection)).sandbox.choice()
     return {
         "name": choice.name,
         "why": choice.why,

@@ -5,7 +5,7 @@ from datetime import timedelta
 from temporalio.common import WorkflowIDConflictPolicy
 
 from vamp.activities.base.log.session_log import SessionLog
-from vamp.activities.gate.gate import check_settings
+from vamp.activities.steps.guards import check_settings
 from vamp.activities.steps.session import Session
 from vamp.activities.workspace.git.calls import user_git
 from vamp.protocol.batches import Batch, Ticket
@@ -30,14 +30,14 @@ async def vet(sessions: Sessions, request: Request, prompt: str, flags: Flags) -
     if flags.get("mode") == "plan":
         raise UsageError("--plan has no use here: your files stay as they are until you take the result.")
     session = foresee(sessions, SessionLog(sessions.home, request.id), request, flags)
-    await user_git(session.workspace, session.env)
+    await user_git(session.site.workspace, session.env)
     check_models(session)
-    check_settings(session)
+    check_settings(session.site, session.notice)
     return session
 
 
 def notices_for(session: Session) -> list[str]:
-    return [*model_notices(session), *trust_notices(session.home, session.project)]
+    return [*model_notices(session), *trust_notices(session.home, session.site.project)]
 
 
 async def launch(sessions: Sessions, batch: Batch) -> None:

@@ -1,8 +1,6 @@
 import asyncio
 import shutil
 
-from vamp.activities.sandbox.commands import discard_sandboxes
-from vamp.activities.workspace.checkpoints.turns import forget
 from vamp.protocol.events import SessionEnd
 from vamp.protocol.listings import Summary
 from vamp.protocol.requests import Delete
@@ -34,8 +32,8 @@ async def erase(sessions: Sessions, id: str, summaries: list[Summary]) -> None:
     log = await sessions.host.logs.open(id)
     if log.tree.events:
         session = sessions.host.session(log)
-        await discard_sandboxes(session)
-        await forget(session)
+        await sessions.host.sandboxes.discard(session.site)
+        await session.turns.forget()
         await session.record(SessionEnd(reason="The session was deleted."))  # for those who follow it
     for signal in sessions.outbox.of(id):
         sessions.outbox.remove(signal)

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from typing import Any
 
 from vamp.activities.base.log.session_log import SessionLog
-from vamp.activities.workspace.checkpoints.turns import session_diff
 from vamp.protocol import events as e
 from vamp.protocol import requests as r
 from vamp.protocol import signals as s
@@ -86,7 +85,7 @@ async def shell(request: r.Shell, connection: Connection) -> str:
 @route
 async def diff(request: r.Diff, connection: Connection) -> str:
     session = connection.sessions.host.session(await connection.sessions.find(request.session))
-    return await session_diff(session, [event.uuid for event in turn_starts(session.events)])
+    return await session.turns.diff([event.uuid for event in turn_starts(session.events)])
 
 
 async def run(

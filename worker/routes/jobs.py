@@ -14,4 +14,4 @@ async def jobs(request: ListJobs, connection: Connection) -> list[str]:
     session = connection.sessions.host.session(log)
     results = (event.data for event in log.tree.events if isinstance(event.data, ToolResult))
     ids = [found[1] for result in results if (found := _STARTED.match(result.content))]
-    return [id for id in ids if (job := find_job(session, id)) and not await job.check()]
+    return [id for id in ids if (job := find_job(session.sandbox, id)) and not await job.check()]

@@ -10,5 +10,5 @@ from vamp.worker.routes.table import Connection, route
 @route
 async def check_servers(request: CheckServers, connection: Connection) -> list[ServerCheck]:
     session = await foreseen(request, connection)
-    languages = [language_named(name) for name in request.languages] or await languages_in_use(session)
-    return [await check(session, language) for language in languages]
+    languages = [language_named(name) for name in request.languages] or await languages_in_use(session.workspace)
+    return [await check(session.languages, language) for language in languages]

@@ -10,5 +10,5 @@ SEARCH_SECONDS = 30  # a person who asks can wait for a download
 
 @route
 async def search_memories(request: SearchMemories, connection: Connection) -> Matches:
-    found = await search(await foreseen(request, connection), request.query, SEARCH_SECONDS)
+    found = await search((await foreseen(request, connection)).library, request.query, SEARCH_SECONDS)
     return {"numbers": [memory.number for memory in found.memories], "keywords_only": found.keywords_only}

@@ -7,9 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from vamp.activities.base.log.session_log import SessionLog
-from vamp.activities.gate.gate import check_settings
-from vamp.activities.sandbox.commands import sandbox_choice, stop_commands
 from vamp.activities.steps.family import live_children
+from vamp.activities.steps.guards import check_settings
 from vamp.activities.steps.session import Session
 from vamp.activities.tools.registry import builtin_tools, label
 from vamp.activities.workspace.files.attachments import attach
@@ -34,7 +33,7 @@ async def send(request: r.Send, connection: Connection) -> r.Accepted:
         raise UsageError("The prompt is empty.")
 
     async def message(session: Session) -> list[e.Draft]:
-        attachments, images = await attach(session, request.text, request.images)
+        attachments, images = await attach(session.workspace, request.text, request.images)
         content, mode = "\n\n".join(filter(None, (request.text, request.piped))), session.state.progress.mode
         return [
             e.Draft.of(request.id, e.UserMessage(content=content, mode=mode, attachments=attachments, images=images))
@@ -72,8 +71,8 @@ async def post(
         seq, busy = _resume_point(log), sessions.is_busy(log)
         session = foresee(sessions, log, request, request.flags, starts_turn=not busy)
         check_models(session)
-        check_settings(session)
-        if (sandbox := await sandbox_choice(session)).broken:
+        check_settings(session.site, session.notice)
+        if (sandbox := await session.sandbox.choice()).broken:
             raise UsageError(sandbox.why)
         if not (sandbox.confined or sandbox.requested):
             session.notice(sandbox.why)
@@ -83,7 +82,7 @@ async def post(
         else:
             sessions.set_environment(log.session, session.env)
             drafts = [*settings_for(session, request), *drafts]
-        private_dir(session.data)
+        private_dir(session.site.data)
         await sessions.send(log, signals.Message(id=request.id, session=log.session, drafts=drafts))
         notices = [*(model_notices(session) if request.new else []), *(each.text for each in log.feed.take_unseen())]
         await log.until(lambda: request.id in log.tree.by_uuid or log.tree.turn)
@@ -131,7 +130,7 @@ async def open_session(request: r.Open, connection: Connection) -> r.Accepted:
     options = log.tree.state.options
     if request.move and not Path(options.cwd).is_dir():
         session = await apply_flags(sessions, log, request, Flags(policy=options.policy))
-        notices.append(f"{options.cwd} is gone. The session now works in {session.workspace}.")
+        notices.append(f"{options.cwd} is gone. The session now works in {session.site.workspace}.")
     if log.tree.state.turn:
         sessions.review(log)
         await sessions.revive(log)
@@ -171,7 +170,7 @@ async def halt(sessions: Sessions, log: SessionLog) -> bool:
         for task in sessions.host.running.of(log.session).values():
             task.cancel()
         log.touch()
-    await stop_commands(sessions.host.session(log))  # background jobs outlive a turn
+    await sessions.host.sandboxes.stop(sessions.host.session(log).site)  # background jobs outlive a turn
     return bool(compactions)
 
 

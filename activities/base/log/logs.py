@@ -2,14 +2,13 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Collection
+from collections.abc import Awaitable, Callable, Collection
 from contextlib import suppress
 from weakref import WeakValueDictionary
 
 from vamp.activities.base.log.exporter import encode
 from vamp.activities.base.log.session_log import SessionLog
 from vamp.activities.base.log.stored import Stored
-from vamp.activities.steps.engine import Engine
 from vamp.protocol.errors import VampError
 from vamp.protocol.events import Event, SessionStart
 from vamp.protocol.live import Notice, Recorded
@@ -22,8 +21,10 @@ KEPT_IN_MEMORY = 48  # besides those in use
 
 
 class Logs:
-    def __init__(self, home: Home, engine: Engine) -> None:
-        self._home, self._engine = home, engine
+    def __init__(
+        self, home: Home, history: Callable[[str], Awaitable[list[Event]]], observer: Callable[[SessionLog], None]
+    ) -> None:
+        self._home, self._history, self._observer = home, history, observer
         self._open: WeakValueDictionary[str, SessionLog] = WeakValueDictionary()
         self._loading: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._recent: deque[SessionLog] = deque(maxlen=KEPT_IN_MEMORY)
@@ -60,7 +61,7 @@ class Logs:
     async def _load(self, session: str) -> SessionLog:
         stored = await asyncio.to_thread(Stored.read, self._home, session)
         log = SessionLog(self._home, session, Tree(stored.events if stored.is_whole else ()), len(stored.content))
-        log.observer, log.surface = self._engine.review, self._surface
+        log.observer, log.surface = self._observer, self._surface
         if not stored.is_whole:
             await self._mend(log, stored.events, stored.unreadable)
         if log.tree.events:
@@ -68,7 +69,7 @@ class Logs:
         return log
 
     async def _mend(self, log: SessionLog, readable: list[Event], unreadable: Collection[int] = ()) -> None:
-        by_seq = {event.seq: event for event in (*await self._engine.history(log.session), *readable)}
+        by_seq = {event.seq: event for event in (*await self._history(log.session), *readable)}
         events, file = finished([by_seq[seq] for seq in sorted(by_seq)]), self._home.session_file(log.session)
         if any(seq not in by_seq for seq in unreadable):
             raise VampError(f"{file} has events that this vamp cannot read. If a newer one wrote them, upgrade.")

@@ -13,6 +13,7 @@ from vamp.protocol import events as e
 from vamp.protocol.live import Notice, Recorded
 from vamp.protocol.tree import Tree
 from vamp.settings.home import Home
+from vamp.settings.repository import git_dir, git_entry
 
 DISK_RETRY_SECONDS = 0.5
 SURFACING = (e.InterruptRequest, e.InterruptResponse, e.TurnEnd)  # what a parent's followers see of a sub-agent
@@ -108,13 +109,8 @@ class SessionLog:
 
 
 def git_branch(folder: Path) -> str | None:
-    """Reads HEAD itself: starting git would cost more than the rest of a step."""
     with suppress(OSError, ValueError):
-        for root in (folder, *folder.parents):
-            git = root / ".git"
-            if git.is_file():
-                git = root / git.read_text().removeprefix("gitdir:").strip()
-            if git.is_dir():
-                head = (git / "HEAD").read_text().strip()
-                return head.removeprefix("ref: refs/heads/") if head.startswith("ref: ") else None
+        if (entry := git_entry(folder)) and (git := git_dir(entry)):
+            head = (git / "HEAD").read_text().strip()
+            return head.removeprefix("ref: refs/heads/") if head.startswith("ref: ") else None
     return None

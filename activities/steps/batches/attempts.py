@@ -7,7 +7,6 @@ from functools import partial
 from pathlib import Path
 
 from vamp.activities.base.log.session_log import SessionLog
-from vamp.activities.sandbox.commands import discard_sandboxes, stop_commands
 from vamp.activities.steps.host import Host
 from vamp.activities.steps.session import Session
 from vamp.activities.steps.worktree_sessions import ready_worktree
@@ -52,8 +51,8 @@ async def _opening(host: Host, batch: Batch, attempt: Attempt) -> list[e.Draft]:
         return []
     source = _stand_in(host, batch, attempt)
     try:
-        if not source.workspace.is_dir():
-            raise VampError(f"{source.workspace} is gone.")
+        if not source.site.workspace.is_dir():
+            raise VampError(f"{source.site.workspace} is gone.")
         options = await ready_worktree(source, attempt.session, branch=batch.branch)
     except (VampError, OSError) as error:
         attempt.error = str(error)
@@ -62,7 +61,7 @@ async def _opening(host: Host, batch: Batch, attempt: Attempt) -> list[e.Draft]:
     # Where the shell's own environment is lost, the session stays open to the keys that later commands bring.
     if source.env != host.engine.environment(attempt.session):
         host.engine.set_environment(attempt.session, source.env)
-    attachments, images = await attach(replace(source, state=State(options=options)), batch.task.prompt, [])
+    attachments, images = await attach(replace(source, state=State(options=options)).workspace, batch.task.prompt, [])
     datas = (
         e.SessionStart(model=attempt.model, options=options),
         e.UserMessage(content=batch.task.prompt, attachments=attachments, images=images),
@@ -74,7 +73,7 @@ def _stand_in(host: Host, batch: Batch, attempt: Attempt) -> Session:
     """The attempt's session, whether or not it has begun."""
     options = batch.task.options.model_copy(update={"model": attempt.asked_for})
     log, env = SessionLog(host.home, attempt.session), host.engine.environment(batch.schedule or batch.id)
-    return Session(host.home, log, State(options=options), host.warm, env)
+    return Session(host, log, State(options=options), env)
 
 
 async def logs_of(host: Host, batch: Batch) -> list[SessionLog]:
@@ -106,7 +105,7 @@ async def stop_attempts(host: Host, batch: Batch) -> None:
     batch.stopped = True
     host.ledger.save(batch)
     await asyncio.gather(*(host.engine.stop(attempt.session) for attempt in batch.attempts))
-    await asyncio.gather(*(stop_commands(_stand_in(host, batch, attempt)) for attempt in batch.attempts))
+    await asyncio.gather(*(host.sandboxes.stop(_stand_in(host, batch, attempt).site) for attempt in batch.attempts))
 
 
 async def size_of(host: Host, attempt: Attempt) -> tuple[int, int, int]:
@@ -129,7 +128,7 @@ async def clear_away(host: Host, batch: Batch) -> None:
         attempt.changes = await size_of(host, attempt)
         ledger.sizes.pop(attempt.session, None)
         ledger.save(batch)
-        await discard_sandboxes(_stand_in(host, batch, attempt))
+        await host.sandboxes.discard(_stand_in(host, batch, attempt).site)
         if attempt.folder:
             await remove_worktree(Path(attempt.folder))
     ledger.end(batch)

@@ -7,8 +7,8 @@ from uuid import uuid7
 from zoneinfo import ZoneInfo
 
 from vamp.activities.steps.batches.attempts import clear_away, stop_attempts
-from vamp.activities.steps.batches.ledger import Ledger
 from vamp.activities.steps.host import Host
+from vamp.activities.steps.ledger import Ledger
 from vamp.activities.workspace.checkpoints.worktrees import commit_worktree
 from vamp.protocol.batches import Attempt, Batch
 from vamp.protocol.errors import VampError

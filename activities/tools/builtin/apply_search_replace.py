@@ -1,7 +1,7 @@
 from pydantic import Field
 
-from vamp.activities.tools.tool import ToolError
-from vamp.activities.workspace.files.editing import Edit, EditTool, FileArguments
+from vamp.activities.base.results import ToolError
+from vamp.activities.tools.editing import Edit, EditTool, FileArguments
 from vamp.activities.workspace.files.replacing import replace
 from vamp.activities.workspace.files.text import Text
 

@@ -1,13 +1,13 @@
 import asyncio
 from typing import TYPE_CHECKING
 
+from vamp.activities.base.intent import Intent
+from vamp.activities.base.results import Output, ToolError
 from vamp.activities.tools.lsp.diagnosis import diagnose, listed
 from vamp.activities.tools.lsp.navigation import with_notes
-from vamp.activities.tools.lsp.pool import Pool
 from vamp.activities.tools.lsp.queries import settled
 from vamp.activities.tools.lsp.source import Unavailable, read_source
-from vamp.activities.tools.tool import Arguments, Call, Intent, Output, Tool, ToolError
-from vamp.activities.workspace.files.paths import readable, shown
+from vamp.activities.tools.tool import Arguments, Call, Tool
 
 if TYPE_CHECKING:
     from vamp.activities.tools.lsp.server import Server
@@ -24,20 +24,20 @@ class Diagnostics(Tool[Args]):
     effect = "read"
 
     async def intent(self, args: Args, call: Call) -> Intent:
-        return Intent(reads=[readable(call.session, args.path)])
+        return Intent(reads=[call.workspace.readable(args.path)])
 
     async def run(self, args: Args, call: Call) -> Output:
-        session = call.session
-        path = readable(session, args.path)
+        workspace = call.workspace
+        path = workspace.readable(args.path)
         text = await asyncio.to_thread(read_source, path)
 
         async def report(server: Server) -> Output:
             problems, caveats = await settled(server, lambda: diagnose(server, path, text))
-            lines = listed(shown(session, path), problems) or ["No errors or warnings."]
+            lines = listed(workspace.shown(path), problems) or ["No errors or warnings."]
             return Output(content=with_notes(lines, caveats))
 
         try:
-            return await session.warm[Pool].call(session, path, report)
+            return await call.languages.call(path, report)
         except Unavailable as error:
             raise ToolError(f"No diagnostics, because {error}. Run the project's compiler or linter.") from None
 

@@ -2,14 +2,15 @@ from typing import Annotated
 
 from pydantic import Field
 
+from vamp.activities.base.intent import Intent
+from vamp.activities.base.results import Output, ToolError
 from vamp.activities.gate.commands import classify, only_reads
-from vamp.activities.sandbox.commands import Command, start_command
+from vamp.activities.sandbox.commands import Command
 from vamp.activities.sandbox.jobs import LONGEST_JOB, start_job
 from vamp.activities.sandbox.paths import host_path
 from vamp.activities.sandbox.report import advice, report
-from vamp.activities.tools.tool import Arguments, Call, Intent, Output, Tool, ToolError
+from vamp.activities.tools.tool import Arguments, Call, Tool
 from vamp.protocol.errors import VampError
-from vamp.protocol.live import ToolOutput
 from vamp.protocol.parts import Details
 
 
@@ -46,43 +47,42 @@ class ExecuteCommand(Tool[ExecuteArguments]):
     async def intent(self, args: ExecuteArguments, call: Call) -> Intent:
         if "\0" in args.command + (args.cwd or ""):
             raise ToolError("A command cannot hold a NUL character. Write it as an escape, as in printf '\\0'.")
-        if args.unsandboxed and call.session.planning:
+        if args.unsandboxed and call.planning:
             raise ToolError("In plan mode, commands cannot leave the sandbox.")
         return Intent(command=args.command, network=args.network, unsandboxed=args.unsandboxed)
 
     async def run(self, args: ExecuteArguments, call: Call) -> Output:
         command = Command(
             args.command,
-            cwd=host_path(call.session, args.cwd) if args.cwd else None,
+            cwd=host_path(call.workspace.site, args.cwd) if args.cwd else None,
             timeout=args.timeout or (LONGEST_JOB if args.background else None),
             network=args.network,
-            writable=not call.session.planning,
+            writable=not call.planning,
             unsandboxed=args.unsandboxed,
             shown=[name for part in classify(args.command).commands for name in part.credentials],  # the gate asked
         )
         try:
             return await (_in_background if args.background else _to_its_end)(command, call)
         except VampError as error:
-            call.session.notice(str(error))
+            call.feed.notice_once(str(error))
             raise ToolError(f"The command did not run. {error}") from error
 
 
 async def _to_its_end(command: Command, call: Call) -> Output:
-    session = call.session
-    running = await start_command(session, call.operation, command)
-    ending, status = await running.wait(lambda text: session.show(ToolOutput(call_id=call.id, text=text)))
+    running = await call.sandbox.start(call.operation, command)
+    ending, status = await running.wait(call.show)
     excerpt = running.printed().excerpt()
     content = await report(running, excerpt, ending, status)
     failed = (ending, status) != ("exited", 0)
     if failed and running.box.backend.confines:
-        network = command.network or session.config.sandbox.network_enabled
+        network = command.network or call.sandbox.setup.config.network_enabled
         content += advice(excerpt.text, network=network, writable=command.writable)
     details = Details(exit_code=status)
     return Output(content=content or "[No output]", failed=failed, truncated=excerpt.truncated, details=details)
 
 
 async def _in_background(command: Command, call: Call) -> Output:
-    id, _ = await start_job(call.session, call.operation, command)
+    id, _ = await start_job(call.sandbox, call.operation, command)
     return Output(content=f"Started job {id}. Use the job tool to wait for it, read its output or kill it.")
 
 

@@ -3,8 +3,9 @@ import os
 
 from pydantic import Field
 
-from vamp.activities.tools.tool import Arguments, Call, Intent, Output, Tool, ToolError
-from vamp.activities.workspace.files.paths import readable, shown
+from vamp.activities.base.intent import Intent
+from vamp.activities.base.results import Output, ToolError
+from vamp.activities.tools.tool import Arguments, Call, Tool
 from vamp.activities.workspace.files.ripgrep import list_files, narrowed
 
 MOST_RESULTS = 200
@@ -24,19 +25,19 @@ class FileSearch(Tool[Args]):
     effect = "read"
 
     async def intent(self, args: Args, call: Call) -> Intent:
-        return Intent(reads=[readable(call.session, args.path)])
+        return Intent(reads=[call.workspace.readable(args.path)])
 
     async def run(self, args: Args, call: Call) -> Output:
-        session, folder = call.session, readable(call.session, args.path)
+        workspace, folder = call.workspace, call.workspace.readable(args.path)
         if not folder.is_dir():
             raise ToolError(f"{args.path} is not a folder.")
         heading: list[str] = []
         if set(args.query) & set("*?{"):
-            options, wanted = await narrowed(session, folder, args.query)
-            found = sorted(filter(wanted, await list_files(session, folder, *options)))
+            options, wanted = await narrowed(workspace, folder, args.query)
+            found = sorted(filter(wanted, await list_files(workspace, folder, *options)))
         else:
-            heading, found = await asyncio.to_thread(_by_name, args.query, await list_files(session, folder))
-        lines = [*heading, *(shown(session, folder / name) for name in found[:MOST_RESULTS])]
+            heading, found = await asyncio.to_thread(_by_name, args.query, await list_files(workspace, folder))
+        lines = [*heading, *(workspace.shown(folder / name) for name in found[:MOST_RESULTS])]
         if truncated := len(found) > MOST_RESULTS:
             lines.append(f"[{len(found) - MOST_RESULTS:,} more: narrow the query or the path]")
         return Output(content="\n".join(lines) if found else "No file matches.", truncated=truncated)

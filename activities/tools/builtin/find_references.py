@@ -1,5 +1,7 @@
-from vamp.activities.tools.lsp.navigation import SymbolArgs, SymbolTool, locate
-from vamp.activities.tools.tool import Call, Output
+from vamp.activities.base.results import Output
+from vamp.activities.tools.lsp.navigation import locate
+from vamp.activities.tools.symbol_tool import SymbolArgs, SymbolTool, target_of
+from vamp.activities.tools.tool import Call
 
 
 class FindReferences(SymbolTool):
@@ -7,7 +9,7 @@ class FindReferences(SymbolTool):
     description = "All uses of the symbol named on that line."
 
     async def run(self, args: SymbolArgs, call: Call) -> Output:
-        return await locate(call.session, "references", args)
+        return await locate(call.languages, "references", await target_of(call.workspace, args))
 
 
 TOOL = FindReferences()

@@ -5,14 +5,14 @@ from pathlib import Path
 from pydantic import Field
 
 from vamp.activities.base.credentials import is_credential_file
-from vamp.activities.sandbox.commands import Command, start_command
+from vamp.activities.base.intent import Intent
+from vamp.activities.base.results import Output, ToolError
+from vamp.activities.sandbox.commands import Command
 from vamp.activities.sandbox.report import advice, report
-from vamp.activities.steps.session import Session
-from vamp.activities.tools.tool import Arguments, Call, Intent, Output, Tool, ToolError
-from vamp.activities.workspace.files.paths import shown
+from vamp.activities.tools.tool import Arguments, Call, Tool
+from vamp.activities.workspace.files.paths import Workspace
 from vamp.activities.workspace.git.calls import Git, identity, joined, literal
 from vamp.activities.workspace.git.status import Entry, patch, repository, scope, status
-from vamp.protocol.live import ToolOutput
 from vamp.protocol.parts import Details
 
 TIMEOUT = 600  # seconds, since hooks may run tests
@@ -36,27 +36,29 @@ class GitCommit(Tool[Args]):
         return args.message.strip().partition("\n")[0]
 
     async def intent(self, args: Args, call: Call) -> Intent:
-        session, git = call.session, await repository(call.session)
+        workspace, git = call.workspace, await repository(call.workspace)
         if not args.message.strip() or "\0" in args.message:
             raise ToolError("The message must not be blank, or hold a NUL character.")
-        entries = await _chosen(session, git, args.paths)
+        entries = await _chosen(workspace, git, args.paths)
         # The first list stands: what changes while a person decides is not committed unseen.
         if call.operation.recall("files") is None:
             call.operation.note("files", [str(each.path) for each in entries])
-        names = list(dict.fromkeys(shown(session, each.path) for each in entries))
+        names = list(dict.fromkeys(workspace.shown(each.path) for each in entries))
         more = f" and {len(names) - MOST_NAMED:,} more" * (len(names) > MOST_NAMED)
         base = await git.line("rev-parse", "-q", "--verify", "HEAD", ok=(0, 1)) or await git.line(
             "hash-object", "-t", "tree", "--stdin"
         )
         return Intent(
-            risk=f"commits {', '.join(names[:MOST_NAMED])}{more}", diff=await patch(session, git, entries, base)
+            changes=True,
+            risk=f"commits {', '.join(names[:MOST_NAMED])}{more}",
+            diff=await patch(workspace, git, entries, base),
         )
 
     async def run(self, args: Args, call: Call) -> Output:
-        session, git = call.session, await repository(call.session)
-        command = await _command(session, git, args.message, set(map(Path, call.operation.recall("files"))))
-        running = await start_command(session, call.operation, command)
-        ending, exit_code = await running.wait(lambda text: session.show(ToolOutput(call_id=call.id, text=text)))
+        workspace, git = call.workspace, await repository(call.workspace)
+        command = await _command(workspace, git, args.message, set(map(Path, call.operation.recall("files"))))
+        running = await call.sandbox.start(call.operation, command)
+        ending, exit_code = await running.wait(call.show)
         excerpt = running.printed().excerpt()
         content = await report(running, excerpt, ending, exit_code)
         if failed := (ending, exit_code) != ("exited", 0):
@@ -64,9 +66,9 @@ class GitCommit(Tool[Args]):
         return Output(content=content, failed=failed, truncated=excerpt.truncated, details=Details(exit_code=exit_code))
 
 
-async def _chosen(session: Session, git: Git, names: list[str]) -> list[Entry]:
-    paths = [scope(session, git, name) for name in names or ["."]]
-    _, entries = await status(session, git, *paths)
+async def _chosen(workspace: Workspace, git: Git, names: list[str]) -> list[Entry]:
+    paths = [scope(workspace, git, name) for name in names or ["."]]
+    _, entries = await status(workspace, git, *paths)
     if unmatched := [name for name, path in zip(names, paths, strict=False) if not _touches(entries, path)]:
         raise ToolError(f"Nothing to commit in {', '.join(unmatched)}: unchanged, ignored or missing.")
     # A new credential file or a nested repository goes in only if it is named.
@@ -84,11 +86,11 @@ def _touches(entries: list[Entry], path: Path) -> bool:
     return any(each.path.is_relative_to(path) for each in entries)
 
 
-async def _command(session: Session, git: Git, message: str, files: set[Path]) -> Command:
-    _, entries = await status(session, git)
+async def _command(workspace: Workspace, git: Git, message: str, files: set[Path]) -> Command:
+    _, entries = await status(workspace, git)
 
     def names(chosen: list[Entry]) -> list[str]:
-        return [os.path.relpath(each.path, session.workspace.resolve()) for each in chosen if each.path in files]
+        return [os.path.relpath(each.path, workspace.root) for each in chosen if each.path in files]
 
     # The sandbox may have no copy of the user's settings.
     commit = ["git", *(word for pair in (await identity(git)).items() for word in ("-c", "=".join(pair))), "commit"]

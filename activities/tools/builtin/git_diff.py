@@ -1,5 +1,6 @@
-from vamp.activities.tools.tool import Arguments, Call, Intent, Output, Tool
-from vamp.activities.workspace.files.paths import readable
+from vamp.activities.base.intent import Intent
+from vamp.activities.base.results import Output
+from vamp.activities.tools.tool import Arguments, Call, Tool
 from vamp.activities.workspace.files.reading import PAGE
 from vamp.activities.workspace.git.status import MOST_ENTRIES, patch, repository, scope, status
 
@@ -19,14 +20,14 @@ class GitDiff(Tool[Args]):
         return args.path + " (staged)" * args.staged
 
     async def intent(self, args: Args, call: Call) -> Intent:
-        return Intent(reads=[readable(call.session, args.path, follow=False)])
+        return Intent(reads=[call.workspace.readable(args.path, follow=False)])
 
     async def run(self, args: Args, call: Call) -> Output:
-        session, git = call.session, await repository(call.session)
-        path = scope(session, git, args.path)
-        _, entries = await status(session, git, path)
+        workspace, git = call.workspace, await repository(call.workspace)
+        path = scope(workspace, git, args.path)
+        _, entries = await status(workspace, git, path)
         entries = [each for each in entries if (each.staged if args.staged else each.code[1] != " ")]
-        text = await patch(session, git, entries, *["--cached"] * args.staged, asked=path)
+        text = await patch(workspace, git, entries, *["--cached"] * args.staged, asked=path)
         if len(text) > PAGE:
             return Output(content=f"{text[:PAGE]}\n[The diff goes on: give a narrower path]", truncated=True)
         return Output(content=text or "No changes.", truncated=len(entries) > MOST_ENTRIES)

@@ -1,4 +1,5 @@
-from vamp.activities.tools.tool import Arguments, Call, Output, Tool
+from vamp.activities.base.results import Output
+from vamp.activities.tools.tool import Arguments, Call, Tool
 from vamp.activities.workspace.files.text import printable
 from vamp.activities.workspace.git.status import MOST_ENTRIES, listing, repository, status
 
@@ -10,11 +11,9 @@ class GitStatus(Tool[Arguments]):
     effect = "read"
 
     async def run(self, args: Arguments, call: Call) -> Output:
-        session = call.session
-        branch, entries = await status(
-            session, await repository(session), session.workspace.resolve(), untracked="normal"
-        )
-        content = f"{printable(branch)}\n{listing(session, entries) or 'No changes.'}"
+        workspace = call.workspace
+        branch, entries = await status(workspace, await repository(workspace), workspace.root, untracked="normal")
+        content = f"{printable(branch)}\n{listing(workspace, entries) or 'No changes.'}"
         return Output(content=content, truncated=len(entries) > MOST_ENTRIES)
 
 

@@ -1,5 +1,7 @@
-from vamp.activities.tools.lsp.navigation import SymbolArgs, SymbolTool, locate
-from vamp.activities.tools.tool import Call, Output
+from vamp.activities.base.results import Output
+from vamp.activities.tools.lsp.navigation import locate
+from vamp.activities.tools.symbol_tool import SymbolArgs, SymbolTool, target_of
+from vamp.activities.tools.tool import Call
 
 
 class GoToDefinition(SymbolTool):
@@ -7,7 +9,7 @@ class GoToDefinition(SymbolTool):
     description = "Where the symbol named on that line is defined."
 
     async def run(self, args: SymbolArgs, call: Call) -> Output:
-        return await locate(call.session, "definition", args)
+        return await locate(call.languages, "definition", await target_of(call.workspace, args))
 
 
 TOOL = GoToDefinition()

@@ -5,11 +5,11 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from vamp.activities.base.results import Output, ToolError
 from vamp.activities.sandbox.jobs import open_job, unread_output
 from vamp.activities.sandbox.report import report
 from vamp.activities.sandbox.running import Running
-from vamp.activities.tools.tool import Arguments, Call, Output, Tool, ToolError
-from vamp.protocol.live import ToolOutput
+from vamp.activities.tools.tool import Arguments, Call, Tool
 from vamp.protocol.parts import Details
 
 
@@ -34,14 +34,14 @@ class Job(Tool[JobArguments]):
         return f"{args.action} {args.id}"
 
     async def run(self, args: JobArguments, call: Call) -> Output:
-        if not (job := await open_job(call.session, args.id)):
+        if not (job := await open_job(call.sandbox, args.id)):
             raise ToolError(f"No job has the id {args.id!r}. execute_command with background=true gives one.")
         if args.action == "kill":
             await job.kill()
         elif args.action == "wait":
             await _wait(job, call, args.timeout)
         ending, status = await job.check() or (None, None)
-        excerpt = unread_output(call.session, call.operation, args.id, job)
+        excerpt = unread_output(call.sandbox, call.operation, args.id, job)
         state = f"Job {args.id} {'has ended' if ending else 'is still running'}."
         if ending == "exited":
             state = f"Job {args.id} {'failed' if status else 'succeeded'}."
@@ -58,7 +58,7 @@ async def _wait(job: Running, call: Call, seconds: float) -> None:
         call.operation.note("deadline", deadline := time.time() + seconds, sync=False)
     with suppress(TimeoutError):
         async with asyncio.timeout(deadline - time.time()):
-            await job.wait(lambda text: call.session.show(ToolOutput(call_id=call.id, text=text)))
+            await job.wait(call.show)
 
 
 TOOL = Job()

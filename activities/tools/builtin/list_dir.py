@@ -1,8 +1,9 @@
 from pydantic import Field
 
-from vamp.activities.tools.tool import Arguments, Call, Intent, Output, Tool
+from vamp.activities.base.intent import Intent
+from vamp.activities.base.results import Output
+from vamp.activities.tools.tool import Arguments, Call, Tool
 from vamp.activities.workspace.files.listing import list_folder
-from vamp.activities.workspace.files.paths import readable
 
 
 class Args(Arguments):
@@ -20,10 +21,10 @@ class ListDir(Tool[Args]):
         return args.path
 
     async def intent(self, args: Args, call: Call) -> Intent:
-        return Intent(reads=[readable(call.session, args.path)])
+        return Intent(reads=[call.workspace.readable(args.path)])
 
     async def run(self, args: Args, call: Call) -> Output:
-        return await list_folder(call.session, readable(call.session, args.path), args.max_depth)
+        return await list_folder(call.workspace, call.workspace.readable(args.path), args.max_depth)
 
 
 TOOL = ListDir()

@@ -4,8 +4,10 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, Self
 
-from vamp.activities.steps.session import Session
-from vamp.activities.tools.tool import Arguments, Call, Intent, Output, Tool, ToolError
+from vamp.activities.base.intent import Intent
+from vamp.activities.base.results import Output, ToolError
+from vamp.activities.tools.tool import Arguments, Call, Situation, Tool
+from vamp.activities.workspace.files.paths import Workspace
 from vamp.protocol.errors import UsageError
 from vamp.settings.extensions import Skill, skills
 from vamp.settings.mistakes import suggestion
@@ -29,11 +31,11 @@ class LoadSkill(Tool[LoadSkillArguments]):
     def __init__(self, listed: Sequence[Skill] = ()) -> None:
         self._listed = listed
 
-    def for_session(self, session: Session) -> Self:
-        return type(self)(_skills(session))
+    def fitted(self, situation: Situation) -> Self:
+        return type(self)(skills(situation.site.home, situation.site.project, situation.notice))
 
-    def offered(self, session: Session) -> bool:
-        return bool(self._listed or _skills(session))
+    def offered(self, situation: Situation) -> bool:
+        return bool(self._listed)
 
     def schema(self) -> dict[str, Any]:
         schema = super().schema()
@@ -41,22 +43,18 @@ class LoadSkill(Tool[LoadSkillArguments]):
         return schema | {"properties": schema["properties"] | {"name": {"type": "string", "description": listing}}}
 
     async def intent(self, args: LoadSkillArguments, call: Call) -> Intent:
-        return Intent(reads=[_file(_skill(call.session, args.name), args.file)] if args.file else [])
+        return Intent(reads=[_file(_skill(call.workspace, args.name), args.file)] if args.file else [])
 
     async def run(self, args: LoadSkillArguments, call: Call) -> Output:
-        skill = _skill(call.session, args.name)
+        skill = _skill(call.workspace, args.name)
         try:
             return Output(content=await asyncio.to_thread(_content, skill, args.file))
         except UsageError as error:
             raise ToolError(str(error)) from None
 
 
-def _skills(session: Session) -> list[Skill]:
-    return skills(session.home, session.project, session.notice)
-
-
-def _skill(session: Session, name: str) -> Skill:
-    known = {skill.name: skill for skill in _skills(session)}
+def _skill(workspace: Workspace, name: str) -> Skill:
+    known = {skill.name: skill for skill in skills(workspace.site.home, workspace.site.project, workspace.notice)}
     if name.lower() not in known:
         raise ToolError(f"There is no skill {name!r}. {suggestion(name, known)}")
     return known[name.lower()]

@@ -1,7 +1,8 @@
 import asyncio
 
-from vamp.activities.tools.tool import Arguments, Call, Output, Tool
-from vamp.records.memories import Memories, Memory
+from vamp.activities.base.results import Output
+from vamp.activities.tools.tool import Arguments, Call, Tool
+from vamp.records.memories import Memory
 
 
 class Args(Arguments):
@@ -21,7 +22,7 @@ class MemoryDelete(Tool[Args]):
 
 def _delete(id: str, call: Call) -> Memory:
     """Notes which memory the id meant, so that a retry neither fails nor finds another."""
-    memories = Memories(call.session.home, call.session.project)
+    memories = call.library.memories
     noted = call.operation.recall("memory")
     memory = Memory(*noted) if noted else memories.find(id)
     call.operation.note("memory", memory)

@@ -1,8 +1,9 @@
 import asyncio
 from itertools import accumulate
 
+from vamp.activities.base.results import MOST_OUTPUT, Output
 from vamp.activities.tools.memory.search import shown
-from vamp.activities.tools.tool import MOST_OUTPUT, Arguments, Call, Output, Tool
+from vamp.activities.tools.tool import Arguments, Call, Tool
 from vamp.records.memories import Memories
 
 
@@ -13,7 +14,7 @@ class MemoryList(Tool[Arguments]):
     effect = "read"
 
     async def run(self, args: Arguments, call: Call) -> Output:
-        return await asyncio.to_thread(_listing, Memories(call.session.home, call.session.project))
+        return await asyncio.to_thread(_listing, call.library.memories)
 
 
 def _listing(memories: Memories) -> Output:

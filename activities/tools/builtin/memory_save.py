@@ -1,9 +1,8 @@
 import asyncio
 
-from vamp.activities.tools.memory.index import Index
+from vamp.activities.base.results import Output
 from vamp.activities.tools.memory.search import shown
-from vamp.activities.tools.tool import Arguments, Call, Output, Tool
-from vamp.records.memories import Memories
+from vamp.activities.tools.tool import Arguments, Call, Tool
 
 
 class Args(Arguments):
@@ -19,11 +18,9 @@ class MemorySave(Tool[Args]):
     repeatable = True
 
     async def run(self, args: Args, call: Call) -> Output:
-        session = call.session
-        memories = Memories(session.home, session.project)
-        memory = await asyncio.to_thread(memories.save, args.content, args.tags)
-        index = session.warm[Index]
-        index.in_background(index.vectors(session, memories))
+        library = call.library
+        memory = await asyncio.to_thread(library.memories.save, args.content, args.tags)
+        library.index.in_background(library.index.vectors(library.source, library.memories))
         return shown([memory], f"Saved as {memory.id}.")
 
 

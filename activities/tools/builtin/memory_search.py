@@ -1,5 +1,6 @@
+from vamp.activities.base.results import Output, ToolError
 from vamp.activities.tools.memory.search import SEARCH_SECONDS, patience, search, shown
-from vamp.activities.tools.tool import Arguments, Call, Output, Tool, ToolError
+from vamp.activities.tools.tool import Arguments, Call, Tool
 
 
 class Args(Arguments):
@@ -15,7 +16,7 @@ class MemorySearch(Tool[Args]):
     async def run(self, args: Args, call: Call) -> Output:
         if not args.query.strip():
             raise ToolError("The query is empty. memory_list shows all memories.")
-        found = await search(call.session, args.query, patience(call.session, SEARCH_SECONDS))
+        found = await search(call.library, args.query, patience(call.library, SEARCH_SECONDS))
         lines = [str(memory) for memory in found.memories] or ["No memory matches."]
         if found.keywords_only:
             lines.append(f"(Searched by keyword only, because {found.keywords_only}.)")

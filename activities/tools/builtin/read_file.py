@@ -2,8 +2,9 @@ import asyncio
 
 from pydantic import Field
 
-from vamp.activities.tools.tool import Arguments, Call, Intent, Output, Tool, ToolError
-from vamp.activities.workspace.files.paths import readable
+from vamp.activities.base.intent import Intent
+from vamp.activities.base.results import Output, ToolError
+from vamp.activities.tools.tool import Arguments, Call, Tool
 from vamp.activities.workspace.files.reading import read_page
 
 
@@ -24,11 +25,11 @@ class ReadFile(Tool[Args]):
     async def intent(self, args: Args, call: Call) -> Intent:
         if args.end is not None and args.end < args.start:
             raise ToolError("`end` is a line number, and must not be less than `start`.")
-        return Intent(reads=[readable(call.session, args.path)])
+        return Intent(reads=[call.workspace.readable(args.path)])
 
     async def run(self, args: Args, call: Call) -> Output:
-        path = readable(call.session, args.path)
-        return await asyncio.to_thread(read_page, call.session, path, max(args.start, 1), args.end)
+        path = call.workspace.readable(args.path)
+        return await asyncio.to_thread(read_page, call.workspace, path, max(args.start, 1), args.end)
 
 
 TOOL = ReadFile()

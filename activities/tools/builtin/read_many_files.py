@@ -3,9 +3,10 @@ from contextlib import suppress
 
 from pydantic import Field
 
-from vamp.activities.steps.session import Session
-from vamp.activities.tools.tool import Arguments, Call, Intent, Output, Tool, ToolError
-from vamp.activities.workspace.files.paths import readable
+from vamp.activities.base.intent import Intent
+from vamp.activities.base.results import Output, ToolError
+from vamp.activities.tools.tool import Arguments, Call, Tool
+from vamp.activities.workspace.files.paths import Workspace
 from vamp.activities.workspace.files.reading import PAGE, read_page
 
 MOST_FILES = 50
@@ -29,21 +30,21 @@ class ReadManyFiles(Tool[Args]):
         reads = []
         for name in args.paths:
             with suppress(ToolError):  # one bad path doesn't spoil the others
-                reads.append(readable(call.session, name))
+                reads.append(call.workspace.readable(name))
         return Intent(reads=reads)
 
     async def run(self, args: Args, call: Call) -> Output:
-        return await asyncio.to_thread(_read_all, call.session, list(dict.fromkeys(args.paths)))
+        return await asyncio.to_thread(_read_all, call.workspace, list(dict.fromkeys(args.paths)))
 
 
-def _read_all(session: Session, names: list[str]) -> Output:
-    pages = {name: _read(session, name, PAGE) for name in names}
+def _read_all(workspace: Workspace, names: list[str]) -> Output:
+    pages = {name: _read(workspace, name, PAGE) for name in names}
     room = PAGE - sum(len(name) + NOTE for name in names)
     # Shortest first, so that what a short file leaves goes to the long ones.
     for index, name in enumerate(sorted(names, key=lambda name: len(pages[name].content))):
         share = max(room // (len(names) - index), NOTE)
         if len(pages[name].content) > share:
-            pages[name] = _read(session, name, share)
+            pages[name] = _read(workspace, name, share)
         room -= min(len(pages[name].content), share)
     output = Output(
         content="\n\n".join(f"==> {name} <==\n{page.content}" for name, page in pages.items()),
@@ -56,9 +57,9 @@ def _read_all(session: Session, names: list[str]) -> Output:
     return output
 
 
-def _read(session: Session, name: str, room: int) -> Output:
+def _read(workspace: Workspace, name: str, room: int) -> Output:
     try:
-        return read_page(session, readable(session, name), room=room)
+        return read_page(workspace, workspace.readable(name), room=room)
     except ToolError as error:
         return Output(content=str(error), failed=True)
 

@@ -5,9 +5,10 @@ from pathlib import Path
 
 from pydantic import Field
 
-from vamp.activities.steps.session import Session
-from vamp.activities.tools.tool import Arguments, Call, Intent, Output, Tool
-from vamp.activities.workspace.files.paths import is_private, readable, shown
+from vamp.activities.base.intent import Intent
+from vamp.activities.base.results import Output
+from vamp.activities.tools.tool import Arguments, Call, Tool
+from vamp.activities.workspace.files.paths import Workspace
 from vamp.activities.workspace.files.ripgrep import narrowed, ripgrep
 
 MOST_MATCHES = 1000
@@ -31,12 +32,12 @@ class RipgrepSearch(Tool[Args]):
     effect = "read"
 
     async def intent(self, args: Args, call: Call) -> Intent:
-        return Intent(reads=[readable(call.session, args.path)])
+        return Intent(reads=[call.workspace.readable(args.path)])
 
     async def run(self, args: Args, call: Call) -> Output:
         most = min(args.max_matches, MOST_MATCHES)
-        matches = await _matches(call.session, readable(call.session, args.path), args, most + 1)
-        lines = [f"{shown(call.session, path)}:{number}:{line}" for path, number, line in sorted(matches[:most])]
+        matches = await _matches(call.workspace, call.workspace.readable(args.path), args, most + 1)
+        lines = [f"{call.workspace.shown(path)}:{number}:{line}" for path, number, line in sorted(matches[:most])]
         if truncated := len(matches) > most:
             lines.append(f"[There are more than {most} matches: narrow the query, path or file_pattern]")
         hint = " The query was taken literally: is_regex is off." * (
@@ -45,9 +46,9 @@ class RipgrepSearch(Tool[Args]):
         return Output(content="\n".join(lines) or f"No matches.{hint}", truncated=truncated)
 
 
-async def _matches(session: Session, target: Path, args: Args, most: int) -> list[tuple[Path, int, str]]:
+async def _matches(workspace: Workspace, target: Path, args: Args, most: int) -> list[tuple[Path, int, str]]:
     folder = target if target.is_dir() else target.parent
-    options, wanted = await narrowed(session, folder, args.file_pattern)
+    options, wanted = await narrowed(workspace, folder, args.file_pattern)
     options += ["--line-number", "--with-filename", "--smart-case", "--crlf", f"--max-count={most}"]
     options += [f"--max-columns={MOST_WIDTH}", "--max-columns-preview"]
     options += ["--multiline"] * ("\n" in args.query) + ["--fixed-strings"] * (not args.is_regex)
@@ -56,10 +57,10 @@ async def _matches(session: Session, target: Path, args: Args, most: int) -> lis
     def allowed(name: bytes) -> Path | None:
         """A private file is searched only as the target itself, about which the gate has asked."""
         path = folder / os.fsdecode(name)
-        return path if path == target or (wanted(os.fsdecode(name)) and not is_private(session, path)) else None
+        return path if path == target or (wanted(os.fsdecode(name)) and not workspace.is_private(path)) else None
 
     matches = []
-    async with aclosing(ripgrep(session, target, *options, "--regexp", args.query)) as batches:
+    async with aclosing(ripgrep(workspace, target, *options, "--regexp", args.query)) as batches:
         async for batch in batches:
             for record in batch:
                 name, _, rest = record.partition(b"\0")

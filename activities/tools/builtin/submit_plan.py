@@ -1,7 +1,8 @@
 import re
 
-from vamp.activities.steps.session import Session
-from vamp.activities.tools.tool import Arguments, Call, Intent, Output, Tool
+from vamp.activities.base.intent import Intent
+from vamp.activities.base.results import Output, ToolError
+from vamp.activities.tools.tool import Arguments, Call, Situation, Tool
 from vamp.protocol.parts import Details, Todo
 from vamp.protocol.views import one_line
 
@@ -16,17 +17,18 @@ class Args(Arguments):
 
 class SubmitPlan(Tool[Args]):
     name = "submit_plan"
-    description = "Ask the user to approve your plan. On approval you leave plan mode and carry it out."
+    description = "In plan mode only: ask the user to approve your plan. On approval you carry it out."
     arguments = Args
     effect = "note"
-    asks = "plan_approval"
     repeatable = True
 
-    def offered(self, session: Session) -> bool:
-        return session.planning and not session.log.tree.start.parent if session.events else session.planning
+    def offered(self, situation: Situation) -> bool:
+        return not situation.is_sub_agent
 
     async def intent(self, args: Args, call: Call) -> Intent:
-        return Intent(risk="a plan needs approval", insists=True)
+        if not (call.planning or call.approved):  # a plan's approval ends plan mode before its call runs
+            raise ToolError("This is not plan mode. Do the work, or answer in text.")
+        return Intent(risk="a plan needs approval", insists=True, question="plan_approval")
 
     async def run(self, args: Args, call: Call) -> Output:
         steps = NUMBERED.findall(args.plan) or BULLETED.findall(args.plan) or ["Carry out the approved plan"]

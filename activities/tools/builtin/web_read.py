@@ -1,11 +1,14 @@
 import asyncio
+from functools import cached_property
 from importlib import import_module
 from typing import TYPE_CHECKING
 
 from pydantic import Field
 
+from vamp.activities.base.intent import Intent
+from vamp.activities.base.results import Output, ToolError
 from vamp.activities.tools.notes import recall
-from vamp.activities.tools.tool import Arguments, Call, Intent, Output, Tool, ToolError
+from vamp.activities.tools.tool import Arguments, Call, Tool
 from vamp.activities.tools.web import hosts
 from vamp.activities.tools.web.addresses import is_private_host
 from vamp.protocol.parts import Details
@@ -13,7 +16,7 @@ from vamp.protocol.parts import Details
 if TYPE_CHECKING:
     from yarl import URL
 
-    from vamp.activities.tools.web.reader import Document
+    from vamp.activities.tools.web.reader import Document, Documents
 
 ASKED = "asked_private"
 
@@ -30,38 +33,45 @@ class WebRead(Tool[WebReadArguments]):
     effect = "read"
 
     async def intent(self, args: WebReadArguments, call: Call) -> Intent:
-        url, host, kept = await _locate(args, call)
+        url, host, kept = await self._locate(args, call)
         if kept:
             return Intent(subject=host)
-        if is_private_host(host) or host in recall(call.session, hosts.PRIVATE):
+        if is_private_host(host) or host in recall(call.workspace.events, hosts.PRIVATE):
             if not call.approved:  # a yes to the milder question below must never count as a yes to this one
                 call.operation.note(ASKED, True, sync=False)
             return Intent(subject=host, risk=f"it contacts {url.origin()}, a local or private address", insists=True)
-        return Intent(subject=host, risk=hosts.risk_of(call.session, host))
+        return Intent(subject=host, risk=hosts.risk_of(call.workspace.events, host))
 
     async def run(self, args: WebReadArguments, call: Call) -> Output:
-        url, host, kept = await _locate(args, call)
-        details = Details(notes=hosts.approval(call, host))
+        url, host, kept = await self._locate(args, call)
+        details = Details(notes=hosts.approval(call.approved, host))
         try:
             document = kept or await _read(url, call, details)
+            self._documents.keep(call.workspace.site.session, url, document)
             return Output(content=_page(document, args.page), details=details)
         except ToolError as error:
             return Output(content=str(error), failed=True, details=details)
 
+    @cached_property
+    def _documents(self) -> Documents:
+        from vamp.activities.tools.web.reader import Documents
 
-async def _locate(args: WebReadArguments, call: Call) -> tuple[URL, str, Document | None]:
-    await asyncio.to_thread(import_module, "vamp.activities.tools.web.reader")
-    from vamp.activities.tools.web.reader import Documents, host_of, parse_url
+        return Documents()
 
-    url = parse_url(args.url)
-    return url, host_of(url), call.session.warm[Documents].kept.get((call.session.id, url)) if args.page > 1 else None
+    async def _locate(self, args: WebReadArguments, call: Call) -> tuple[URL, str, Document | None]:
+        await asyncio.to_thread(import_module, "vamp.activities.tools.web.reader")
+        from vamp.activities.tools.web.reader import host_of, parse_url
+
+        url = parse_url(args.url)
+        kept = self._documents.kept.get((call.workspace.site.session, url)) if args.page > 1 else None
+        return url, host_of(url), kept
 
 
 async def _read(url: URL, call: Call, details: Details) -> Document:
     from vamp.activities.tools.web.fetch import PrivateAddress
-    from vamp.activities.tools.web.reader import Documents, host_of, read
+    from vamp.activities.tools.web.reader import host_of, read
 
-    session, reached = call.session, url
+    site, reached = call.workspace.site, url
     private = call.approved and bool(call.operation.recall(ASKED))
 
     def follows(target: URL) -> bool:
@@ -69,10 +79,10 @@ async def _read(url: URL, call: Call, details: Details) -> Document:
         reached, host = target, host_of(target)
         if private:
             return target.origin() == url.origin()
-        return not is_private_host(host) and (host == host_of(url) or not hosts.risk_of(session, host))
+        return not is_private_host(host) and (host == host_of(url) or not hosts.risk_of(call.workspace.events, host))
 
     def proxy(target: URL) -> str | None:
-        return None if private else hosts.proxy_for(session, target.scheme, host_of(target))
+        return None if private else hosts.proxy_for(site.env, target.scheme, host_of(target))
 
     try:
         document = await read(url, private=private, follows=follows, proxy=proxy)
@@ -82,7 +92,6 @@ async def _read(url: URL, call: Call, details: Details) -> Document:
             f"{reached} leads to the private address {address}, and was not read. "
             "Call web_read with it again to ask the user."
         ) from None
-    session.warm[Documents].keep(session.id, url, document)
     return document
 
 

@@ -1,6 +1,8 @@
 import asyncio
 
-from vamp.activities.tools.tool import Arguments, Call, Intent, Output, Tool, ToolError
+from vamp.activities.base.intent import Intent
+from vamp.activities.base.results import Output, ToolError
+from vamp.activities.tools.tool import Arguments, Call, Tool
 from vamp.activities.tools.web import hosts
 from vamp.protocol.parts import Details
 
@@ -23,12 +25,14 @@ class WebSearch(Tool[WebSearchArguments]):
     async def intent(self, args: WebSearchArguments, call: Call) -> Intent:
         if not 0 < len(args.query.strip()) <= MOST_QUERY:
             raise ToolError(f"Give a query of 1 to {MOST_QUERY} characters.")
-        return Intent(subject=HOST, risk=hosts.risk_of(call.session, HOST))
+        return Intent(subject=HOST, risk=hosts.risk_of(call.workspace.events, HOST))
 
     async def run(self, args: WebSearchArguments, call: Call) -> Output:
-        details = Details(notes=hosts.approval(call, HOST))
+        details = Details(notes=hosts.approval(call.approved, HOST))
         try:
-            found = await asyncio.to_thread(_search, args.query.strip(), hosts.proxy_for(call.session, "https", HOST))
+            found = await asyncio.to_thread(
+                _search, args.query.strip(), hosts.proxy_for(call.workspace.site.env, "https", HOST)
+            )
         except ToolError as error:
             return Output(content=str(error), failed=True, details=details)
         return Output(content=found, details=details)

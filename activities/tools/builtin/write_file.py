@@ -1,5 +1,5 @@
-from vamp.activities.tools.tool import ToolError
-from vamp.activities.workspace.files.editing import Edit, EditTool, FileArguments
+from vamp.activities.base.results import ToolError
+from vamp.activities.tools.editing import Edit, EditTool, FileArguments
 from vamp.activities.workspace.files.text import Text
 
 

@@ -2,7 +2,8 @@ from collections import Counter
 
 from pydantic import Field
 
-from vamp.activities.tools.tool import Arguments, Call, Output, Tool, ToolError
+from vamp.activities.base.results import Output, ToolError
+from vamp.activities.tools.tool import Arguments, Call, Tool
 from vamp.protocol.parts import Details, Todo
 
 MOST_TODOS = 200

@@ -16,13 +16,13 @@ from pygls.client import JsonRPCClient
 from pygls.exceptions import JsonRpcException
 from pygls.protocol import JsonRPCProtocol
 
-from vamp.activities.tools import mcp
+from vamp.activities.tools import guard
 from vamp.activities.tools.lsp.source import Crashed, Refused
 
 MOST_COMPLAINT = 4_000  # bytes
 _ASK_AGAIN = (-32801, -32802)  # the content changed; the server gave the request up
 _RETRY_SECONDS = 0.1
-_GUARD = Path(mcp.__file__).with_name("guard.py")
+_GUARD = Path(guard.__file__)
 
 logging.getLogger("pygls").setLevel(logging.ERROR)  # below this, it logs whole files
 

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from vamp.activities.steps.session import Session
 from vamp.activities.tools.lsp.source import source_or_none
 from vamp.activities.tools.lsp.watch import DELETED, Stamp, Watch, stamp_of
+from vamp.activities.workspace.files.paths import Workspace
 from vamp.settings.programs.languages import Language
 
 MOST_OPEN = 64
@@ -65,9 +65,9 @@ class Documents:
         if self.open.pop(path, None):
             self._notify("textDocument/didClose", identified(path))
 
-    async def refresh(self, session: Session, but: Collection[Path] = ()) -> None:
+    async def refresh(self, workspace: Workspace, era: object, but: Collection[Path] = ()) -> None:
         """Tells the server of all that has changed on disk, but leaves the text of some files as it has them."""
-        changes = await self._watch.changes(session)
+        changes = await self._watch.changes(workspace, era)
         unopened = [path for path in changes if path not in self.open and path not in but]
         if changes:
             self.generation += bool(unopened)

@@ -8,38 +8,36 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from vamp.activities.steps.session import Session
 from vamp.activities.tools.lsp.diagnosis import ERROR, Problem, diagnose, listed
-from vamp.activities.tools.lsp.pool import Pool, Slot
+from vamp.activities.tools.lsp.pool import Languages, Slot
 from vamp.activities.tools.lsp.source import source_or_none
-from vamp.activities.workspace.files.paths import shown
 
 EDIT_SECONDS = 3.0
 
 
-async def before_edit(session: Session, paths: list[Path]) -> None:
+async def before_edit(languages: Languages, paths: list[Path]) -> None:
     """Notes how the files are now, so that their old errors are not blamed on the edit."""
     for path in paths:
-        if slot := session.warm[Pool].warm(session, path):
+        if slot := languages.warm(path):
             text = await asyncio.to_thread(source_or_none, path)
             slot.before[path] = text or ""
 
 
-async def introduced_errors(session: Session, paths: list[Path]) -> str:
+async def introduced_errors(languages: Languages, paths: list[Path]) -> str:
     """It starts no server, and never fails: the edit has been made."""
     lines: list[str] = []
     with suppress(TimeoutError):
         async with asyncio.timeout(EDIT_SECONDS):
             for path in paths:
-                if slot := session.warm[Pool].warm(session, path):
+                if slot := languages.warm(path):
                     try:
-                        lines += await _report(session, slot, path)
+                        lines += await _report(languages, slot, path)
                     except Exception as error:
                         logging.getLogger(__name__).warning("No diagnostics after an edit: %r", error)
     return "\n".join(lines)
 
 
-async def _report(session: Session, slot: Slot, path: Path) -> list[str]:
+async def _report(languages: Languages, slot: Slot, path: Path) -> list[str]:
     old, new = slot.before.pop(path, None), await asyncio.to_thread(source_or_none, path)
     async with slot.lock:
         if new is None or not (server := slot.running):
@@ -47,7 +45,7 @@ async def _report(session: Session, slot: Slot, path: Path) -> list[str]:
         slot.used = time.monotonic()
         if old is None and path in server.documents.open:
             old = server.documents.open[path].text
-        await server.documents.refresh(session, but=[path])
+        await server.documents.refresh(languages.workspace, languages.era(), but=[path])
         try:
             before = await diagnose(server, path, old) if old else []
         finally:
@@ -56,7 +54,7 @@ async def _report(session: Session, slot: Slot, path: Path) -> list[str]:
     heading = (
         "Errors in the file, which may be older than this edit:" if old is None else "This edit introduced errors:"
     )
-    return [heading, *listed(shown(session, path), errors)] if errors else []
+    return [heading, *listed(languages.workspace.shown(path), errors)] if errors else []
 
 
 def new_errors(before: list[Problem], old: str, after: list[Problem], new: str) -> list[Problem]:

@@ -3,16 +3,15 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
-from vamp.activities.steps.session import Session
+from vamp.activities.sandbox.commands import Sandbox
 from vamp.activities.tools.lsp.launch import Launch, identity, plan_launch, trusted
 from vamp.activities.tools.lsp.source import Crashed, Unavailable
-from vamp.activities.warm import Resource
-from vamp.activities.workspace.files.paths import roots
-from vamp.settings.home import Home
+from vamp.activities.workspace.files.paths import Workspace
 from vamp.settings.programs.languages import Language, language_of
 
 if TYPE_CHECKING:
@@ -23,10 +22,6 @@ START_SECONDS = 60
 CALL_SECONDS = 90
 RETRY_SECONDS = 60  # how long a server that would not start is left alone
 MOST_SERVERS = 8
-
-
-def root_of(session: Session, path: Path) -> Path:
-    return next(root for root in roots(session) if path.is_relative_to(root))
 
 
 class Slot:
@@ -82,41 +77,10 @@ class Slot:
                 await server.connection.close()
 
 
-class Pool(Resource):
-    def __init__(self, home: Home) -> None:
-        super().__init__(home)
+class Pool:
+    def __init__(self) -> None:
         self.slots: dict[object, Slot] = {}
-        self._changing = asyncio.Lock()
-
-    def warm(self, session: Session, path: Path) -> Slot | None:
-        if not self.slots or not (language := language_of(path)) or not any(map(path.is_relative_to, roots(session))):
-            return None
-        slot = self.slots.get(identity(session, language, root_of(session, path)))
-        return slot if slot and slot.running else None
-
-    async def call[T](self, session: Session, path: Path, work: Callable[[Server], Awaitable[T]]) -> T:
-        """Runs `work` on the file's server, which is up to date with the disk. One that crashes gets a second try."""
-        if not (language := language_of(path)):
-            raise Unavailable(f"vamp knows no language server for {path.suffix or path.name} files")
-        root = root_of(session, path)
-        try:
-            return await self._call(session, await self.ready(session, language, root), work)
-        except Crashed:
-            return await self._call(session, await self.ready(session, language, root), work)
-
-    async def ready(self, session: Session, language: Language, root: Path, *, afresh: bool = False) -> Slot:
-        key = identity(session, language, root)
-        async with self._changing:
-            slot = self.slots.get(key)
-            if afresh or slot is None or slot.spent or not (slot.launch.confined or await trusted(session)):
-                await self.drop(key)
-                launch = await plan_launch(session, language, root)
-                await self._make_room()
-                slot = self.slots[key] = Slot(launch)
-        await slot.started.wait()
-        if slot.failure:
-            raise Unavailable(slot.failure)
-        return slot
+        self.changing = asyncio.Lock()
 
     async def drop(self, key: object) -> None:
         if slot := self.slots.pop(key, None):
@@ -125,13 +89,59 @@ class Pool(Resource):
     async def close(self) -> None:
         await asyncio.gather(*map(self.drop, list(self.slots)))
 
-    async def _call[T](self, session: Session, slot: Slot, work: Callable[[Server], Awaitable[T]]) -> T:
+    async def make_room(self) -> None:
+        idle = [key for key, slot in self.slots.items() if slot.started.is_set() and not slot.lock.locked()]
+        idle.sort(key=lambda key: (bool(self.slots[key].running), self.slots[key].used))
+        for key in idle[: max(len(self.slots) + 1 - MOST_SERVERS, 0)]:
+            await self.drop(key)
+
+
+@dataclass(frozen=True)
+class Languages:
+    """The language servers, as one session uses them."""
+
+    pool: Pool
+    workspace: Workspace
+    sandbox: Sandbox
+    era: Callable[[], object]  # stays the same while the session does nothing but read
+
+    def warm(self, path: Path) -> Slot | None:
+        if not self.pool.slots or not (language := language_of(path)) or not self.workspace.is_inside(path):
+            return None
+        slot = self.pool.slots.get(identity(self.sandbox.setup, language, self.workspace.root_of(path)))
+        return slot if slot and slot.running else None
+
+    async def call[T](self, path: Path, work: Callable[[Server], Awaitable[T]]) -> T:
+        """Runs `work` on the file's server, which is up to date with the disk. One that crashes gets a second try."""
+        if not (language := language_of(path)):
+            raise Unavailable(f"vamp knows no language server for {path.suffix or path.name} files")
+        root = self.workspace.root_of(path)
+        try:
+            return await self._call(await self.ready(language, root), work)
+        except Crashed:
+            return await self._call(await self.ready(language, root), work)
+
+    async def ready(self, language: Language, root: Path, *, afresh: bool = False) -> Slot:
+        pool, key = self.pool, identity(self.sandbox.setup, language, root)
+        async with pool.changing:
+            slot = pool.slots.get(key)
+            if afresh or slot is None or slot.spent or not (slot.launch.confined or await trusted(self.workspace.site)):
+                await pool.drop(key)
+                launch = await plan_launch(self.workspace, self.sandbox, language, root)
+                await pool.make_room()
+                slot = pool.slots[key] = Slot(launch)
+        await slot.started.wait()
+        if slot.failure:
+            raise Unavailable(slot.failure)
+        return slot
+
+    async def _call[T](self, slot: Slot, work: Callable[[Server], Awaitable[T]]) -> T:
         async with slot.lock:
             if not (server := slot.running):
                 raise Crashed(f"{slot.launch.name} has stopped")
             try:
                 async with asyncio.timeout(CALL_SECONDS):
-                    await server.documents.refresh(session)
+                    await server.documents.refresh(self.workspace, self.era())
                     return await work(server)
             except TimeoutError:
                 if not server.busy:  # it hangs, and the next call gets another
@@ -139,9 +149,3 @@ class Pool(Resource):
                 raise Unavailable(f"{server.name} gave no answer in {CALL_SECONDS} s") from None
             finally:
                 slot.used = time.monotonic()
-
-    async def _make_room(self) -> None:
-        idle = [key for key, slot in self.slots.items() if slot.started.is_set() and not slot.lock.locked()]
-        idle.sort(key=lambda key: (bool(self.slots[key].running), self.slots[key].used))
-        for key in idle[: max(len(self.slots) + 1 - MOST_SERVERS, 0)]:
-            await self.drop(key)

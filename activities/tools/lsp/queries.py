@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from vamp.activities.steps.session import Session
 from vamp.activities.tools.lsp.documents import identified, path_of
 from vamp.activities.tools.lsp.source import Place, Refused
 from vamp.activities.tools.lsp.symbols import files_with
+from vamp.activities.workspace.files.paths import Workspace
 
 if TYPE_CHECKING:
     from vamp.activities.tools.lsp.server import Server
@@ -49,9 +49,9 @@ async def settled[T](server: Server, question: Callable[[], Awaitable[T]]) -> tu
     return answer, [] if server.patient else [f"{server.name} is still indexing, so this may be incomplete."]
 
 
-async def ask(session: Session, server: Server, method: Method, target: Target) -> Answer:
+async def ask(workspace: Workspace, server: Server, method: Method, target: Target) -> Answer:
     if method != "hover":
-        await _open_mentions(session, server, target)
+        await _open_mentions(workspace, server, target)
     server.documents.put(target.path, target.text)
     value, caveats = await settled(server, lambda: _first_answer(server, method, target))
     return Answer(value, caveats)
@@ -90,13 +90,13 @@ def hover_text(value: Any) -> str:
     return re.sub(r"!\[[^]\n]{0,100}\]\(data:[^)]*\)", "", text).strip()  # icons cost hundreds of tokens
 
 
-async def _open_mentions(session: Session, server: Server, target: Target) -> None:
+async def _open_mentions(workspace: Workspace, server: Server, target: Target) -> None:
     """With no project file, some servers know only the open files. So this opens those with the name."""
     root, needs = server.launch.root, server.launch.language.needs
     folders = [folder for folder in target.path.parents if folder.is_relative_to(root)]
     if not needs or any((folder / name).exists() for folder in folders for name in needs):
         return
-    paths = (await files_with(session, root, target.name, target.path))[:MOST_OPENED]
+    paths = (await files_with(workspace, root, target.name, target.path))[:MOST_OPENED]
     unopened = [path for path in paths if path not in server.documents.open]
     await server.documents.load(paths)
     for path in server.documents.open.keys() & unopened:

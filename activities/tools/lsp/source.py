@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from vamp.activities.tools.tool import ToolError
+from vamp.activities.base.results import ToolError
 from vamp.activities.workspace.files.disk import content_of, explained
 from vamp.activities.workspace.files.text import LINE_END, Text, printable
 

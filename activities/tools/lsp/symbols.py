@@ -14,9 +14,9 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from vamp.activities.steps.session import Session
 from vamp.activities.tools.lsp.source import Place, source_or_none, whole_word
 from vamp.activities.tools.lsp.watch import only
+from vamp.activities.workspace.files.paths import Workspace
 from vamp.activities.workspace.files.ripgrep import ripgrep
 from vamp.settings.programs.languages import language_of
 
@@ -53,7 +53,7 @@ class Occurrences:
     unread: int = 0  # files that there was no time for
 
 
-async def files_with(session: Session, root: Path, name: str, beside: Path) -> list[Path]:
+async def files_with(workspace: Workspace, root: Path, name: str, beside: Path) -> list[Path]:
     """The files in the language of `beside` that hold the word: `beside` first, and then those nearest to it."""
     language = language_of(beside)
     extensions = language.files if language else [re.sub(r"[^\w.]", "?", beside.suffix.lower())]
@@ -61,7 +61,7 @@ async def files_with(session: Session, root: Path, name: str, beside: Path) -> l
     longest = max(re.findall(r"[!-~]+", name) or [name], key=len)
     options = ["--files-with-matches", "--fixed-strings", *["--word-regexp"] * name.isascii(), f"--regexp={longest}"]
     found: set[Path] = set()
-    async with aclosing(ripgrep(session, root, *options, *only(extensions), end=b"\0")) as batches:
+    async with aclosing(ripgrep(workspace, root, *options, *only(extensions), end=b"\0")) as batches:
         async for batch in batches:
             found.update(root / os.fsdecode(record) for record in batch)
     return [beside, *sorted(found - {beside}, key=lambda path: (-len(os.path.commonpath([path, beside])), path))]

@@ -7,10 +7,8 @@ import time
 from collections.abc import Iterable
 from pathlib import Path
 
-from vamp.activities.steps.session import Session
-from vamp.activities.tools.registry import builtin_tools
+from vamp.activities.workspace.files.paths import Workspace
 from vamp.activities.workspace.files.ripgrep import list_files
-from vamp.protocol.events import ToolResult, UserMessage
 from vamp.settings.programs.languages import Language
 
 CREATED, CHANGED, DELETED = 1, 2, 3  # as the protocol numbers them
@@ -39,15 +37,15 @@ class Watch:
         self._root = root
         self._options = only(language.files, language.manifests)
         self._stamps: dict[str, Stamp | None] | None = None
-        self._scanned = "", 0, 0.0  # for which session, at which of its events, when
+        self._scanned: tuple[object, float] = None, 0.0  # in which era, and when
 
-    async def changes(self, session: Session) -> dict[Path, int]:
-        """Since the last call. A large tree is not scanned again while the session does nothing but read."""
-        if self._stamps and len(self._stamps) > LARGE_TREE and self._is_quiet(session):
+    async def changes(self, workspace: Workspace, era: object) -> dict[Path, int]:
+        """Since the last call. A large tree is not scanned again within one era."""
+        if self._stamps and len(self._stamps) > LARGE_TREE and self._is_quiet(era):
             return {}
-        seq, names = session.log.tree.seq, await list_files(session, self._root, *self._options)
+        names = await list_files(workspace, self._root, *self._options)
         stamps, changes = await asyncio.to_thread(self._compare, names)
-        self._stamps, self._scanned = stamps, (session.id, seq, time.monotonic())
+        self._stamps, self._scanned = stamps, (era, time.monotonic())
         return changes
 
     def _compare(self, names: list[str]) -> tuple[dict[str, Stamp | None], dict[Path, int]]:
@@ -57,12 +55,5 @@ class Watch:
         kinds |= dict.fromkeys(before.keys() - now.keys(), DELETED)
         return now, {self._root / name: kind for name, kind in kinds.items()}
 
-    def _is_quiet(self, session: Session) -> bool:
-        id, seq, when = self._scanned
-        if id != session.id or time.monotonic() - when > QUIET_SECONDS:
-            return False
-        reads = {tool.name for tool in builtin_tools() if tool.effect == "read"}
-        return all(
-            data.tool_name in reads if isinstance(data := event.data, ToolResult) else not isinstance(data, UserMessage)
-            for event in session.log.tree.after(seq)
-        )
+    def _is_quiet(self, era: object) -> bool:
+        return self._scanned[0] == era and time.monotonic() - self._scanned[1] <= QUIET_SECONDS

@@ -17,16 +17,18 @@ from mcp_types import METHOD_NOT_FOUND, CallToolResult, ToolListChangedNotificat
 from mcp_types.methods import validate_server_result
 from pydantic import ValidationError
 
+from vamp.activities.base.results import ToolError
+from vamp.activities.tools import guard
 from vamp.activities.tools.mcp.failures import CutOff, NotSent
 from vamp.activities.tools.mcp.launch import Launch
 from vamp.activities.tools.mcp.server_log import ServerLog
 from vamp.activities.tools.mcp.specs import Spec, read_spec
-from vamp.activities.tools.tool import ToolError
 from vamp.settings.home import Home
 from vamp.settings.mcp import client as mcp_client
 from vamp.settings.mcp.login import keep_challenge, oauth_for
 
-GUARD = Path(__file__).with_name("guard.py")
+MOST_INSTRUCTIONS = 4000  # characters
+GUARD = Path(guard.__file__)
 MOST_TOOLS = 2000
 
 
@@ -46,6 +48,10 @@ class Connection:
         async with mcp_client.connect(self._transport, **options) as self._client:
             self.ended.clear()  # a first try may have been refused
             yield
+
+    @property
+    def instructions(self) -> str:
+        return (self._client.instructions or "").strip()[:MOST_INSTRUCTIONS]
 
     async def list_tools(self) -> tuple[list[Spec], list[str]]:
         """The usable tools by name, and a warning for each other one."""

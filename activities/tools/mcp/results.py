@@ -6,7 +6,7 @@ import json
 
 import mcp_types as types
 
-from vamp.activities.tools.tool import Output
+from vamp.activities.base.results import Output
 from vamp.activities.workspace.files.images import store_image
 from vamp.protocol.parts import Details, Image
 from vamp.records.blobs import Blobs

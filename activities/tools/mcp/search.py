@@ -5,10 +5,10 @@ import math
 import re
 from collections import Counter
 
-from vamp.activities.steps.session import Session
+from vamp.activities.base.results import Output, ToolError
 from vamp.activities.tools.mcp.tool import McpTool
 from vamp.activities.tools.notes import recall
-from vamp.activities.tools.tool import Arguments, Call, Output, Tool, ToolError
+from vamp.activities.tools.tool import Arguments, Call, Situation, Tool
 from vamp.protocol.parts import Details
 
 LOADED = "mcp_loaded"
@@ -32,19 +32,20 @@ class McpSearch(Tool[SearchArguments]):
         self._tools = tools
         self._loaded: set[str] = set()
         self._loaded_at: str | None = None
+        self.instructions = "\n\n".join(dict.fromkeys(tool.instructions for tool in tools if tool.instructions))
         counts = Counter(tool.entry.name for tool in tools)
         servers = ", ".join(f"{name} ({count})" for name, count in counts.items())
         self.description = f"Find tools of MCP servers and load them, so that you can call them. Servers: {servers}."
 
-    def loaded(self, session: Session) -> set[str]:
+    def loaded(self, situation: Situation) -> set[str]:
         """Every tool asks at every step, so the events are read once a step."""
-        if self._loaded_at != session.state.head:
-            self._loaded = recall(session, LOADED) | set(session.allowed_tools or ())
-            self._loaded_at = session.state.head
+        if self._loaded_at != (head := situation.events[-1].uuid if situation.events else None):
+            self._loaded = recall(situation.events, LOADED) | set(situation.allowed or ())
+            self._loaded_at = head
         return self._loaded
 
     async def run(self, args: SearchArguments, call: Call) -> Output:
-        usable = [tool for tool in self._tools if tool.usable(call.session)]
+        usable = [tool for tool in self._tools if tool.spec.read_only or not call.planning]
         names = set(re.findall(r"[\w-]+", args.query))
         found = [tool for tool in usable if tool.name in names] or await asyncio.to_thread(rank, usable, args.query)
         if not found:

@@ -7,11 +7,10 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from vamp.activities.base.results import ToolError
 from vamp.activities.tools.mcp.failures import CutOff, NotSent
 from vamp.activities.tools.mcp.launch import Launch
 from vamp.activities.tools.mcp.specs import Spec
-from vamp.activities.tools.tool import ToolError
-from vamp.activities.warm import Resource
 from vamp.settings.home import Home
 
 if TYPE_CHECKING:
@@ -30,6 +29,7 @@ class Server:
         self.home, self.launch = home, launch
         self.specs: list[Spec] | None = None  # as last listed
         self.warnings: list[str] = []
+        self.instructions = ""
         self.failure = ""
         self.slow = False  # it has kept a turn waiting in vain, and may not do so again
         self.used = time.monotonic()
@@ -98,6 +98,7 @@ class Server:
             connection = Connection(self.home, self.launch)
             async with asyncio.timeout(START_SECONDS) as limit, connection.opened():
                 self.specs, self.warnings = await connection.list_tools()
+                self.instructions = connection.instructions
                 limit.reschedule(None)
                 self._connection, self.failure, self.slow = connection, "", False
                 started.set_result(None)
@@ -113,9 +114,9 @@ class Server:
                 started.set_result(None)
 
 
-class Servers(Resource):
+class Servers:
     def __init__(self, home: Home) -> None:
-        super().__init__(home)
+        self.home = home
         self._servers: dict[tuple[str, ...], Server] = {}
         self._leaving: set[asyncio.Task[None]] = set()
 

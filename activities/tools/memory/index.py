@@ -2,17 +2,14 @@
 
 import asyncio
 import time
-from collections.abc import Coroutine, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from vamp.activities.steps.session import Session
 from vamp.activities.tools.memory import local
-from vamp.activities.warm import Resource
 from vamp.records.memories import Memories
-from vamp.settings.home import Home
 from vamp.settings.programs.embedding_model import MODEL
 
 if TYPE_CHECKING:
@@ -32,24 +29,31 @@ class NoEmbeddings(Exception):
     """Its text says why memories cannot be searched by meaning now."""
 
 
+@dataclass(frozen=True)
+class Source:
+    """An embedding model."""
+
+    name: str = MODEL
+    identity: str = MODEL  # tells one model's vectors from another's
+    remote: Callable[[list[str]], Awaitable[Sequence[Sequence[float]]]] | None = None
+
+
 @dataclass
 class Embedder:
-    name: str  # tells one model's vectors from another's
     unrelated: Floats | None = None
     failure: str = ""
     retry_at: float = 0
 
-    async def embed(self, session: Session, texts: list[str]) -> Floats:
+    async def embed(self, source: Source, texts: list[str]) -> Floats:
         if time.monotonic() < self.retry_at:
             raise NoEmbeddings(self.failure)
-        model = session.config.memory.embedding_model
         try:
-            vectors = await (_embed_remotely(session, model, texts) if model else local.embed_locally(texts))
+            vectors = await (source.remote or local.embed_locally)(texts)
             ranking = await asyncio.to_thread(import_module, "vamp.activities.tools.memory.ranking")
             units: Floats = ranking.unit(vectors)
         except Exception as error:
             cause = str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
-            self.failure = f"the embedding model {model or MODEL} failed: {cause}"
+            self.failure = f"the embedding model {source.name} failed: {cause}"
             self.retry_at = time.monotonic() + RETRY_SECONDS
             raise NoEmbeddings(self.failure) from error
         return units
@@ -62,28 +66,24 @@ class _Loaded:
     vectors: Vectors | None = None
 
 
-class Index(Resource):
-    def __init__(self, home: Home) -> None:
-        super().__init__(home)
+class Index:
+    def __init__(self) -> None:
         self._embedders: dict[str, Embedder] = {}
         self._loaded: dict[tuple[Path, str], _Loaded] = {}
         self._tasks: set[asyncio.Task[Any]] = set()
 
-    def embedder(self, session: Session) -> Embedder:
-        name = session.config.memory.embedding_model or MODEL
-        if entry := session.config.models.get(name):
-            name = f"{entry.model} {entry.api_base or ''}"
-        return self._embedders.setdefault(name, Embedder(name))
+    def embedder(self, source: Source) -> Embedder:
+        return self._embedders.setdefault(source.identity, Embedder())
 
-    async def vectors(self, session: Session, memories: Memories) -> Vectors:
+    async def vectors(self, source: Source, memories: Memories) -> Vectors:
         """Embeds what this model has not seen yet: a new memory, or all of them after a change of model."""
-        embedder = self.embedder(session)
-        loaded = self._loaded.setdefault((memories.file, embedder.name), _Loaded())
+        embedder = self.embedder(source)
+        loaded = self._loaded.setdefault((memories.file, source.identity), _Loaded())
         async with loaded.lock:
             if embedder.unrelated is None:
-                embedder.unrelated = await embedder.embed(session, _UNRELATED)
+                embedder.unrelated = await embedder.embed(source, _UNRELATED)
             unrelated = embedder.unrelated
-            model = f"{embedder.name} {unrelated.shape[1]}"
+            model = f"{source.identity} {unrelated.shape[1]}"
             stamp = model, await asyncio.to_thread(memories.stamp)
             if loaded.vectors is None or loaded.stamp != stamp:
                 from vamp.activities.tools.memory.ranking import Vectors
@@ -91,16 +91,16 @@ class Index(Resource):
                 missing = await asyncio.to_thread(memories.unembedded, model)
                 for start in range(0, len(missing), BATCH):
                     batch = missing[start : start + BATCH]
-                    rows = await self.embed(session, [memory.content for memory in batch])
+                    rows = await self.embed(source, [memory.content for memory in batch])
                     stored = {memory.number: row.tobytes() for memory, row in zip(batch, rows, strict=True)}
                     await asyncio.to_thread(memories.put_vectors, model, stored)
                 loaded.vectors = await asyncio.to_thread(lambda: Vectors(memories.vectors(model), unrelated))
                 loaded.stamp = stamp
             return loaded.vectors
 
-    async def embed(self, session: Session, texts: list[str]) -> Floats:
-        embedder = self.embedder(session)
-        rows = await embedder.embed(session, texts)
+    async def embed(self, source: Source, texts: list[str]) -> Floats:
+        embedder = self.embedder(source)
+        rows = await embedder.embed(source, texts)
         if embedder.unrelated is None or rows.shape[1] != embedder.unrelated.shape[1]:
             embedder.unrelated = None  # a local server may put another model behind the same name
             raise NoEmbeddings("the embedding model has changed")
@@ -118,9 +118,3 @@ class Index(Resource):
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
-
-
-async def _embed_remotely(session: Session, model: str, texts: list[str]) -> Sequence[Sequence[float]]:
-    from vamp.activities.models.models import Models
-
-    return await Models(session.home).embed(session.config, session.env, model, texts)

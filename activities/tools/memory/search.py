@@ -2,12 +2,14 @@
 
 import asyncio
 from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
 
-from vamp.activities.steps.session import Session
-from vamp.activities.tools.memory.index import Index, NoEmbeddings
-from vamp.activities.tools.tool import Output
+from vamp.activities.base.results import Output
+from vamp.activities.tools.memory.index import Index, NoEmbeddings, Source
 from vamp.protocol.parts import Details
 from vamp.records.memories import Memories, Memory
+from vamp.settings.home import Home
 from vamp.settings.programs.embedding_model import is_downloaded
 
 MOST_RESULTS = 10
@@ -25,17 +27,31 @@ class Found:
     final: bool = True  # False: the embedding model is still at work
 
 
+@dataclass(frozen=True)
+class Library:
+    """One project's memories, and the means to search them."""
+
+    home: Home
+    project: Path
+    index: Index
+    source: Source
+
+    @cached_property
+    def memories(self) -> Memories:
+        return Memories(self.home, self.project)
+
+
 class Search:
     """Starts at once, and goes on after `within` has given up on it."""
 
-    def __init__(self, session: Session, query: str, closeness: float, most: int) -> None:
-        self.memories = Memories(session.home, session.project)
+    def __init__(self, library: Library, query: str, closeness: float, most: int) -> None:
+        self.memories = library.memories
         self._query, self._closeness, self._most = query[:LONGEST_QUERY], closeness, most
-        index = session.warm[Index]
+        index = library.index
         self._matches = index.in_background(
             asyncio.to_thread(self.memories.matching, self._query, MOST_KEYWORD_MATCHES)
         )
-        self._ranked = index.in_background(self._rank(session, index))
+        self._ranked = index.in_background(self._rank(index, library.source))
 
     @property
     def finished(self) -> bool:
@@ -52,24 +68,24 @@ class Search:
         best = list(await asyncio.shield(self._matches))[: self._most]
         return Found(await asyncio.to_thread(self.memories.get, best), why, final)
 
-    async def _rank(self, session: Session, index: Index) -> list[Memory]:
+    async def _rank(self, index: Index, source: Source) -> list[Memory]:
         if not self._query.strip() or not await asyncio.to_thread(self.memories.stamp):
             return []
-        vectors = await index.vectors(session, self.memories)
-        [query] = await index.embed(session, [self._query])
+        vectors = await index.vectors(source, self.memories)
+        [query] = await index.embed(source, [self._query])
         matches = await self._matches
         return await asyncio.to_thread(
             lambda: self.memories.get(vectors.rank(query, matches, self._closeness, self._most))
         )
 
 
-def patience(session: Session, seconds: float) -> float:
+def patience(library: Library, seconds: float) -> float:
     """No turn waits on a download."""
-    return seconds if session.config.memory.embedding_model or is_downloaded() else 0
+    return seconds if library.source.remote or is_downloaded() else 0
 
 
-async def search(session: Session, query: str, seconds: float) -> Found:
-    return await Search(session, query, SEARCH_CLOSENESS, MOST_RESULTS).within(seconds)
+async def search(library: Library, query: str, seconds: float) -> Found:
+    return await Search(library, query, SEARCH_CLOSENESS, MOST_RESULTS).within(seconds)
 
 
 def shown(memories: list[Memory], content: str) -> Output:

@@ -9,7 +9,7 @@ import aiohttp
 from yarl import URL
 
 from vamp import __version__
-from vamp.activities.tools.tool import ToolError
+from vamp.activities.base.results import ToolError
 from vamp.activities.tools.web.addresses import is_private_address
 
 MOST_BYTES = 10 << 20  # once decompressed

@@ -10,10 +10,8 @@ from dataclasses import dataclass
 
 from yarl import URL
 
-from vamp.activities.tools.tool import ToolError
+from vamp.activities.base.results import ToolError
 from vamp.activities.tools.web.fetch import MOST_BYTES, Response, get
-from vamp.activities.warm import Resource
-from vamp.settings.home import Home
 
 MOST_SECONDS = 45
 MOST_REDIRECTS = 10
@@ -29,11 +27,10 @@ class Document:
     pages: list[str]
 
 
-class Documents(Resource):
+class Documents:
     """The long documents read last, so that their later pages need no request and fit the first."""
 
-    def __init__(self, home: Home) -> None:
-        super().__init__(home)
+    def __init__(self) -> None:
         self.kept: dict[tuple[str, URL], Document] = {}
 
     def keep(self, session: str, url: URL, document: Document) -> None:

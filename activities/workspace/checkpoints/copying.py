@@ -8,15 +8,14 @@ from contextlib import suppress
 from pathlib import Path
 
 from vamp.activities.sandbox.paths import hidden_paths
-from vamp.activities.steps.session import Session
 from vamp.activities.workspace.checkpoints.changes import Change, is_under, on_disk
 from vamp.activities.workspace.checkpoints.recorder import LIMITS
 from vamp.activities.workspace.checkpoints.records import Record, record_file
-from vamp.activities.workspace.checkpoints.resource import Checkpoints
 from vamp.activities.workspace.checkpoints.restoring import carry_out
 from vamp.activities.workspace.checkpoints.snapshots import Camera
-from vamp.activities.workspace.checkpoints.store import compare
+from vamp.activities.workspace.checkpoints.store import Store, compare
 from vamp.activities.workspace.files.disk import open_file
+from vamp.activities.workspace.files.paths import Workspace
 from vamp.activities.workspace.git.calls import Git, GitError, user_git
 from vamp.protocol.errors import VampError
 from vamp.settings.home import data_dir
@@ -25,12 +24,12 @@ MOST_FILES = 500_000
 MOST_BYTES = 10_000_000_000
 
 
-async def copy_files(session: Session, git: Git, to: Path) -> None:
+async def copy_files(workspace: Workspace, git: Git, to: Path) -> None:
     """Those that are tracked, and those that nothing ignores."""
     private = {
-        str(each) for each in (*hidden_paths(session), data_dir().resolve()) if not git.root.is_relative_to(each)
+        str(each) for each in (*hidden_paths(workspace.site), data_dir().resolve()) if not git.root.is_relative_to(each)
     }
-    files = await _files(session, git, private)
+    files = await _files(workspace, git, private)
     if len(files) > MOST_FILES or sum(each.st_size for each in files.values()) > MOST_BYTES:
         raise VampError(
             f"{git.root} is too large to copy: the limits are {MOST_FILES:,} files and {MOST_BYTES // 10**9} GB. "
@@ -39,13 +38,13 @@ async def copy_files(session: Session, git: Git, to: Path) -> None:
     await asyncio.to_thread(_copy, files, git.root, to)
 
 
-async def _files(session: Session, git: Git, private: set[str]) -> dict[Path, os.stat_result]:
+async def _files(workspace: Workspace, git: Git, private: set[str]) -> dict[Path, os.stat_result]:
     names = await git.names("ls-files", "-z", "--cached", "--others", "--exclude-standard")
     files = await asyncio.to_thread(_present, git.root, names, private)
     for folder in [path for path, status in files.items() if stat.S_ISDIR(status.st_mode)]:
         if (folder / ".git").exists():  # a submodule or a nested repository, which becomes plain files
             with suppress(GitError):
-                files |= await _files(session, await user_git(folder, session.env), private)
+                files |= await _files(workspace, await user_git(folder, workspace.site.env), private)
     return files
 
 
@@ -72,13 +71,12 @@ def _copy(files: dict[Path, os.stat_result], root: Path, to: Path) -> None:
                 copy.chmod(status.st_mode & 0o777)
 
 
-async def go_back(session: Session, turn_ids: list[str], copy: Path) -> None:
+async def go_back(workspace: Workspace, store: Store, turn_ids: list[str], copy: Path) -> None:
     """Makes a copy of the workspace what the workspace was before the first of these turns."""
-    records = (Record.load(record_file(session, id)) for id in turn_ids)
+    records = (Record.load(record_file(workspace.site, id)) for id in turn_ids)
     if not (first := next((each for each in records if each.start or each.pruned or each.incomplete), None)):
         return
-    store = session.warm[Checkpoints].store_of(session)
-    now = await (await Camera.of(store, session.env, LIMITS, hidden_paths(session))).take()
+    now = await (await Camera.of(store, workspace.site.env, LIMITS, hidden_paths(workspace.site))).take()
     if not first.start or first.start.root != now.root:
         raise VampError("There is no checkpoint of the files as they were then. Fork from a later message.")
     async with store.opened() as git:

@@ -9,8 +9,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from vamp.activities.base.log.session_log import SessionLog
 from vamp.activities.sandbox.paths import hidden_paths
-from vamp.activities.steps.session import Session
 from vamp.activities.workspace.checkpoints.changes import Change, Version, is_under, mode_of, on_disk
 from vamp.activities.workspace.checkpoints.limits import Limits
 from vamp.activities.workspace.checkpoints.records import Record, Span, record_file
@@ -18,6 +18,7 @@ from vamp.activities.workspace.checkpoints.snapshots import Camera, Snapshot
 from vamp.activities.workspace.checkpoints.store import Store, compare, put
 from vamp.activities.workspace.checkpoints.wording import listed
 from vamp.activities.workspace.files.disk import MOST_EDIT_BYTES
+from vamp.activities.workspace.files.paths import Workspace
 from vamp.protocol.errors import VampError
 from vamp.protocol.state import Turn
 
@@ -25,7 +26,7 @@ LIMITS = Limits()
 MOST_SECONDS = 60  # for one snapshot
 SHORTEST_PAUSE, LONGEST_PAUSE = 0.1, 0.5  # seconds
 
-Background = Callable[[Coroutine[Any, Any, None]], None]
+Background = Callable[[Coroutine[Any, Any, None]], object]
 
 
 class Recorder:
@@ -34,9 +35,12 @@ class Recorder:
     Steps in quick succession share a span, so snapshots take a small share of any turn's time.
     """
 
-    def __init__(self, session: Session, turn_id: str, store: Store, in_background: Background) -> None:
-        self.session, self.turn_id, self.store, self._in_background = session, turn_id, store, in_background
-        self.file = record_file(session, turn_id)
+    def __init__(
+        self, workspace: Workspace, log: SessionLog, turn_id: str, store: Store, in_background: Background
+    ) -> None:
+        self.workspace, self.log, self.turn_id, self.store = workspace, log, turn_id, store
+        self._in_background = in_background
+        self.file = record_file(workspace.site, turn_id)
         self.record = Record.load(self.file)
         self._lock = asyncio.Lock()
         self._camera: Camera | None = None
@@ -55,7 +59,7 @@ class Recorder:
                 before = await self.snapshot()
                 start = self.record.start or (before and replace(before, unknown=[]))
                 await self._save(start=start, span=Span(before))
-        self._in_background(self._close_after(self._actions, self.session.log.tree.seq))
+        self._in_background(self._close_after(self._actions, self.log.tree.seq))
 
     async def cover(self, path: Path) -> None:
         """Keeps the present version of a file that is about to be edited, where the snapshot has not."""
@@ -107,15 +111,19 @@ class Recorder:
     async def snapshot(self) -> Snapshot | None:
         if self.record.incomplete:
             return None
-        session, began = self.session, time.monotonic()
+        workspace, began = self.workspace, time.monotonic()
         with self._best_effort():
             async with asyncio.timeout(MOST_SECONDS):
-                self._camera = self._camera or await Camera.of(self.store, session.env, LIMITS, hidden_paths(session))
+                self._camera = self._camera or await Camera.of(
+                    self.store, workspace.site.env, LIMITS, hidden_paths(workspace.site)
+                )
                 snapshot = await self._camera.take()
             self._pause = min(max(SHORTEST_PAUSE, 2 * (time.monotonic() - began)), LONGEST_PAUSE)
             if snapshot.left_out:
                 self.record.left_out = sorted({*self.record.left_out, *snapshot.left_out})
-                session.notice(f"Checkpoints leave out {listed(session, snapshot.left_out)}. Their limits: {LIMITS}.")
+                workspace.notice(
+                    f"Checkpoints leave out {listed(workspace, snapshot.left_out)}. Their limits: {LIMITS}."
+                )
             return snapshot
         return None
 
@@ -126,11 +134,11 @@ class Recorder:
             yield
         except (VampError, OSError) as error:
             cause = str(error) or f"It took over {MOST_SECONDS} s."
-            self.session.notice(f"A checkpoint failed, so not all of this turn can be undone. {cause}")
+            self.workspace.notice(f"A checkpoint failed, so not all of this turn can be undone. {cause}")
             self.record.incomplete = True
 
     async def _close_after(self, action: int, seq: int) -> None:
-        log = self.session.log
+        log = self.log
         await log.until(lambda: action != self._actions or (log.tree.seq > seq and _is_paused(log.tree.state.turn)))
         await asyncio.sleep(self._pause)
         async with self._lock:

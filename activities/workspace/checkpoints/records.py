@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, Self
 
-from vamp.activities.steps.session import Session
+from vamp.activities.base.site import Site
 from vamp.activities.workspace.checkpoints.changes import Change, Version, object_of
 from vamp.activities.workspace.checkpoints.snapshots import Snapshot
 from vamp.settings.home import Home, write_private
@@ -59,8 +59,8 @@ def store_name(workspace: Path) -> str:
     return hashlib.sha256(os.fsencode(workspace)).hexdigest()[:16]
 
 
-def record_file(session: Session, turn_id: str) -> Path:
-    return session.data / "checkpoints" / store_name(session.workspace.resolve()) / f"{turn_id}.json"
+def record_file(site: Site, turn_id: str) -> Path:
+    return site.data / "checkpoints" / store_name(site.workspace.resolve()) / f"{turn_id}.json"
 
 
 def record_files(home: Home, store: str) -> list[Path]:

@@ -7,17 +7,17 @@ from pathlib import Path
 from typing import Any
 from weakref import WeakValueDictionary
 
-from vamp.activities.steps.session import Session
-from vamp.activities.warm import Resource
+from vamp.activities.base.log.session_log import SessionLog
 from vamp.activities.workspace.checkpoints.recorder import Recorder
 from vamp.activities.workspace.checkpoints.records import store_name
 from vamp.activities.workspace.checkpoints.store import Store
+from vamp.activities.workspace.files.paths import Workspace
 from vamp.settings.home import Home
 
 
-class Checkpoints(Resource):
+class Checkpoints:
     def __init__(self, home: Home) -> None:
-        super().__init__(home)
+        self.home = home
         self.folder = home.root / "checkpoints"
         self.recorders: WeakValueDictionary[str, Recorder] = WeakValueDictionary()  # by session
         self.at_work: dict[str, Recorder] = {}  # each keeps its session in memory, so not one that waits for a person
@@ -30,31 +30,33 @@ class Checkpoints(Resource):
         store.workspace = workspace or store.workspace
         return store
 
-    def store_of(self, session: Session) -> Store:
-        workspace = session.workspace.resolve()
-        return self.store(store_name(workspace), workspace)
+    def store_of(self, workspace: Workspace) -> Store:
+        return self.store(store_name(workspace.root), workspace.root)
 
-    def recorder(self, session: Session, turn_id: str) -> Recorder:
-        recorder = self.recorders.get(session.id)
+    def recorder(self, workspace: Workspace, log: SessionLog, turn_id: str) -> Recorder:
+        recorder = self.recorders.get(log.session)
         if not recorder or recorder.turn_id != turn_id:
-            recorder = self.recorders[session.id] = self.new_recorder(session, turn_id)
-        self.at_work[session.id] = recorder
+            recorder = self.recorders[log.session] = self.new_recorder(workspace, log, turn_id)
+        self.at_work[log.session] = recorder
         return recorder
 
-    def new_recorder(self, session: Session, turn_id: str) -> Recorder:
-        return Recorder(session, turn_id, self.store_of(session), lambda work: self.in_background(work, session.id))
+    def new_recorder(self, workspace: Workspace, log: SessionLog, turn_id: str) -> Recorder:
+        return Recorder(
+            workspace, log, turn_id, self.store_of(workspace), lambda work: self.in_background(work, log.session)
+        )
 
-    def drop_recorder(self, session: Session) -> None:
-        self.recorders.pop(session.id, None)
-        self.at_work.pop(session.id, None)
+    def drop_recorder(self, session: str) -> None:
+        self.recorders.pop(session, None)
+        self.at_work.pop(session, None)
 
-    async def abandon(self, session: Session) -> None:
+    async def abandon(self, session: str) -> None:
         self.drop_recorder(session)
-        await _cancel([task for task, owner in self.tasks.items() if owner == session.id])
+        await _cancel([task for task, owner in self.tasks.items() if owner == session])
 
-    def in_background(self, work: Coroutine[Any, Any, None], session: str | None = None) -> None:
+    def in_background(self, work: Coroutine[Any, Any, None], session: str | None = None) -> asyncio.Task[None]:
         self.tasks[task := asyncio.create_task(work)] = session
         task.add_done_callback(self._finished)
+        return task
 
     def _finished(self, task: asyncio.Task[None]) -> None:
         del self.tasks[task]

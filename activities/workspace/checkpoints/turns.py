@@ -4,110 +4,102 @@ import asyncio
 import shutil
 import time
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from vamp.activities.base.journal import Operation
-from vamp.activities.steps.family import ancestors
-from vamp.activities.steps.session import Session
+from vamp.activities.base.log.session_log import SessionLog
 from vamp.activities.workspace.checkpoints.pruning import DAY, prune
 from vamp.activities.workspace.checkpoints.recorder import Recorder, has_sub_agents
 from vamp.activities.workspace.checkpoints.records import Record, record_file
 from vamp.activities.workspace.checkpoints.resource import Checkpoints
 from vamp.activities.workspace.checkpoints.undoing import move
 from vamp.activities.workspace.checkpoints.wording import as_diff
+from vamp.activities.workspace.files.paths import Workspace
 from vamp.settings.home import write_private
 
 HEAD_START = 0.15  # seconds in which the first model call has the machine to itself
 PRUNE_EVERY = 600  # seconds, for a store in use
 
 
-async def begin_turn(session: Session, turn_id: str) -> None:
-    """Takes the snapshot that forks start from, in the background. That also makes the next one quick."""
-    checkpoints = session.warm[Checkpoints]
-    checkpoints.in_background(_start(checkpoints.recorder(session, turn_id)), session.id)
+@dataclass(frozen=True)
+class Turns:
+    """One session's checkpoints. Turns are given oldest first."""
 
+    checkpoints: Checkpoints
+    workspace: Workspace
+    log: SessionLog
 
-async def before_change(session: Session, turn_id: str) -> None:
-    await session.warm[Checkpoints].recorder(session, turn_id).open()
+    async def begin(self, turn_id: str) -> None:
+        """Takes the snapshot that forks start from. That also makes the next one quick."""
+        await asyncio.wait([self.checkpoints.in_background(_start(self._recorder(turn_id)), self.log.session)])
 
+    async def before_change(self, turn_id: str) -> None:
+        await self._recorder(turn_id).open()
 
-async def before_edit(session: Session, path: Path) -> None:
-    """Covers a file that an edit tool is about to change, even if it is ignored or in an added folder."""
-    owner = [session, *await ancestors(session)][-1]
-    if owner.workspace == session.workspace and (recorder := session.warm[Checkpoints].recorders.get(owner.id)):
-        await recorder.cover(path)
+    async def before_edit(self, path: Path) -> None:
+        """Covers a file that an edit tool is about to change, even if it is ignored or in an added folder."""
+        if recorder := self.checkpoints.recorders.get(self.log.session):
+            await recorder.cover(path)
 
+    async def before_wait(self) -> None:
+        """A person is about to be asked, and may save a file the moment that they see the question."""
+        turn = self.log.tree.turn
+        if turn and (recorder := self.checkpoints.recorders.get(self.log.session)) and not has_sub_agents(turn):
+            await recorder.close()
+            self.checkpoints.at_work.pop(self.log.session, None)
 
-async def before_wait(session: Session) -> None:
-    """A person is about to be asked, and may save a file the moment that they see the question."""
-    checkpoints, turn = session.warm[Checkpoints], session.state.turn
-    if turn and (recorder := checkpoints.recorders.get(session.id)) and not has_sub_agents(turn):
+    async def end(self, turn_id: str) -> None:
+        recorder = self._recorder(turn_id)
+        self.checkpoints.drop_recorder(self.log.session)
         await recorder.close()
-        checkpoints.at_work.pop(session.id, None)
+        if recorder.record.start:
+            self.checkpoints.in_background(_tidy(self.checkpoints, recorder.store.folder.name))
 
+    async def move(self, operation: Operation, turn_ids: Sequence[str], *, back: bool) -> str:
+        """Takes these turns' changes back, or makes them again. Returns a report for the user."""
+        records = await self._records(turn_ids)
+        for id in [id for id, record in records.items() if record.span]:
+            await self.end(id)
+            records |= await self._records([id])
+        async with self.checkpoints.store_of(self.workspace).opened() as git:
+            return await move(self.workspace, git, operation, list(records.values()), back=back)
 
-async def end_turn(session: Session, turn_id: str) -> None:
-    checkpoints = session.warm[Checkpoints]
-    recorder = checkpoints.recorder(session, turn_id)
-    checkpoints.drop_recorder(session)
-    await recorder.close()
-    if recorder.record.start:
-        checkpoints.in_background(_tidy(checkpoints, recorder.store.folder.name))
+    async def diff(self, turn_ids: Sequence[str]) -> str:
+        """Includes what a running turn has changed so far."""
+        records, changes = await self._records(turn_ids), []
+        for id, record in records.items():
+            changes += record.changes
+            if record.span:
+                changes += await self.checkpoints.new_recorder(self.workspace, self.log, id).pending()
+        if any(record.pruned for record in records.values()):
+            self.workspace.notice("Old checkpoints have been pruned, so the diff lacks the earliest turns.")
+        if not changes:
+            return ""
+        async with self.checkpoints.store_of(self.workspace).opened() as git:
+            return await as_diff(self.workspace, git, changes)
 
+    async def forget(self) -> None:
+        """Removes all that only this session's checkpoints hold."""
+        await self.checkpoints.abandon(self.log.session)
+        folder = self.workspace.site.data / "checkpoints"
+        for records in list(folder.glob("*")):
+            for file in list(records.iterdir()):
+                file.unlink()
+            await prune(self.checkpoints.home, self.checkpoints.store(records.name), thorough=True)
+        shutil.rmtree(folder, ignore_errors=True)
 
-async def undo_turns(session: Session, operation: Operation, turn_ids: Sequence[str]) -> str:
-    """Turns are given oldest first, here and below. Returns a report for the user."""
-    records = await _closed(session, turn_ids)
-    async with session.warm[Checkpoints].store_of(session).opened() as git:
-        return await move(session, git, operation, records, back=True)
+    def _recorder(self, turn_id: str) -> Recorder:
+        return self.checkpoints.recorder(self.workspace, self.log, turn_id)
 
-
-async def redo_turns(session: Session, operation: Operation, turn_ids: Sequence[str]) -> str:
-    records = await _closed(session, turn_ids)
-    async with session.warm[Checkpoints].store_of(session).opened() as git:
-        return await move(session, git, operation, records, back=False)
-
-
-async def session_diff(session: Session, turn_ids: Sequence[str]) -> str:
-    """Includes what a running turn has changed so far."""
-    checkpoints = session.warm[Checkpoints]
-    records = await asyncio.to_thread(lambda: [Record.load(record_file(session, id)) for id in turn_ids])
-    changes = []
-    for id, record in zip(turn_ids, records, strict=True):
-        changes += record.changes
-        if record.span:
-            changes += await checkpoints.new_recorder(session, id).pending()
-    if any(record.pruned for record in records):
-        session.notice("Old checkpoints have been pruned, so the diff lacks the earliest turns.")
-    if not changes:
-        return ""
-    async with checkpoints.store_of(session).opened() as git:
-        return await as_diff(session, git, changes)
-
-
-async def forget(session: Session) -> None:
-    """Removes all that only this session's checkpoints hold."""
-    checkpoints = session.warm[Checkpoints]
-    await checkpoints.abandon(session)
-    folder = session.data / "checkpoints"
-    for records in list(folder.glob("*")):
-        for file in list(records.iterdir()):
-            file.unlink()
-        await prune(session.home, checkpoints.store(records.name), thorough=True)
-    shutil.rmtree(folder, ignore_errors=True)
+    async def _records(self, turn_ids: Sequence[str]) -> dict[str, Record]:
+        site = self.workspace.site
+        return await asyncio.to_thread(lambda: {id: Record.load(record_file(site, id)) for id in turn_ids})
 
 
 async def _start(recorder: Recorder) -> None:
     await asyncio.sleep(HEAD_START)
     await recorder.start()
-
-
-async def _closed(session: Session, turn_ids: Sequence[str]) -> list[Record]:
-    records = await asyncio.to_thread(lambda: {id: Record.load(record_file(session, id)) for id in turn_ids})
-    for id in [id for id, record in records.items() if record.span]:
-        await end_turn(session, id)
-        records[id] = Record.load(record_file(session, id))
-    return list(records.values())
 
 
 async def _tidy(checkpoints: Checkpoints, in_use: str) -> None:

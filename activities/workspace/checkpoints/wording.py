@@ -4,25 +4,24 @@ import asyncio
 from collections.abc import Iterable
 from pathlib import Path
 
-from vamp.activities.steps.session import Session
 from vamp.activities.workspace.checkpoints.changes import Change, Version, by_file, mode_of
 from vamp.activities.workspace.checkpoints.restoring import batches
 from vamp.activities.workspace.checkpoints.store import get
 from vamp.activities.workspace.files.diffs import diff
-from vamp.activities.workspace.files.paths import shown
+from vamp.activities.workspace.files.paths import Workspace
 from vamp.activities.workspace.git.calls import Git
 
 MOST_NAMES = 10
 MOST_DIFF = 5_000_000  # characters
 
 
-def listed(session: Session, paths: Iterable[str]) -> str:
+def listed(workspace: Workspace, paths: Iterable[str]) -> str:
     paths = sorted(paths)
     rest = f" and {len(paths) - MOST_NAMES:,} more" if len(paths) > MOST_NAMES else ""
-    return ", ".join(shown(session, Path(path)) for path in paths[:MOST_NAMES]) + rest
+    return ", ".join(workspace.shown(Path(path)) for path in paths[:MOST_NAMES]) + rest
 
 
-async def as_diff(session: Session, git: Git, changes: Iterable[Change]) -> str:
+async def as_diff(workspace: Workspace, git: Git, changes: Iterable[Change]) -> str:
     wanted = [change for chain in by_file(changes).values() for change in chain]
     parts: list[str] = []
     room = MOST_DIFF
@@ -31,7 +30,7 @@ async def as_diff(session: Session, git: Git, changes: Iterable[Change]) -> str:
         for change in batch:
             if room < 0:
                 return "".join(parts) + f"[{len(wanted) - len(parts):,} more files are not shown]\n"
-            parts.append(await asyncio.to_thread(_one, shown(session, Path(change.path)), change, contents))
+            parts.append(await asyncio.to_thread(_one, workspace.shown(Path(change.path)), change, contents))
             room -= len(parts[-1])
     return "".join(parts)
 

@@ -9,7 +9,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from vamp.activities.steps.session import Session
 from vamp.activities.workspace.checkpoints.changes import Change
 from vamp.activities.workspace.checkpoints.copying import copy_files, go_back
 from vamp.activities.workspace.checkpoints.limits import Limits
@@ -17,10 +16,12 @@ from vamp.activities.workspace.checkpoints.resource import Checkpoints
 from vamp.activities.workspace.checkpoints.restoring import carry_out, plan
 from vamp.activities.workspace.checkpoints.snapshots import Camera
 from vamp.activities.workspace.checkpoints.store import Store, compare
+from vamp.activities.workspace.files.paths import Workspace
 from vamp.activities.workspace.git.calls import FROM_USER, OWN_IDENTITY, PLAIN_DIFF, Git, identity, joined, user_git
 from vamp.protocol.base import Model, stable_id
 from vamp.protocol.errors import VampError
 from vamp.settings.home import data_dir, write_private
+from vamp.settings.repository import pointer
 
 NO_LIMITS = Limits(sys.maxsize, sys.maxsize, sys.maxsize)  # work that was left out would be lost with the worktree
 
@@ -45,9 +46,7 @@ class Worktree(Model):
 
     def registrations(self) -> list[Path]:
         notes = self.repository.glob("worktrees/*/gitdir")
-        return [
-            note.parent for note in notes if (note.parent / note.read_text().strip()).resolve() == self.root / ".git"
-        ]
+        return [note.parent for note in notes if pointer(note) == self.root / ".git"]
 
     async def git(self) -> Git:
         """Goes by the repository's note of the worktree, since commands can change the worktree's own `.git`."""
@@ -69,13 +68,14 @@ class Worktree(Model):
             return await compare(git, Path(), self.base or now, now)
 
 
-async def create_worktree(session: Session, name: str, *, undo: Sequence[str] = (), branch: str | None = None) -> Path:
+async def create_worktree(
+    checkpoints: Checkpoints, workspace: Workspace, name: str, *, undo: Sequence[str] = (), branch: str | None = None
+) -> Path:
     """Returns its folder that matches the workspace. With `undo`, the files are those from before these turns."""
-    workspace = session.workspace.resolve()
-    git = await user_git(workspace, session.env)
+    git = await user_git(workspace.root, workspace.site.env)
     folder = (
         _all_worktrees()
-        / f"{re.sub(r'[^A-Za-z0-9_-]', '-', name)[:40]}-{stable_id(session.home.root, workspace, name)[:8]}"
+        / f"{re.sub(r'[^A-Za-z0-9_-]', '-', name)[:40]}-{stable_id(workspace.site.home.root, workspace.root, name)[:8]}"
     )
     if (earlier := _load(folder)) and earlier.base and earlier.root.is_dir():
         return earlier.root / earlier.inside
@@ -84,16 +84,16 @@ async def create_worktree(session: Session, name: str, *, undo: Sequence[str] = 
         raise VampError(f"The branch {branch} exists already.")
     tree = Worktree(
         root=folder / (git.root.name.lstrip(".") or "files"),
-        inside=workspace.relative_to(git.root),
+        inside=workspace.root.relative_to(git.root),
         repository=git.root / await git.line("rev-parse", "--git-common-dir"),
-        env={key: session.env[key] for key in FROM_USER if key in session.env},
+        env={key: workspace.site.env[key] for key in FROM_USER if key in workspace.site.env},
         head=await git.line("rev-parse", "-q", "--verify", "HEAD", ok=(0, 1))
         or await git.using(OWN_IDENTITY).line("commit-tree", "-m", "Start", await git.line("mktree")),
         branch=branch,
     )
     tree.save()
     try:
-        async with session.warm[Checkpoints].adding_worktree:
+        async with checkpoints.adding_worktree:
             await git(
                 "worktree",
                 "add",
@@ -104,9 +104,9 @@ async def create_worktree(session: Session, name: str, *, undo: Sequence[str] = 
                 tree.head,
             )
         await (await tree.git())("read-tree", "HEAD")
-        await copy_files(session, git, tree.root)
+        await copy_files(workspace, git, tree.root)
         (tree.root / tree.inside).mkdir(parents=True, exist_ok=True)
-        await go_back(session, list(undo), tree.root / tree.inside)
+        await go_back(workspace, checkpoints.store_of(workspace), list(undo), tree.root / tree.inside)
         tree.base = await tree.snapshot()
     except (VampError, OSError) as error:
         await remove_worktree(folder)

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from vamp.activities.tools.tool import ToolError
+from vamp.activities.base.results import ToolError
 
 MOST_EDIT_BYTES = 20_000_000
 ABSENT = ""  # the stamp of a file that doesn't exist

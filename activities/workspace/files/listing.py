@@ -6,23 +6,22 @@ from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 
+from vamp.activities.base.results import Output, ToolError
 from vamp.activities.sandbox.paths import is_secret
-from vamp.activities.steps.session import Session
-from vamp.activities.tools.tool import Output, ToolError
-from vamp.activities.workspace.files.paths import shown
+from vamp.activities.workspace.files.paths import Workspace
 from vamp.activities.workspace.files.ripgrep import list_files
 from vamp.activities.workspace.files.text import printable
 
 MOST_ENTRIES = 500
 
 
-async def list_folder(session: Session, folder: Path, depth: int) -> Output:
+async def list_folder(workspace: Workspace, folder: Path, depth: int) -> Output:
     if not folder.is_dir():
-        raise ToolError(f"{shown(session, folder)} is not a folder.")
-    return await asyncio.to_thread(_tree, session, folder, await list_files(session, folder), depth)
+        raise ToolError(f"{workspace.shown(folder)} is not a folder.")
+    return await asyncio.to_thread(_tree, workspace, folder, await list_files(workspace, folder), depth)
 
 
-def _tree(session: Session, root: Path, files: list[str], depth: int) -> Output:
+def _tree(workspace: Workspace, root: Path, files: list[str], depth: int) -> Output:
     visible, counts = set(files), Counter[Path]()
     for parent, count in Counter(map(os.path.dirname, files)).items():
         counts.update(dict.fromkeys((Path(parent), *Path(parent).parents), count))
@@ -41,7 +40,7 @@ def _tree(session: Session, root: Path, files: list[str], depth: int) -> Output:
                 level.append(path)
             elif entry.is_symlink():
                 rows[path] = f" -> {os.readlink(entry)}"
-            elif entry.is_dir() and not _entries(root, path) and not is_secret(session, root / path):
+            elif entry.is_dir() and not _entries(root, path) and not is_secret(workspace.site, root / path):
                 rows[path] = "/ (empty)"
     lines = [f"{'  ' * (len(path.parts) - 1)}{path.name}{rows[path]}" for path in sorted(list(rows)[:MOST_ENTRIES])]
     if truncated := len(rows) > MOST_ENTRIES:

@@ -1,69 +1,86 @@
 """Which paths the file tools may use, and what the model knows of each."""
 
 import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from vamp.activities.base.credentials import is_credential_file
+from vamp.activities.base.results import ToolError
+from vamp.activities.base.site import Site
 from vamp.activities.gate.gate import is_withheld
+from vamp.activities.gate.permissions import Permissions
 from vamp.activities.sandbox.paths import host_path, is_protected, is_secret
-from vamp.activities.steps.session import Session
-from vamp.activities.tools.tool import ToolError
 from vamp.activities.workspace.files.text import printable
-from vamp.protocol.events import ToolResult, UserMessage
+from vamp.protocol.events import Event, ToolResult, UserMessage
 
 
-def roots(session: Session) -> list[Path]:
-    return [Path(os.path.realpath(folder)) for folder in (session.options.cwd, *session.options.add_dirs)]
+@dataclass(frozen=True)
+class Workspace:
+    """The folders that a session works in, for the length of one step."""
 
+    site: Site
+    rules: Callable[[], Permissions]  # read when needed: a mistake in them must not keep a turn from ending
+    events: Sequence[Event]
+    notice: Callable[[str], None]
 
-def is_inside(session: Session, path: Path) -> bool:
-    return any(path.is_relative_to(root) for root in roots(session))
+    @cached_property
+    def roots(self) -> list[Path]:
+        return [Path(os.path.realpath(folder)) for folder in self.site.folders]
 
+    @property
+    def root(self) -> Path:
+        return self.roots[0]
 
-def readable(session: Session, name: str, *, follow: bool = True) -> Path:
-    """The real path behind what the model wrote. Without `follow`, a symlink at its end stands for itself."""
-    try:
-        given = session.workspace / host_path(session, name)
-        whole = follow or given.name == ".."
-        path = Path(os.path.realpath(given)) if whole else Path(os.path.realpath(given.parent), given.name)
-    except (ValueError, OSError, RuntimeError) as error:
-        raise ToolError(f"{name!r} is not a valid path: {error}.") from None
-    if not is_inside(session, path):
-        raise ToolError(f"{name} leads outside the workspace. The user can add a folder with --add-dir.")
-    if is_secret(session, path):
-        raise ToolError(f"{name} holds credentials or vamp's own state, which no tool may use.")
-    return path
+    def root_of(self, path: Path) -> Path:
+        return next(root for root in self.roots if path.is_relative_to(root))
 
+    def is_inside(self, path: Path) -> bool:
+        return any(map(path.is_relative_to, self.roots))
 
-def writable(session: Session, name: str, *, follow: bool = True) -> Path:
-    path = readable(session, name, follow=follow)
-    if is_protected(session, path) or ".git" in map(str.lower, path.parts[len(_root_of(session, path).parts) :]):
-        raise ToolError(f"{name} is protected: what it holds can run outside the sandbox. Ask the user to change it.")
-    return path
+    def readable(self, name: str, *, follow: bool = True) -> Path:
+        """The real path behind what the model wrote. Without `follow`, a symlink at its end stands for itself."""
+        try:
+            given = host_path(self.site, name)
+            whole = follow or given.name == ".."
+            path = Path(os.path.realpath(given)) if whole else Path(os.path.realpath(given.parent), given.name)
+        except (ValueError, OSError, RuntimeError) as error:
+            raise ToolError(f"{name!r} is not a valid path: {error}.") from None
+        if not self.is_inside(path):
+            raise ToolError(f"{name} leads outside the workspace. The user can add a folder with --add-dir.")
+        if is_secret(self.site, path):
+            raise ToolError(f"{name} holds credentials or vamp's own state, which no tool may use.")
+        return path
 
+    def writable(self, name: str, *, follow: bool = True) -> Path:
+        path = self.readable(name, follow=follow)
+        if is_protected(self.site, path) or ".git" in map(str.lower, path.relative_to(self.root_of(path)).parts):
+            raise ToolError(
+                f"{name} is protected: what it holds can run outside the sandbox. Ask the user to change it."
+            )
+        return path
 
-def is_private(session: Session, path: Path) -> bool:
-    """Whether reading it is forbidden or asks first, so that no search, diff or error may quote it."""
-    return is_secret(session, path) or is_credential_file(path) or is_withheld(session, path)
+    def is_private(self, path: Path) -> bool:
+        """Whether reading it is forbidden or asks first, so that no search, diff or error may quote it."""
+        hidden = is_secret(self.site, path) or is_credential_file(path)
+        return hidden or is_withheld(self._rules, path, self.site.workspace)
 
+    def shown(self, path: Path) -> str:
+        return printable(str(path.relative_to(self.root) if path.is_relative_to(self.root) else path))
 
-def shown(session: Session, path: Path) -> str:
-    workspace = session.workspace.resolve()
-    return printable(str(path.relative_to(workspace) if path.is_relative_to(workspace) else path))
+    def last_seen(self, path: Path) -> str | None:
+        """The stamp of the version that the model last read or wrote on this branch."""
+        key = printable(str(path))
+        for event in reversed(self.events):
+            if isinstance(event.data, ToolResult) and key in event.data.details.seen:
+                return event.data.details.seen[key]
+            if isinstance(event.data, UserMessage):
+                for attachment in event.data.attachments:
+                    if key in attachment.seen:
+                        return attachment.seen[key]
+        return None
 
-
-def last_seen(session: Session, path: Path) -> str | None:
-    """The stamp of the version that the model last read or wrote on this branch."""
-    key = printable(str(path))
-    for event in reversed(session.events):
-        if isinstance(event.data, ToolResult) and key in event.data.details.seen:
-            return event.data.details.seen[key]
-        if isinstance(event.data, UserMessage):
-            for attachment in event.data.attachments:
-                if key in attachment.seen:
-                    return attachment.seen[key]
-    return None
-
-
-def _root_of(session: Session, path: Path) -> Path:
-    return next(root for root in roots(session) if path.is_relative_to(root))
+    @cached_property
+    def _rules(self) -> Permissions:
+        return self.rules()

@@ -6,11 +6,10 @@ import os
 from pathlib import Path
 from typing import BinaryIO, TextIO
 
-from vamp.activities.steps.session import Session
-from vamp.activities.tools.tool import MOST_OUTPUT, Output
+from vamp.activities.base.results import MOST_OUTPUT, Output
 from vamp.activities.workspace.files.disk import MOST_EDIT_BYTES, explained, open_file, stamp
 from vamp.activities.workspace.files.images import is_image, store_image
-from vamp.activities.workspace.files.paths import shown
+from vamp.activities.workspace.files.paths import Workspace
 from vamp.activities.workspace.files.text import BOM, SAMPLE_BYTES, encoding_of, printable
 from vamp.protocol.parts import Details
 
@@ -19,15 +18,15 @@ MOST_LINES = 2000
 CHUNK = 1 << 20
 
 
-def read_page(session: Session, path: Path, start: int = 1, end: int | None = None, room: int = PAGE) -> Output:
-    name = shown(session, path)
+def read_page(workspace: Workspace, path: Path, start: int = 1, end: int | None = None, room: int = PAGE) -> Output:
+    name = workspace.shown(path)
     with explained(name), open_file(path) as file:
         size = os.fstat(file.fileno()).st_size
         head = file.read(SAMPLE_BYTES if size > MOST_EDIT_BYTES else -1)
         details = Details(seen={} if size > MOST_EDIT_BYTES else {printable(str(path)): stamp(head)})
         file.seek(0)
         if is_image(path):
-            details.images = [store_image(session.blobs, name, file)]
+            details.images = [store_image(workspace.site.blobs, name, file)]
             return Output(content=f"{name} is an image.", details=details)
         if not (encoding := encoding_of(head)):
             kind = mimetypes.guess_type(path)[0] or "it has NUL bytes"

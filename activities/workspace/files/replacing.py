@@ -2,7 +2,7 @@
 
 import re
 
-from vamp.activities.tools.tool import ToolError
+from vamp.activities.base.results import ToolError
 from vamp.activities.workspace.files.text import BOM, LINE_END, Text, printable
 
 MOST_PLACES = 20

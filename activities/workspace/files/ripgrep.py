@@ -7,31 +7,32 @@ from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing
 from pathlib import Path
 
+from vamp.activities.base.results import ToolError
 from vamp.activities.sandbox.paths import hidden_paths
-from vamp.activities.sandbox.repository import git_entry
-from vamp.activities.steps.session import Session
-from vamp.activities.tools.tool import ToolError
-from vamp.activities.workspace.files.paths import roots, shown
+from vamp.activities.workspace.files.paths import Workspace
 from vamp.activities.workspace.files.programs import host_program, running
+from vamp.settings.repository import git_entry
 
 MOST_SECONDS = 60
 MOST_FILES = 1_000_000
 
 
-async def ripgrep(session: Session, target: Path, *options: str, end: bytes = b"\n") -> AsyncGenerator[list[bytes]]:
+async def ripgrep(workspace: Workspace, target: Path, *options: str, end: bytes = b"\n") -> AsyncGenerator[list[bytes]]:
     """Its output, in batches of whole records. Paths start with `./`, from `target` or from a file's folder."""
     if not (target.is_dir() or target.is_file()):
-        raise ToolError(f"{shown(session, target)}: No such file or folder.")
+        raise ToolError(f"{workspace.shown(target)}: No such file or folder.")
     folder, name = (target, "./") if target.is_dir() else (target.parent, f"./{target.name}")
-    hidden = [path.relative_to(folder) for path in hidden_paths(session) if path.is_relative_to(folder)]
+    hidden = [path.relative_to(folder) for path in hidden_paths(workspace.site) if path.is_relative_to(folder)]
     command: list[str | Path] = [
-        await host_program("rg", "ripgrep", roots(session)),
+        await host_program("rg", "ripgrep", workspace.roots),
         *("--no-config", "--hidden", "--no-messages", "--no-ignore-messages", "--null", *options, "--glob=!.git"),
         *("--glob=!/" + re.sub(r"[][*?{}\\ ]", r"\\\g<0>", str(path)) for path in hidden),
         # In a repository this flag would bring in the ignore files of the folders above it.
         *([] if git_entry(folder) else ["--no-require-git"]),
     ]
-    env: dict[str, str] = {key: session.env[key] for key in ("HOME", "XDG_CONFIG_HOME") if key in session.env}
+    env: dict[str, str] = {
+        key: workspace.site.env[key] for key in ("HOME", "XDG_CONFIG_HOME") if key in workspace.site.env
+    }
     deadline, partial = asyncio.get_running_loop().time() + MOST_SECONDS, b""
     try:
         async with running(*command, "--", name, cwd=folder, env=env) as process:
@@ -52,18 +53,18 @@ def _left(deadline: float) -> float:
     return deadline - asyncio.get_running_loop().time()
 
 
-async def list_files(session: Session, folder: Path, *options: str) -> list[str]:
+async def list_files(workspace: Workspace, folder: Path, *options: str) -> list[str]:
     """Those that nothing ignores, relative to `folder`, in no order."""
     files: list[str] = []
-    async with aclosing(ripgrep(session, folder, "--files", *options, end=b"\0")) as batches:
+    async with aclosing(ripgrep(workspace, folder, "--files", *options, end=b"\0")) as batches:
         async for batch in batches:
             files += [os.fsdecode(record[2:]) for record in batch]
             if len(files) > MOST_FILES:
-                raise ToolError(f"{shown(session, folder)} holds over {MOST_FILES:,} files. Give a narrower path.")
+                raise ToolError(f"{workspace.shown(folder)} holds over {MOST_FILES:,} files. Give a narrower path.")
     return files
 
 
-async def narrowed(session: Session, folder: Path, pattern: str | None) -> tuple[list[str], Callable[[str], bool]]:
+async def narrowed(workspace: Workspace, folder: Path, pattern: str | None) -> tuple[list[str], Callable[[str], bool]]:
     """Options, and a test of a relative path, that together select a glob. `--glob` alone overrides ignore files."""
     if not pattern:
         return [], lambda _: True
@@ -73,5 +74,5 @@ async def narrowed(session: Session, folder: Path, pattern: str | None) -> tuple
     if not {"/", ":"} & set(pattern):
         return [f"--type-add=wanted:{pattern}", "--type=wanted"], lambda _: True
     # The model may write the pattern from the workspace or from the folder.
-    patterns = {pattern, pattern.removeprefix(f"{shown(session, folder)}/")}
-    return [], set(await list_files(session, folder, *(f"--glob={each}" for each in patterns))).__contains__
+    patterns = {pattern, pattern.removeprefix(f"{workspace.shown(folder)}/")}
+    return [], set(await list_files(workspace, folder, *(f"--glob={each}" for each in patterns))).__contains__

@@ -5,7 +5,7 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass
 
-from vamp.activities.tools.tool import ToolError
+from vamp.activities.base.results import ToolError
 
 SAMPLE_BYTES = 1 << 20
 LINE_END = re.compile(r"\r\n|\r|\n")

@@ -5,9 +5,9 @@ from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from vamp.activities.sandbox.repository import git_entry
 from vamp.activities.workspace.files.programs import host_program, running
 from vamp.protocol.errors import UsageError, VampError
+from vamp.settings.repository import git_entry
 
 SETTINGS = {
     "core.hooksPath": os.devnull,

@@ -5,7 +5,7 @@ import json
 import os
 import sqlite3
 from collections.abc import Generator, Iterable
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
@@ -14,6 +14,7 @@ from vamp.protocol.errors import UsageError, VampError
 from vamp.records.keywords import any_word_of, spaced
 from vamp.records.sessions import pick
 from vamp.settings.home import Home, private_dir
+from vamp.settings.repository import git_dir, git_entry, pointer
 
 MOST_CHARACTERS = 4_000
 MOST_TAGS = 20
@@ -121,21 +122,13 @@ class Memories:
 
 
 def project_root(folder: Path) -> Path:
-    """The main checkout of the repository that holds `folder`, else `folder`. Starting git would cost a whole step."""
-    folder = folder.resolve()
-    with suppress(OSError):
-        for root in (folder, *folder.parents):
-            git = root / ".git"
-            if not git.exists():
-                continue
-            if root == Path.home():  # a repository of dotfiles doesn't make one project of all that is below it
-                break
-            if git.is_file():
-                git = root / os.fsdecode(git.read_bytes()).removeprefix("gitdir:").strip()
-            if (git / "commondir").is_file():
-                git /= os.fsdecode((git / "commondir").read_bytes()).strip()
-            return git.parent if (git := git.resolve()).name == ".git" else git
-    return folder
+    """The main checkout of the repository that holds `folder`, else `folder`."""
+    entry = git_entry(folder := folder.resolve())
+    # A repository of dotfiles doesn't make one project of all that is below it.
+    if not entry or entry.parent == Path.home() or not (git := git_dir(entry)):
+        return folder
+    git = pointer(git / "commondir") or git.resolve()
+    return git.parent if git.name == ".git" else git
 
 
 def _checked(content: str) -> str:

@@ -12,8 +12,10 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, cast
 
-import yaml
 from pydantic import BaseModel, ValidationError
+from ruamel.yaml import YAML, MappingNode, Node, ScalarNode, SequenceNode
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.reader import ReaderError
 
 from vamp.protocol.errors import UsageError
 from vamp.settings.mistakes import Keys, error_at, explain
@@ -100,7 +102,7 @@ def _validate[M: BaseModel](path: Path, text: str, data: Any, model: type[M]) ->
 def _parse_json(path: Path, text: str) -> Any:
     def unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         if len(found := dict(pairs)) < len(pairs):
-            with suppress(yaml.YAMLError):
+            with suppress(YAMLError):
                 _check_keys(path, _outline(text))
             raise error_at(path, None, "appears twice.", [Counter(key for key, _ in pairs).most_common(1)[0][0]])
         return found
@@ -113,12 +115,17 @@ def _parse_json(path: Path, text: str) -> Any:
 
 def _parse_yaml(path: Path, text: str) -> Any:
     with _syntax_errors(path, text):
-        loader = yaml.SafeLoader(text)
-        _check_keys(path, node := loader.get_single_node())
-        data = loader.construct_document(node) if node else None
+        _check_keys(path, node := (loader := _loader()).compose(text))
+        data = loader.constructor.construct_document(node) if node else None
     if isinstance(data, dict):  # a section whose lines are all commented out
         return {key: value for key, value in data.items() if value is not None}
     return {} if data is None else data
+
+
+def _loader() -> YAML:
+    loader = YAML(typ="safe", pure=True)
+    loader.version = (1, 1)  # in which `no` and `off` are false
+    return loader
 
 
 @contextmanager
@@ -131,31 +138,31 @@ def _syntax_errors(path: Path, text: str) -> Generator[None]:
             hint = " Remove the comma."
         problem = f"not valid JSON at column {error.colno}: {error.msg.removesuffix(' at')}.{hint}"
         raise error_at(path, error.lineno, problem) from None
-    except yaml.MarkedYAMLError as error:
+    except MarkedYAMLError as error:
         problem = "indent with spaces, not tabs" if "'\\t'" in str(error.problem) else str(error.problem)
         problem = re.sub(r" '[^']{4,}'$", "", problem)  # the name of an alias or tag may be a password
         line = error.problem_mark.line + 1 if error.problem_mark else None
         raise error_at(path, line, f"not valid YAML: {problem}.") from None
-    except yaml.reader.ReaderError as error:
+    except ReaderError as error:
         raise error_at(path, text.count("\n", 0, error.position) + 1, "a control character is not allowed.") from None
     except RecursionError:
         raise error_at(path, None, "the values are nested too deeply.") from None
-    except ValueError, LookupError, AttributeError:  # what PyYAML's constructors raise
+    except ValueError, LookupError, AttributeError:  # what YAML's constructors raise
         raise error_at(path, None, "a date, number or tagged value cannot be read. Put it in quotes.") from None
 
 
-def _check_keys(path: Path, root: yaml.Node | None) -> None:
+def _check_keys(path: Path, root: Node | None) -> None:
     pending = [root]
     for node in pending:
         if len(pending) > MOST_VALUES:
             raise error_at(path, None, f"the file has more than {MOST_VALUES:,} values.")
-        if isinstance(node, yaml.SequenceNode):
+        if isinstance(node, SequenceNode):
             pending += node.value
-        elif isinstance(node, yaml.MappingNode):
+        elif isinstance(node, MappingNode):
             lines: dict[str, int] = {}
             for key, value in node.value:
                 line = key.start_mark.line + 1
-                if not isinstance(key, yaml.ScalarNode):
+                if not isinstance(key, ScalarNode):
                     raise error_at(path, line, "a key should be plain text.")
                 if key.value in lines:
                     raise error_at(path, line, f"appears twice, first on line {lines[key.value]}.", [key.value])
@@ -163,22 +170,23 @@ def _check_keys(path: Path, root: yaml.Node | None) -> None:
                 pending.append(value)
 
 
-def _outline(text: str) -> yaml.Node | None:
+def _outline(text: str) -> Node | None:
     """Only YAML's parser keeps positions, and JSON is YAML but for its tabs."""
-    return yaml.compose(text.replace("\t", " "), yaml.SafeLoader)
+    node: Node | None = _loader().compose(text.replace("\t", " "))
+    return node
 
 
 def _line_of(text: str, keys: Keys) -> int | None:
     try:
         node = _outline(text)
-    except yaml.YAMLError, RecursionError:
+    except YAMLError, RecursionError:
         return None
     line = node.start_mark.line + 1 if node else None
     for key in keys:
         entries = {}
-        if isinstance(node, yaml.MappingNode):
+        if isinstance(node, MappingNode):
             entries = {str(name.value): (name, value) for name, value in node.value}
-        elif isinstance(node, yaml.SequenceNode):
+        elif isinstance(node, SequenceNode):
             entries = {str(index): (value, value) for index, value in enumerate(node.value)}
         if str(key) in entries:
             start, node = entries[str(key)]

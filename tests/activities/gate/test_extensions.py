@@ -2,8 +2,8 @@ import pytest
 
 from tests.activities.gate.files import put
 from tests.support.calls import use
+from vamp.activities.base.results import ToolError
 from vamp.activities.tools.builtin.load_skill import TOOL
-from vamp.activities.tools.tool import ToolError
 from vamp.protocol.errors import UsageError
 from vamp.settings.extensions import custom_commands, persona, skills
 
@@ -64,13 +64,13 @@ def test_skills_may_be_shared_with_another_agent_by_a_link(home, workspace):
 
 
 async def test_load_skill_is_offered_with_the_skills_that_exist(session):
-    assert not TOOL.for_session(session).offered(session)
+    assert not TOOL.fitted(session.situation).offered(session.situation)
     folder = session.home.root / "skills/release"
     put(folder / "SKILL.md", "---\nname: release\ndescription: Use when: shipping\n---\nTag it.")
     put(folder / "notes/steps.md", "Step one.")
     put(session.home.config, {})
-    tool = TOOL.for_session(session)
-    assert tool.offered(session)
+    tool = TOOL.fitted(session.situation)
+    assert tool.offered(session.situation)
     assert tool.schema()["properties"]["name"]["description"] == "release: Use when: shipping"
     assert (
         await use(session, tool, name="release")

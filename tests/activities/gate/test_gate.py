@@ -4,11 +4,12 @@ from hypothesis import strategies as st
 
 from tests.activities.gate.files import put, trust_now
 from tests.support.calls import record
-from vamp.activities.gate import gate
-from vamp.activities.gate.gate import check_settings, is_withheld, judge, save_rules
-from vamp.activities.gate.permissions import Rule
-from vamp.activities.sandbox.commands import Choice
-from vamp.activities.tools.tool import Intent, Tool
+from vamp.activities.base.intent import Intent
+from vamp.activities.gate.permissions import Rule, save_allowed
+from vamp.activities.sandbox.commands import Choice, Sandbox
+from vamp.activities.steps.calls import verdict_on
+from vamp.activities.steps.guards import check_settings
+from vamp.activities.tools.tool import Tool
 from vamp.protocol.errors import UsageError
 from vamp.protocol.events import ModeSwitch
 from vamp.settings.trust import project_records
@@ -35,7 +36,7 @@ def other(name, **more):
 
 
 async def verdict(session, call):
-    return await judge(session, *call(session.workspace))
+    return await verdict_on(session, *call(session.site.workspace))
 
 
 async def decisions(session, *calls):
@@ -54,7 +55,7 @@ def sandbox(monkeypatch):
         async def chosen(_):
             return choice
 
-        monkeypatch.setattr(gate, "sandbox_choice", chosen)
+        monkeypatch.setattr(Sandbox, "choice", chosen)
 
     choose(Choice("os", "", confined=True))
     return choose
@@ -132,13 +133,13 @@ async def test_deny_beats_ask_beats_allow(session):
 
 
 async def test_a_rule_about_a_path_holds_for_every_tool(session):
-    secret = put(session.workspace / "private/a.txt", "x")
+    secret = put(session.site.workspace / "private/a.txt", "x")
     permit(session, {"read_file(private/*)": "deny", "write_file(**/*.lock)": "deny"})
     denied = [read("private/a.txt", "read_many_files"), run("cat ./private/a.txt"), run("echo > uv.lock")]
     denied.append(write("web/yarn.lock", "apply_search_replace"))
     assert await decisions(session, *denied, read("uv.lock"), run("cat uv.lock")) == "deny deny deny deny allow allow"
-    assert is_withheld(session, secret)
-    assert not is_withheld(session, session.workspace / "a.txt")
+    assert session.workspace.is_private(secret)
+    assert not session.workspace.is_private(session.site.workspace / "a.txt")
 
 
 async def test_only_a_rule_that_names_credentials_opens_them(session):
@@ -168,10 +169,10 @@ async def test_the_default_covers_what_no_rule_names(session, default, expected)
 
 async def test_a_project_narrows_without_trust_and_widens_with_it(session):
     rules = {"execute_command(rm *)": "allow", "git_commit": "deny", "execute_command(make*)": "ask"}
-    put(session.workspace / ".vamp/permissions.json", {"default": "allow", "rules": rules})
+    put(session.site.workspace / ".vamp/permissions.json", {"default": "allow", "rules": rules})
     calls = run("rm a"), run("curl x"), other("git_commit"), run("make")
     assert await decisions(session, *calls) == "ask ask deny ask"
-    trust_now(session.home, session.workspace)
+    trust_now(session.home, session.site.workspace)
     assert await decisions(session, *calls) == "allow allow deny ask"
 
 
@@ -191,19 +192,19 @@ async def test_a_project_narrows_without_trust_and_widens_with_it(session):
 async def test_always_saves_a_narrow_rule_outside_the_repository(session, policy, call, neighbour):
     session.options.policy = policy
     rules = (await verdict(session, call)).rules
-    save_rules(session, rules)
-    saved = (project_records(session.home, session.workspace) / "permissions.json").read_text()
-    save_rules(session, rules)
-    assert (project_records(session.home, session.workspace) / "permissions.json").read_text() == saved
+    save_allowed(session.home, session.site.project, rules)
+    saved = (project_records(session.home, session.site.workspace) / "permissions.json").read_text()
+    save_allowed(session.home, session.site.project, rules)
+    assert (project_records(session.home, session.site.workspace) / "permissions.json").read_text() == saved
     assert await decisions(session, call, neighbour) == "allow ask"
-    assert not list(session.workspace.iterdir())
-    session.options.project = str(session.workspace.parent)
+    assert not list(session.site.workspace.iterdir())
+    session.options.project = str(session.site.workspace.parent)
     assert await decisions(session, call) == "ask"
 
 
 async def test_always_for_an_edit_covers_that_file_but_not_its_deletion(session):
     session.options.policy = "ask"
-    save_rules(session, (await verdict(session, write("a", "apply_search_replace"))).rules)
+    save_allowed(session.home, session.site.project, (await verdict(session, write("a", "apply_search_replace"))).rules)
     assert await decisions(session, write("a"), write("b"), write("a", "delete_file", risk="x")) == "allow ask ask"
 
 
@@ -226,7 +227,7 @@ async def test_plan_mode_holds_under_yes(session, sandbox):
     session.options.policy = "yes"
     permit(session, {"*": "allow", "unsandboxed": "allow"})
     await record(session, ModeSwitch(mode="plan"))
-    calls = write("a"), other("git_commit"), run("ls", unsandboxed=True), run("python -c 1"), read("a")
+    calls = write("a"), other("git_commit", changes=True), run("ls", unsandboxed=True), run("python -c 1"), read("a")
     assert await decisions(session, *calls) == "deny deny deny allow allow"
     sandbox(Choice("none", "", confined=False, requested=True))
     assert await decisions(session, run("python -c 1")) == "ask"
@@ -260,8 +261,8 @@ async def test_a_configured_network_needs_no_asking(session):
 )
 async def test_a_broken_rules_file_never_means_allow(session, text, message):
     session.options.policy = "yes"
-    put(session.workspace / ".vamp/permissions.json", text)
+    put(session.site.workspace / ".vamp/permissions.json", text)
     with pytest.raises(UsageError, match=message):
-        check_settings(session)
+        check_settings(session.site, session.notice)
     with pytest.raises(UsageError, match=message):
         await verdict(session, read("a"))

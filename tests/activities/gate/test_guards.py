@@ -4,7 +4,7 @@ import pytest
 
 from tests.activities.gate.files import put, trust_now
 from tests.support.driver import run
-from vamp.activities.gate.gate import check_settings
+from vamp.activities.steps.guards import check_settings
 from vamp.protocol.errors import UsageError
 from vamp.settings.trust import revoke
 
@@ -22,12 +22,12 @@ HOOK = {"hooks": [{"event": "before_tool", "command": "! grep -q forbidden"}]}
 )
 async def test_a_guard_that_needs_no_trust_cannot_be_removed(session, workspace, name, content, lost):
     put(workspace / ".vamp" / name, content)
-    check_settings(session)
+    check_settings(session.site, session.notice)
     shutil.rmtree(workspace / ".vamp")
     with pytest.raises(UsageError, match=f"no longer enforce .?{lost}.* with `vamp trust --revoke`"):
-        check_settings(session)
+        check_settings(session.site, session.notice)
     revoke(session.home, workspace)
-    check_settings(session)
+    check_settings(session.site, session.notice)
 
 
 @pytest.mark.parametrize(
@@ -37,24 +37,24 @@ async def test_a_guard_that_needs_no_trust_cannot_be_removed(session, workspace,
 async def test_the_end_of_trust_does_not_switch_a_guard_off(session, workspace, name, content):
     put(workspace / ".vamp" / name, content)
     trust_now(session.home, workspace)
-    check_settings(session)
+    check_settings(session.site, session.notice)
     stray = put(workspace / ".vamp/stray", "")
     with pytest.raises(UsageError, match="no longer enforce"):
-        check_settings(session)
+        check_settings(session.site, session.notice)
     stray.unlink()
-    check_settings(session)
+    check_settings(session.site, session.notice)
 
 
 async def test_a_change_that_loses_no_guard_stops_nothing(session, workspace):
     put(workspace / ".vamp/permissions.json", {"rules": {"web_read": "deny", "delete_file": "allow"}})
     put(workspace / ".vamp/hooks.json", {"hooks": [{"event": "on_turn_end", "command": "true"}]})
     trust_now(session.home, workspace)
-    check_settings(session)
+    check_settings(session.site, session.notice)
     put(workspace / ".vamp/permissions.json", {"rules": {"web_read": "deny", "web_search": "deny"}})
-    check_settings(session)
+    check_settings(session.site, session.notice)
     put(workspace / ".vamp/permissions.json", {"rules": {"web_read": "deny", "delete_file": "allow"}})
     with pytest.raises(UsageError, match="enforce the deny rule `web_search`\\."):
-        check_settings(session)
+        check_settings(session.site, session.notice)
 
 
 def test_a_script_that_ends_trust_stops_the_turn_and_the_next(vamp, model, workspace):

@@ -10,10 +10,10 @@ import psutil
 import pytest
 import yaml
 
+from tests.support.hosts import new_host
 from tests.support.waiting import PATIENCE
-from vamp.activities.sandbox.commands import Command, run_command
+from vamp.activities.sandbox.commands import Command
 from vamp.activities.sandbox.engine import engine_fault
-from vamp.activities.warm import Warm
 
 ANY = pytest.mark.parametrize("backend", ["none", "os", "docker"], indirect=True)
 CONFINED = pytest.mark.parametrize("backend", ["os", "docker"], indirect=True)
@@ -25,7 +25,7 @@ UNTIL_GO = "until [ -e go ]; do sleep 0.02; done"
 
 async def run(session, script, operation=None, on_output=None, **options):
     operation = session.operation(operation or str(uuid.uuid4()))
-    return await run_command(session, operation, Command(script, **options), on_output)
+    return await session.sandbox.run(operation, Command(script, **options), on_output)
 
 
 async def output(session, script, **options):
@@ -49,18 +49,13 @@ async def until(condition):
         await asyncio.sleep(0.02)
 
 
-async def next_worker(session):
-    await session.warm.close()
-    session.warm = Warm(session.home)
-
-
 def configure(session, **settings):
     session.home.config.write_text(yaml.safe_dump({"sandbox": settings}))
     vars(session).pop("config", None)
 
 
 def other_worker(session):
-    return dataclasses.replace(session, warm=Warm(session.home))
+    return dataclasses.replace(session, host=new_host(session.home))
 
 
 def host(folder, script):

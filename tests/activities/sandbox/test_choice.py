@@ -4,9 +4,7 @@ import pytest
 
 from tests.activities.gate.files import put
 from tests.activities.sandbox.support import configure, run
-from vamp.activities.sandbox.boxes import Boxes
-from vamp.activities.sandbox.choice import explain, os_fault
-from vamp.activities.sandbox.commands import sandbox_choice, sandboxed_argv
+from vamp.activities.sandbox.confining import explain
 from vamp.activities.workspace.files.programs import host_program
 from vamp.protocol.errors import VampError
 
@@ -21,21 +19,21 @@ def no_os_sandbox(session):
     async def failing():
         return ["sh", "-c", "echo not today >&2; false"]
 
-    session.warm[Boxes].os.trial = failing
+    session.host.sandboxes.chooser.backends["os"].trial = failing
 
 
 async def test_when_nothing_works_the_choice_says_why(session, no_engine, no_os_sandbox):
-    choice = await sandbox_choice(session)
+    choice = await session.sandbox.choice()
     assert (choice.name, choice.confined, choice.requested) == ("none", False, False)
     assert "not today" in choice.why and "Cannot reach Docker" in choice.why
     with pytest.raises(VampError, match="not today"):
-        await sandboxed_argv(session, ["true"])
+        await session.sandbox.confine(["true"])
 
 
 @pytest.mark.parametrize("wanted", ["os", "docker"])
 async def test_a_sandbox_that_was_asked_for_is_never_left_out(session, workspace, no_engine, no_os_sandbox, wanted):
     configure(session, backend=wanted)
-    choice = await sandbox_choice(session)
+    choice = await session.sandbox.choice()
     assert (choice.name, choice.broken) == (wanted, True)
     with pytest.raises(VampError, match=r"not today|Cannot reach Docker"):
         await run(session, "touch ran")
@@ -48,7 +46,7 @@ async def test_no_program_that_runs_unconfined_comes_from_a_project(session, wor
     for name, folder in folders.items():
         put(folder / name, f"#!/bin/sh\n: > {workspace}/ran", executable=True)
         monkeypatch.setenv("PATH", str(folder), prepend=os.pathsep)
-    await os_fault(session)
+    await session.host.sandboxes.chooser.fault("os", session.sandbox.setup)
     assert not (workspace / "ran").exists()
     for name, package in (("git", "git"), ("rg", "ripgrep")):
         assert (await host_program(name, package, [workspace])).parent != folders[name]
@@ -57,7 +55,7 @@ async def test_no_program_that_runs_unconfined_comes_from_a_project(session, wor
 async def test_the_flag_beats_the_configuration(session):
     configure(session, backend="docker")
     session.options.sandbox = "none"
-    choice = await sandbox_choice(session)
+    choice = await session.sandbox.choice()
     assert (choice.name, choice.confined, choice.requested) == ("none", False, True)
 
 

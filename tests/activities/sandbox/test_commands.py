@@ -17,11 +17,10 @@ from tests.activities.sandbox.support import (
     until,
 )
 from tests.support.calls import use
+from vamp.activities.base.results import MOST_OUTPUT
 from vamp.activities.sandbox import commands, running
-from vamp.activities.sandbox.commands import stop_commands
 from vamp.activities.sandbox.paths import host_path
 from vamp.activities.tools.builtin.execute_command import TOOL as EXECUTE
-from vamp.activities.tools.tool import MOST_OUTPUT
 from vamp.protocol.errors import VampError
 
 pytestmark = [ANY, pytest.mark.usefixtures("backend")]
@@ -33,8 +32,8 @@ async def test_a_command_is_an_ordinary_fresh_bash(session, workspace):
 
     await output(session, "mkdir 'a b'; cd 'a b'; export LEFT=over")
     assert await output(session, 'echo "$LEFT$#"') == "0"
-    assert host_path(session, await output(session, "pwd")) == workspace
-    assert host_path(session, await output(session, "pwd", cwd="a b")) == workspace / "a b"
+    assert host_path(session.site, await output(session, "pwd")) == workspace
+    assert host_path(session.site, await output(session, "pwd", cwd="a b")) == workspace / "a b"
     assert await output(session, "cat <<'E'\n$x `y` é \\n\nE") == "$x `y` é \\n"
     assert await output(session, "cat", stdin="given") == "given"
     assert await output(session, f"x={'a' * 300_000}; echo ${{#x}}") == "300000"
@@ -67,7 +66,7 @@ async def test_a_command_may_clean_up_but_not_pass_for_a_success(session, worksp
     monkeypatch.setattr(commands, "GRACE_SECONDS", 60)
     script = "trap 'rm lock; exit 0' TERM; touch lock; echo; sleep 600 & wait"
     task = await begin(session, script)
-    await stop_commands(session)
+    await session.host.sandboxes.stop(session.site)
     assert ((await task).ending, (await task).exit_code) == ("stopped", None)
     assert not (workspace / "lock").exists()
 
@@ -101,7 +100,7 @@ async def test_huge_output_keeps_its_start_and_end(session):
     start, gap, end = shown.partition(next(line for line in shown.splitlines() if "left out" in line) + "\n")
     assert start.startswith("first\n") and end.endswith("\nlast")
     assert len(start) + int(gap[1:].split()[0].replace(",", "")) + len(end) + 1 == size + len("first\nlast\n")
-    assert sum(file.stat().st_size for file in session.data.rglob("*")) < 25_000_000
+    assert sum(file.stat().st_size for file in session.site.data.rglob("*")) < 25_000_000
 
     file = note.split(" is in ")[1].partition(": ")[0]
     assert await output(session, f"grep -c -e first -e last {file}", writable=False) == "2"
@@ -124,7 +123,7 @@ async def test_a_stop_ends_commands_and_what_they_left(session):
     tasks = [
         await begin(session, f"echo so far; (set -m; {sleep} &); {sleep}", writable=each) for each in (True, False)
     ]
-    await stop_commands(session)
+    await session.host.sandboxes.stop(session.site)
     assert not processes(sleep)
     assert [((await task).ending, (await task).output) for task in tasks] == [("stopped", "so far\n")] * 2
     assert await output(session, "echo again") == "again"
@@ -146,5 +145,5 @@ async def test_no_provider_key_reaches_a_command(session):
     keys = {"GATEWAY": "gateway-0123456789abcdef", "OPENAI_API_KEY": "sk-0123456789abcdefgh"}
     session.env |= keys | {"HEADERS": f"Bearer {keys['GATEWAY']}"}
     seen = await output(session, "env")
-    stored = b"".join(file.read_bytes() for file in session.data.rglob("*") if file.is_file()).decode()
+    stored = b"".join(file.read_bytes() for file in session.site.data.rglob("*") if file.is_file()).decode()
     assert "PATH=" in seen and not any(key in seen + stored for key in keys.values())

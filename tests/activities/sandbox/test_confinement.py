@@ -12,7 +12,6 @@ import pytest
 from tests.activities.sandbox.support import CONFINED, GIT, OS, UNTIL_GO, begin, host, output, run
 from tests.support.calls import use
 from vamp.activities.sandbox import bubblewrap
-from vamp.activities.sandbox.commands import sandboxed_argv
 from vamp.activities.sandbox.isolation import shut_out_abstract_sockets
 from vamp.activities.sandbox.paths import is_protected
 from vamp.activities.tools.builtin.execute_command import TOOL as EXECUTE
@@ -122,7 +121,7 @@ async def test_a_config_file_in_the_workspace_cannot_change(session, workspace):
     for script in ("echo 'sandbox: {backend: none}' > settings/vamp.yaml", "mv settings other"):
         assert not (await run(session, script)).succeeded
     assert file.read_text() == "{}"
-    assert is_protected(session, file)
+    assert is_protected(session.site, file)
 
 
 @CONFINED
@@ -249,6 +248,6 @@ async def test_npm_keeps_its_mirror_but_not_its_token(session, user):
 @OS
 async def test_a_long_lived_child_can_read_but_not_write(session, workspace):
     (workspace / "file").write_text("text")
-    argv, env = await sandboxed_argv(session, ["sh", "-c", f"cat - {workspace}/file; touch {workspace}/new"])
+    argv, env = await session.sandbox.confine(["sh", "-c", f"cat - {workspace}/file; touch {workspace}/new"])
     done = subprocess.run(argv, env=env, input="in ", capture_output=True, text=True)
     assert (done.stdout, done.returncode) == ("in text", 1) and not (workspace / "new").exists()

@@ -2,14 +2,13 @@ import os
 
 import pytest
 
-from tests.activities.sandbox.support import DOCKER, begin, configure, next_worker, output, run
+from tests.activities.sandbox.support import DOCKER, begin, configure, output, run
 from tests.support.calls import use
+from tests.support.hosts import next_worker
+from vamp.activities.base.results import ToolError
 from vamp.activities.sandbox import images
-from vamp.activities.sandbox.boxes import Boxes
-from vamp.activities.sandbox.commands import discard_sandboxes, sandbox_choice
 from vamp.activities.sandbox.engine import engine, engine_address
 from vamp.activities.tools.builtin.execute_command import TOOL as EXECUTE
-from vamp.activities.tools.tool import ToolError
 from vamp.protocol.errors import VampError
 from vamp.settings.trust import contents, trust
 
@@ -37,7 +36,7 @@ async def test_one_limited_container_stays_warm_across_workers(session, client):
     settings = client.inspect_container(before)["HostConfig"]
     limits = [settings[name] for name in ("NanoCpus", "Memory", "PidsLimit", "NetworkMode")]
     assert limits == [min(2, client.info()["NCPU"]) * 10**9, 2 << 30, 256, "none"]
-    await discard_sandboxes(session)
+    await session.host.sandboxes.discard(session.site)
     assert not containers(client, session)
 
 
@@ -61,18 +60,18 @@ async def test_a_projects_dockerfile_counts_once_trusted_and_is_rebuilt(session,
     session.options.sandbox = "auto"
     (workspace / ".vamp").mkdir()
     (workspace / ".vamp/Dockerfile").write_text("FROM vamp-sandbox:latest\nCOPY note /note\n")
-    assert not images.names_an_image(session)
+    assert not images.names_an_image(session.sandbox.setup)
     try:
         for note in ("first", "second"):
             (workspace / ".vamp/note").write_text(note)
             trust(session.home, workspace, contents(session.home, workspace))
-            assert (await sandbox_choice(session)).name == "docker"
+            assert (await session.sandbox.choice()).name == "docker"
             with session.log.feed.follow() as updates:
                 assert await output(session, "cat /note") == note
             assert "Building the sandbox image" in updates.get_nowait().text
     finally:
-        await discard_sandboxes(session)
-        client.remove_image(images.image_of(session).tag, force=True)
+        await session.host.sandboxes.discard(session.site)
+        client.remove_image(images.image_of(session.sandbox.setup).tag, force=True)
 
 
 async def test_an_image_that_cannot_serve_says_why(session, client):
@@ -83,7 +82,7 @@ async def test_an_image_that_cannot_serve_says_why(session, client):
     dockerfile.write_text("FROM scratch\nENV EMPTY=1\n")
     with pytest.raises(VampError, match="has no bash"):
         await run(session, "true")
-    client.remove_image(images.image_of(session).tag, force=True)
+    client.remove_image(images.image_of(session.sandbox.setup).tag, force=True)
 
 
 async def test_a_named_image_makes_auto_pick_docker(session, client):
@@ -118,6 +117,6 @@ async def test_a_container_is_found_again_though_the_first_ping_is_lost(session,
     await next_worker(session)
     write, to_lose = os.write, [b"ping\n"]
     monkeypatch.setattr(os, "write", lambda to, data: len(to_lose.pop()) if data in to_lose else write(to, data))
-    (box,) = session.warm[Boxes].of(session)
+    (box,) = session.host.sandboxes.boxes.of(session.site)
     assert await box.alive()
     assert not to_lose

@@ -1,11 +1,11 @@
 import pytest
 
-from tests.activities.sandbox.support import ANY, UNTIL_GO, configure, next_worker, processes, unique_sleep, until
+from tests.activities.sandbox.support import ANY, UNTIL_GO, configure, processes, unique_sleep, until
 from tests.support.calls import new_call, use
-from vamp.activities.sandbox.commands import stop_commands
+from tests.support.hosts import next_worker
+from vamp.activities.base.results import ToolError
 from vamp.activities.tools.builtin.execute_command import TOOL as EXECUTE
 from vamp.activities.tools.builtin.job import TOOL as JOB
-from vamp.activities.tools.tool import ToolError
 
 
 async def start(session, command):
@@ -16,7 +16,7 @@ async def start(session, command):
 async def test_a_job_outlives_the_timeout_and_the_worker(session, workspace, backend):
     configure(session, timeout=0.01)
     id = await start(session, f"echo one; {UNTIL_GO}; echo two; exit 3")
-    await until(lambda: any(file.stat().st_size for file in session.data.glob("sandboxes/*/spool/*.out")))
+    await until(lambda: any(file.stat().st_size for file in session.site.data.glob("sandboxes/*/spool/*.out")))
     waited = await use(session, JOB, id=id, action="wait", timeout=0.1)
     assert (waited.content, waited.failed) == (f"Job {id} is still running.\none", False)
     await next_worker(session)
@@ -24,7 +24,7 @@ async def test_a_job_outlives_the_timeout_and_the_worker(session, workspace, bac
 
     (workspace / "go").touch()
     for _retry in range(2):
-        ended = await JOB.run(JOB.parse({"id": id, "action": "wait"}), new_call(session, "op"))
+        ended = await JOB.run(JOB.parse({"id": id, "action": "wait"}), (await new_call(session, "op")))
         assert (ended.content, ended.failed) == (f"Job {id} failed.\ntwo\n[Exit code 3.]", True)
 
 
@@ -37,7 +37,7 @@ async def test_a_kill_ends_one_job_and_a_stop_ends_all(session, backend):
     assert "Stopped" in killed.content and not killed.failed
     await until(lambda: not processes(one))
     assert processes(other)
-    await stop_commands(session)
+    await session.host.sandboxes.stop(session.site)
     assert not processes(other)
     assert "Stopped" in (await use(session, JOB, id=second, action="wait")).content
 

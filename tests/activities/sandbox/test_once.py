@@ -13,17 +13,16 @@ from tests.activities.sandbox.support import (
     ANY,
     UNTIL_GO,
     begin,
-    next_worker,
     output,
     processes,
     run,
     unique_sleep,
     until,
 )
+from tests.support.hosts import next_worker
 from vamp.activities.sandbox import backend as backend_module
 from vamp.activities.sandbox import commands
-from vamp.activities.sandbox.boxes import Boxes
-from vamp.activities.sandbox.commands import Command, start_command, stop_commands
+from vamp.activities.sandbox.commands import Command
 
 pytestmark = [ANY, pytest.mark.usefixtures("backend")]
 
@@ -31,18 +30,18 @@ WORKER = """
 import asyncio, json, sys
 from pathlib import Path
 from vamp.activities.base.log.session_log import SessionLog
-from vamp.activities.sandbox.commands import Command, run_command
+from vamp.activities.sandbox.commands import Command
+from tests.support.hosts import new_host
 from vamp.activities.steps.session import Session
-from vamp.activities.warm import Warm
 from vamp.protocol.options import Options
 from vamp.protocol.state import State
 from vamp.settings.home import Home
 
 async def main(home, id, options, env):
     home = Home(Path(home))
-    session = Session(home, SessionLog(home, id), State(options=Options(**options)), Warm(home), env)
+    session = Session(new_host(home), SessionLog(home, id), State(options=Options(**options)), env)
     for number in range(1000):
-        result = await run_command(session, session.operation(str(number)), Command(f"echo {number} | tee -a runs"))
+        result = await session.sandbox.run(session.operation(str(number)), Command(f"echo {number} | tee -a runs"))
         print(result.output.strip(), flush=True)
 
 asyncio.run(main(*json.loads(sys.argv[1])))
@@ -72,7 +71,7 @@ async def test_all_who_enter_get_the_one_result(session, workspace):
     first, second = await asyncio.gather(begin(session, script, "op"), begin(other, script, "op"))
     first.cancel()
     second.cancel()
-    await other.warm.close()
+    await other.host.close()
     await next_worker(session)
     session.env["TZ"] = "UTC"  # which calls for another sandbox
     again = [await begin(session, script, "op") for _ in range(2)]
@@ -87,10 +86,10 @@ async def test_with_no_worker_a_timeout_holds_and_the_next_can_stop(session):
     for task in [await begin(session, f"echo; {long}", "long"), await begin(session, f"echo; {short}", "s", timeout=1)]:
         task.cancel()
     await next_worker(session)
-    await until(lambda: list(session.data.glob("sandboxes/*/spool/*.end")))
+    await until(lambda: list(session.site.data.glob("sandboxes/*/spool/*.end")))
     assert not processes(short) and processes(long)
     assert (await run(session, "", "s")).ending == "timeout"
-    await stop_commands(session)
+    await session.host.sandboxes.stop(session.site)
     assert not processes(long)
     assert (await run(session, "", "long")).ending == "stopped"
 
@@ -98,7 +97,7 @@ async def test_with_no_worker_a_timeout_holds_and_the_next_can_stop(session):
 async def test_a_sandbox_that_dies_leaves_the_outcome_unknown(session, workspace):
     script = f"echo ran >>runs; echo before; {unique_sleep()}"
     task = await begin(session, script, "op")
-    (box,) = session.warm[Boxes].of(session)
+    (box,) = session.host.sandboxes.boxes.of(session.site)
     await box.backend.kill(box.folder)
     assert ((await task).ending, (await task).output) == ("unknown", "before\n")
     assert await output(session, "echo remade") == "remade"
@@ -109,7 +108,7 @@ async def test_a_sandbox_that_dies_leaves_the_outcome_unknown(session, workspace
 async def test_a_script_whose_sandbox_is_killed_takes_no_further_step(session, workspace):
     sleep = unique_sleep()
     task = await begin(session, f"for n in {{1..20}}; do ({sleep}; echo $n >>went-on) & done; echo begun; wait")
-    (box,) = session.warm[Boxes].of(session)
+    (box,) = session.host.sandboxes.boxes.of(session.site)
     await box.backend.kill(box.folder)
     assert (await task).ending == "unknown"
     assert not (workspace / "went-on").exists()
@@ -117,7 +116,7 @@ async def test_a_script_whose_sandbox_is_killed_takes_no_further_step(session, w
 
 async def test_one_that_never_started_runs_unless_the_machine_went_down(session, workspace, monkeypatch):
     for name in ("moved", "rebooted"):
-        await start_command(session, session.operation(name), Command(f"touch {name}"))
+        await session.sandbox.start(session.operation(name), Command(f"touch {name}"))
     session.env["TZ"] = "UTC"
     await output(session, "touch moved", operation="moved")
     monkeypatch.setattr(commands, "boot_id", lambda: "another")
@@ -126,8 +125,8 @@ async def test_one_that_never_started_runs_unless_the_machine_went_down(session,
 
 
 async def test_a_stop_before_the_start_prevents_it(session, workspace):
-    running = await start_command(session, session.operation("op"), Command("touch ran"))
-    await stop_commands(session)
+    running = await session.sandbox.start(session.operation("op"), Command("touch ran"))
+    await session.host.sandboxes.stop(session.site)
     assert await running.wait() == ("stopped", None)
     assert (await run(session, "touch ran", "op")).ending == "stopped"
     assert not (workspace / "ran").exists()

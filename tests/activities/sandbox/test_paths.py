@@ -11,18 +11,20 @@ def test_a_containers_paths_lead_to_the_workspace(session, workspace):
     session.env["HOME"] = "/home/me"
     given = ["a", "/workspace", "/workspace/a", "/workspaces/a", "~/a", "~a"]
     meant = [workspace / "a", workspace, workspace / "a", Path("/workspaces/a"), Path("/home/me/a"), workspace / "~a"]
-    assert [host_path(session, text) for text in given] == meant
+    assert [host_path(session.site, text) for text in given] == meant
     session.options.cwd = "/workspace/project"
-    assert host_path(session, "/workspace/project/a") == host_path(session, "a") == Path("/workspace/project/a")
+    assert (
+        host_path(session.site, "/workspace/project/a") == host_path(session.site, "a") == Path("/workspace/project/a")
+    )
 
 
 def test_secrets_are_known_by_any_spelling(session, tmp_path):
     session.env |= {"HOME": str(tmp_path), "KUBECONFIG": "/etc/one:/etc/two"}
     (tmp_path / ".aws").symlink_to(tmp_path / "dotfiles/aws")
     for name in ("home/config.yaml", ".ssh", ".SSH/id", "dotfiles/aws/credentials", ".config/gh/hosts.yml", "/etc/two"):
-        assert is_secret(session, tmp_path / name), name
+        assert is_secret(session.site, tmp_path / name), name
     for name in ("", ".sshrc", "home-data", "workspace/.ssh", ".config"):
-        assert not is_secret(session, tmp_path / name), name
+        assert not is_secret(session.site, tmp_path / name), name
 
 
 @pytest.mark.parametrize(
@@ -34,15 +36,15 @@ def test_secrets_are_known_by_any_spelling(session, tmp_path):
     ],
 )
 def test_what_git_runs_is_protected(session, workspace, names, protected):
-    assert {is_protected(session, workspace / name) for name in names.split()} == {protected}
+    assert {is_protected(session.site, workspace / name) for name in names.split()} == {protected}
 
 
 def test_the_profile_for_macos_denies_after_it_allows(session, tmp_path):
     (workspace := tmp_path.resolve() / 'a "b" é').joinpath(".git").mkdir(parents=True)
     session.options.cwd = str(workspace)
     quoted = str(workspace).replace('"', '\\"')
-    text = profile(Layout.of(session, writable=True, network=False))
+    text = profile(Layout.of(session.site, writable=True, network=False))
     order = [f'(allow file-write* (subpath "{quoted}")', f'"{quoted}/.git/hooks"', f'"{session.home.root}"']
     assert sorted(order, key=text.index) == order and "*:*" not in text
-    read_only = profile(Layout.of(session, writable=False, network=True))
+    read_only = profile(Layout.of(session.site, writable=False, network=True))
     assert quoted not in read_only and "(allow file-write* )" not in read_only and "*:*" in read_only

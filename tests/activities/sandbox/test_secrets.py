@@ -7,10 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.activities.gate.files import put
-from tests.activities.sandbox.support import ANY, UNTIL_GO, next_worker, output, until
+from tests.activities.sandbox.support import ANY, UNTIL_GO, output, until
 from tests.activities.sandbox.test_jobs import start
 from tests.support.calls import use
 from tests.support.driver import data_of, run, said
+from tests.support.hosts import next_worker
 from vamp.activities.sandbox.output import WITHHELD, Tail
 from vamp.activities.sandbox.secrets import Mask, secrets_in
 from vamp.activities.sandbox.spool import Ticket
@@ -90,7 +91,9 @@ async def test_a_job_shows_only_the_file_that_it_named(session, workspace, backe
     put(workspace / ".env", f"KEY={SECRET}\n")
     put(workspace / ".env.test", "KEY=named-and-allowed\n")
     id = await start(session, f"cat .env.test; printf {SECRET[:9]}; {UNTIL_GO}; echo {SECRET[9:]}")
-    await until(lambda: any(SECRET[:9] in file.read_text() for file in session.data.glob("sandboxes/*/spool/*.out")))
+    await until(
+        lambda: any(SECRET[:9] in file.read_text() for file in session.site.data.glob("sandboxes/*/spool/*.out"))
+    )
     assert (await use(session, JOB, id=id, action="output")).content.endswith("running.\nKEY=named-and-allowed")
     await next_worker(session)
     (workspace / "go").touch()

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from tests.activities.workspace.support import contents, put
 from tests.support.calls import new_call
+from vamp.activities.base.results import ToolError
 from vamp.activities.tools.builtin import apply_search_replace, delete_file, write_file
-from vamp.activities.tools.tool import ToolError
 from vamp.activities.workspace.files.diffs import diff
 from vamp.activities.workspace.files.replacing import replace
 from vamp.activities.workspace.files.text import Text
@@ -108,7 +108,7 @@ async def test_what_the_user_saved_is_not_overwritten(tool, workspace):
 
 async def test_a_save_during_an_approval_is_not_overwritten(session, workspace):
     put(workspace, {"f": "old"})
-    call, args = new_call(session), write_file.Args(path="f", content="mine", overwrite=True)
+    call, args = (await new_call(session)), write_file.Args(path="f", content="mine", overwrite=True)
     assert "-old" in (await write_file.TOOL.intent(args, call)).diff
     put(workspace, {"f": "theirs"})
     with pytest.raises(ToolError, match="Read it again"):
@@ -118,12 +118,12 @@ async def test_a_save_during_an_approval_is_not_overwritten(session, workspace):
 async def test_a_failing_edit_quotes_no_credential_file_before_the_gate(session, workspace):
     put(workspace, {".env": "KEY=secret"})
     args = apply_search_replace.Args(path=".env", search="KEY=x", replace="")
-    assert (await apply_search_replace.TOOL.intent(args, new_call(session))).reads == [workspace / ".env"]
+    assert (await apply_search_replace.TOOL.intent(args, (await new_call(session)))).reads == [workspace / ".env"]
 
 
 async def test_a_question_about_a_credential_file_does_not_quote_it(session, workspace):
     put(workspace, {".env": "KEY=secret"})
-    intent = await delete_file.TOOL.intent(delete_file.TOOL.parse({"path": ".env"}), new_call(session))
+    intent = await delete_file.TOOL.intent(delete_file.TOOL.parse({"path": ".env"}), (await new_call(session)))
     assert (intent.reads, intent.diff) == ([workspace / ".env"], None)
 
 
@@ -161,7 +161,7 @@ async def test_an_edit_happens_once_wherever_a_kill_falls(session, workspace, ed
     for step in range(100):
         (workspace / "new/g").unlink(missing_ok=True)
         put(workspace, {"f": "a"})
-        call = new_call(session)
+        call = await new_call(session)
         killed = killed_at(step, lambda call=call: edit._apply(args, call, workspace / args.path))
         assert contents(workspace).get("f") in ("a", expected.get("f"))
         assert (await edit.run(args, call)).details.diff
@@ -174,7 +174,7 @@ async def test_an_edit_happens_once_wherever_a_kill_falls(session, workspace, ed
 async def test_a_retry_leaves_a_later_save_alone(session, workspace):
     put(workspace, {"f": "a"})
     edit, args, _ = EDITS[0]
-    call = new_call(session)
+    call = await new_call(session)
     first = await edit.run(edit.parse(args), call)
     put(workspace, {"f": "aa theirs"})
     assert await edit.run(edit.parse(args), call) == first

@@ -2,8 +2,8 @@ import pytest
 
 from tests.activities.workspace.support import contents, git, put, repository
 from tests.support.calls import new_call
+from vamp.activities.base.results import ToolError
 from vamp.activities.tools.builtin.git_commit import TOOL as COMMIT
-from vamp.activities.tools.tool import ToolError
 
 
 @pytest.fixture
@@ -42,7 +42,7 @@ async def test_outside_a_repository(tool):
 
 
 async def test_a_commit_holds_what_was_shown_and_is_made_once(session, project):
-    call, args = new_call(session), COMMIT.parse({"message": "It's-$(done)"})
+    call, args = (await new_call(session)), COMMIT.parse({"message": "It's-$(done)"})
     intent = await COMMIT.intent(args, call)
     assert intent.risk == "commits a, b, gone, d/[new]"
     assert all(part in intent.diff for part in ("+staged", "+unstaged", "+fresh"))

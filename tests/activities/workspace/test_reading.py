@@ -7,7 +7,7 @@ from PIL import Image
 
 from tests.activities.workspace.support import git, put
 from tests.support.calls import record
-from vamp.activities.tools.tool import MOST_OUTPUT, ToolError
+from vamp.activities.base.results import MOST_OUTPUT, ToolError
 from vamp.activities.workspace.files.attachments import attach
 from vamp.protocol.events import UserMessage
 
@@ -57,7 +57,7 @@ async def test_many_files_share_a_page(tool, workspace):
 async def test_an_image_is_scaled(tool, session, workspace):
     Image.new("P", (4000, 1000)).save(workspace / "shot.PNG", "gif")
     (image,) = (await tool("read_file", path="shot.PNG")).details.images
-    stored = Image.open(io.BytesIO(session.blobs.get(image.blob)))
+    stored = Image.open(io.BytesIO(session.site.blobs.get(image.blob)))
     assert (stored.size, stored.get_format_mimetype()) == ((1568, 392), image.media_type)
     put(workspace, {"fake.png": "text"})
     with pytest.raises(ToolError, match="not an image"):
@@ -118,7 +118,7 @@ async def test_mentions(tool, session, workspace):
     put(workspace, PROJECT | {"my notes.md": "hello"})
     Image.new("RGB", (9, 9)).save(outside := workspace.parent / "shot.jpg")
     text = f'See @src/app.py, (@src/deep) @"my notes.md" @{outside} @.env @property me@src'
-    attachments, images = await attach(session, text, [str(outside), "gone.png"])
+    attachments, images = await attach(session.workspace, text, [str(outside), "gone.png"])
     assert [each.path for each in attachments] == ["src/app.py", "src/deep", "my notes.md", ".env", "gone.png"]
     assert attachments[0].content == "1\tx\n2\tNeedle()"
     assert "util.ts" in attachments[1].content

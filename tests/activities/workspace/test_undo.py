@@ -15,13 +15,12 @@ from hypothesis import strategies as st
 
 from tests.activities.workspace.support import contents, git, put, repository
 from tests.support.calls import record
+from tests.support.hosts import new_host
 from vamp.activities.base.log.session_log import SessionLog
-from vamp.activities.warm import Warm
-from vamp.activities.workspace.checkpoints import pruning, recorder, restoring, turns
+from vamp.activities.workspace.checkpoints import pruning, recorder, restoring
 from vamp.activities.workspace.checkpoints.changes import is_under
 from vamp.activities.workspace.checkpoints.limits import Limits, _heaviest
 from vamp.activities.workspace.checkpoints.records import Record, record_file
-from vamp.activities.workspace.checkpoints.resource import Checkpoints
 from vamp.cli.service import new_id
 from vamp.protocol.events import Reminder, UserMessage
 
@@ -30,17 +29,17 @@ TEN = "".join(f"line {number}\n" for number in range(10))
 
 @asynccontextmanager
 async def turn(session, id="t"):
-    await turns.before_change(session, id)
+    await session.turns.before_change(id)
     yield
-    await turns.end_turn(session, id)
+    await session.turns.end(id)
 
 
 def undo(session, *ids):
-    return turns.undo_turns(session, session.operation(new_id()), ids or ["t"])
+    return session.turns.move(session.operation(new_id()), ids or ["t"], back=True)
 
 
 def redo(session, *ids):
-    return turns.redo_turns(session, session.operation(new_id()), ids or ["t"])
+    return session.turns.move(session.operation(new_id()), ids or ["t"], back=False)
 
 
 def shell(folder, script):
@@ -133,25 +132,25 @@ async def test_the_diff_applies_as_a_patch(session, workspace, tmp_path):
     put(copy := tmp_path / "copy", before)
     async with turn(session):
         put(workspace, after)
-    put(tmp_path, {"patch": await turns.session_diff(session, ["t"])})
+    put(tmp_path, {"patch": await session.turns.diff(["t"])})
     git(copy, "apply", tmp_path / "patch")
     assert contents(copy) == after
 
 
 async def test_a_save_during_a_pause_is_the_user_s(session, workspace):
     put(workspace, {"shared": TEN, "theirs": "1"})
-    await turns.begin_turn(session, "t")
-    await asyncio.gather(*session.warm[Checkpoints].tasks)
+    await session.turns.begin("t")
+    await asyncio.gather(*session.host.checkpoints.tasks)
     put(workspace, {"early": "saved during the first model call"})
     async with turn(session):
         put(workspace, {"shared": "agent\n" + TEN})
         await record(session, Reminder(content="The step is over", source="test"))
-        while Record.load(record_file(session, "t")).span:
+        while Record.load(record_file(session.site, "t")).span:
             await asyncio.sleep(0.02)
         put(workspace, {"shared": "agent\n" + TEN + "user\n", "theirs": "2"})
-        await turns.before_change(session, "t")
+        await session.turns.before_change("t")
         put(workspace, {"shared": "again\n" + TEN + "user\n"})
-    diff = await turns.session_diff(session, ["t"])
+    diff = await session.turns.diff(["t"])
     assert "+again" in diff and "+user" not in diff and "theirs" not in diff
     await undo(session)
     assert contents(workspace) == {
@@ -211,15 +210,15 @@ def test_what_is_kept_fits(weights, room):
 
 async def test_a_new_worker_carries_on_with_a_turn(session, workspace):
     put(workspace, {"a": "1"})
-    await turns.before_change(session, "t")
+    await session.turns.before_change("t")
     put(workspace, {"a": "2"})
-    (session.warm[Checkpoints].store_of(session).folder / "index.lock").touch()
-    restarted = replace(session, warm=Warm(session.home))
+    (session.host.checkpoints.store_of(session.workspace).folder / "index.lock").touch()
+    restarted = replace(session, host=new_host(session.home))
     async with turn(restarted):
         put(workspace, {"b": "new"})
-        assert "+new" in await turns.session_diff(restarted, ["t"])
+        assert "+new" in await restarted.turns.diff(["t"])
     await undo(restarted)
-    await restarted.warm.close()
+    await restarted.host.close()
     assert contents(workspace) == {"a": "1"}
 
 
@@ -229,7 +228,7 @@ async def test_a_checkpoint_can_be_cut_off_at_any_point(session, workspace):
     for number in range(12):
         put(workspace, files := {"nested/a": f"user {number}"})
         with suppress(TimeoutError):  # cancelling kills git
-            await asyncio.wait_for(turns.before_change(session, str(number)), 0.004 * number)
+            await asyncio.wait_for(session.turns.before_change(str(number)), 0.004 * number)
         async with turn(session, str(number)):
             put(workspace, {"nested/a": "agent"})
         await undo(session, str(number))
@@ -255,20 +254,20 @@ async def test_an_interrupted_undo_is_finished(session, workspace, monkeypatch):
     write, operation = restoring._write, session.operation("undo")
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
         patch.setattr(restoring, "_write", lambda path, *rest: 1 / (path.name != "b") and write(path, *rest))
-        await turns.undo_turns(session, operation, ["t", "u"])
-    assert await turns.undo_turns(session, operation, ["t", "u"]) == "Restored a, b, c."
+        await session.turns.move(operation, ["t", "u"], back=True)
+    assert await session.turns.move(operation, ["t", "u"], back=True) == "Restored a, b, c."
     assert contents(workspace) == files
 
 
 async def test_old_checkpoints_are_pruned(session, workspace, monkeypatch):
-    store = session.warm[Checkpoints].store_of(session)
+    store = session.host.checkpoints.store_of(session.workspace)
     for id in "tuv":
         async with turn(session, id):
             put(workspace, {id: os.urandom(50_000), "last": id})
     old = time.time() - 31 * pruning.DAY
-    os.utime(record_file(session, "t"), (old, old))
+    os.utime(record_file(session.site, "t"), (old, old))
     await pruning.prune(session.home, store)
-    assert [Record.load(record_file(session, id)).pruned for id in "tuv"] == [True, False, False]
+    assert [Record.load(record_file(session.site, id)).pruned for id in "tuv"] == [True, False, False]
     monkeypatch.setattr(pruning, "MOST_BYTES", 1)
     await pruning.prune(session.home, store)
     assert "checkpoint is gone" in await undo(session, *"tuv")
@@ -277,27 +276,27 @@ async def test_old_checkpoints_are_pruned(session, workspace, monkeypatch):
 
 async def test_forgetting_a_session_spares_the_others(session, workspace):
     other = replace(session, log=SessionLog(session.home, new_id()))
-    store = session.warm[Checkpoints].store_of(session).folder
+    store = session.host.checkpoints.store_of(session.workspace).folder
     put(workspace, {"a": "private"})
     blob = git(workspace, "hash-object", "a").strip()
     for each, content in [(session, "1"), (other, "2")]:
         async with turn(each):
             put(workspace, {"a": content})
-    await turns.forget(session)
+    await session.turns.forget()
     assert blob not in git(store, "cat-file", "--batch-check", "--batch-all-objects")
     await undo(other)
     assert contents(workspace) == {"a": "1"}
-    await turns.forget(other)
+    await other.turns.forget()
     assert not store.exists()
 
 
 async def test_a_turn_that_waits_for_a_person_is_not_held_in_memory_and_is_undone_whole(session, workspace):
     put(workspace, {"a": "1", "b": "1"})
-    checkpoints = session.warm[Checkpoints]
+    checkpoints = session.host.checkpoints
     await record(session, UserMessage(content="Change both"))
-    await turns.before_change(session, "t")
+    await session.turns.before_change("t")
     put(workspace, {"a": "2"})
-    await turns.before_wait(session)
+    await session.turns.before_wait()
     session.log.touch()  # as the question's event does
     await asyncio.gather(*checkpoints.tasks)
     gc.collect()

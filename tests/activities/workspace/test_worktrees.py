@@ -3,7 +3,6 @@ import asyncio
 import pytest
 
 from tests.activities.workspace.support import contents, git, put, repository
-from vamp.activities.workspace.checkpoints import turns
 from vamp.activities.workspace.checkpoints.worktrees import (
     apply_worktree,
     commit_worktree,
@@ -31,8 +30,11 @@ async def test_a_worktree_starts_from_the_current_files_and_leaves_no_trace(sess
     git(project, "config", "filter.x.smudge", f"touch {project}/ran")
     files, internals = contents(project), contents(project / ".git")
     session.options.cwd = str(project / "app")
-    one, two = await asyncio.gather(create_worktree(session, "one"), create_worktree(session, "a/2", branch="two"))
-    assert one != two and one == await create_worktree(session, "one")
+    one, two = await asyncio.gather(
+        create_worktree(session.host.checkpoints, session.workspace, "one"),
+        create_worktree(session.host.checkpoints, session.workspace, "a/2", branch="two"),
+    )
+    assert one != two and one == await create_worktree(session.host.checkpoints, session.workspace, "one")
     assert contents(one.parent) == {name: text for name, text in files.items() if name != "out"}
     assert " M app/b" in git(one, "status", "--porcelain")
     assert await worktree_diff(one) == ""
@@ -44,16 +46,23 @@ async def test_a_worktree_starts_from_the_current_files_and_leaves_no_trace(sess
 
 async def test_a_worktree_of_an_earlier_moment(session, project):
     before = contents(project)
-    await turns.before_change(session, "t")
+    await session.turns.before_change("t")
     put(project, {"a": "agent", "new": "agent"})
     (project / "untracked").unlink()
-    await turns.end_turn(session, "t")
+    await session.turns.end("t")
     put(project, {"later": "user"})
-    assert contents(await create_worktree(session, "w", undo=["chat", "t"])) | {"out": "ignored"} == before
+    assert (
+        contents(await create_worktree(session.host.checkpoints, session.workspace, "w", undo=["chat", "t"]))
+        | {"out": "ignored"}
+        == before
+    )
 
 
 async def test_changes_apply_wholly_or_not_at_all(session, project):
-    tree, index = await create_worktree(session, "w"), (project / ".git/index").read_bytes()
+    tree, index = (
+        await create_worktree(session.host.checkpoints, session.workspace, "w"),
+        (project / ".git/index").read_bytes(),
+    )
     put(tree, {"a": "top\n" + TEN})
     git(tree, "commit", "-qam", "Work")
     put(tree, {"app/b": "theirs", "z/binary": b"\0\xff"})
@@ -73,19 +82,19 @@ async def test_changes_apply_wholly_or_not_at_all(session, project):
 
 
 async def test_a_commit_holds_only_the_worktree_s_own_work(session, project):
-    tree = await create_worktree(session, "w", branch="vamp/nightly")
+    tree = await create_worktree(session.host.checkpoints, session.workspace, "w", branch="vamp/nightly")
     assert await commit_worktree(tree, "Nothing") is None
     put(tree, {"new": "1"})
     assert await commit_worktree(tree, "Add") == await commit_worktree(tree, "Add")
     await remove_worktree(tree)
     assert git(project, "log", "--format=%s", "--name-only", "main..vamp/nightly").split() == ["Add", "new"]
     with pytest.raises(VampError, match="exists already"):
-        await create_worktree(session, "w", branch="vamp/nightly")
+        await create_worktree(session.host.checkpoints, session.workspace, "w", branch="vamp/nightly")
 
 
 async def test_a_file_that_needs_a_filter_is_not_committed_without_it(session, project):
     git(project, "config", "filter.crypt.clean", "rev")
-    tree = await create_worktree(session, "w")
+    tree = await create_worktree(session.host.checkpoints, session.workspace, "w")
     put(tree, {".gitattributes": "secret filter=crypt", "secret": "plain"})
     with pytest.raises(VampError, match="`crypt` filter"):
         await commit_worktree(tree, "Add")
@@ -94,6 +103,6 @@ async def test_a_file_that_needs_a_filter_is_not_committed_without_it(session, p
 async def test_a_worktree_needs_a_repository_but_no_commit(session, workspace):
     put(workspace, {"a": "1"})
     with pytest.raises(VampError, match="not in a git repository"):
-        await create_worktree(session, "w")
+        await create_worktree(session.host.checkpoints, session.workspace, "w")
     git(workspace, "init", "-q")
-    assert contents(await create_worktree(session, "w")) == {"a": "1"}
+    assert contents(await create_worktree(session.host.checkpoints, session.workspace, "w")) == {"a": "1"}

@@ -1,7 +1,6 @@
 import pytest
 
 from tests.activities.tools.lsp.samples import SAMPLES
-from vamp.activities.sandbox.choice import os_fault
 from vamp.settings.programs.language_servers import find_server, language_named
 
 
@@ -9,7 +8,7 @@ from vamp.settings.programs.language_servers import find_server, language_named
 async def project(session, workspace, monkeypatch):
     """Gives a function that writes a language's sample. Its real server gets all the time that it needs."""
     monkeypatch.setattr("vamp.activities.tools.lsp.edits.EDIT_SECONDS", 120)
-    fault = await os_fault(session)
+    fault = await session.host.sandboxes.chooser.fault("os", session.sandbox.setup)
 
     def write(name):
         if fault:

@@ -5,19 +5,19 @@ import pytest
 from tests.activities.tools.lsp import odd
 from tests.support.calls import use
 from tests.support.waiting import wait_for
-from vamp.activities.sandbox.choice import os_fault
+from vamp.activities.base.results import ToolError
+from vamp.activities.sandbox.commands import Sandbox
 from vamp.activities.tools.builtin.go_to_definition import TOOL as DEFINITION
 from vamp.activities.tools.builtin.hover import TOOL as HOVER
-from vamp.activities.tools.lsp import launch, pool
+from vamp.activities.tools.lsp import pool
 from vamp.activities.tools.lsp.edits import introduced_errors
-from vamp.activities.tools.tool import ToolError
 from vamp.protocol.errors import VampError
 from vamp.settings.trust import trust
 
 
 @pytest.fixture
 async def program(session, workspace, tmp_path):
-    if fault := await os_fault(session):
+    if fault := await session.host.sandboxes.chooser.fault("os", session.sandbox.setup):
         pytest.skip(fault)
     return odd.install(tmp_path / "tools", workspace, session.env)
 
@@ -80,29 +80,29 @@ async def test_an_idle_server_retires_with_all_that_it_started(session, program,
 
 async def test_a_stop_during_the_start_leaves_the_pool_usable(session, program):
     call = asyncio.create_task(hover(session, "plain"))
-    while not session.warm[pool.Pool].slots:
+    while not session.host.language_servers.slots:
         await asyncio.sleep(0)
     call.cancel()
     assert (await hover(session, "spawn")).startswith("spawn")
-    await session.warm.close()
+    await session.host.close()
     assert odd.processes(program) == []
 
 
 async def test_an_edit_starts_no_server_and_outwaits_none(session, workspace, program, monkeypatch):
-    assert await introduced_errors(session, [workspace / "odd.scala"]) == ""
+    assert await introduced_errors(session.languages, [workspace / "odd.scala"]) == ""
     assert odd.processes(program) == []
     await hover(session, "plain")
     monkeypatch.setattr("vamp.activities.tools.lsp.edits.EDIT_SECONDS", 0.2)
     monkeypatch.setattr("vamp.activities.tools.lsp.diagnosis.REPORT_SECONDS", 600)
-    assert await introduced_errors(session, [workspace / "odd.scala"]) == ""
+    assert await introduced_errors(session.languages, [workspace / "odd.scala"]) == ""
 
 
 async def test_a_server_is_confined_unless_the_project_is_trusted_and_the_sandbox_off(session, program):
     session.env["OPENAI_API_KEY"] = "sk-made-up-for-this-test"
     session.options.sandbox = "none"
     assert [await hover(session, word) for word in ("write", "key")] == ["read-only", "no key"]
-    await session.warm.close()
-    trust(session.home, session.project, {})
+    await session.host.close()
+    trust(session.home, session.site.project, {})
     assert (await hover(session, "write")).startswith("write")
     assert await hover(session, "key") == "no key"
 
@@ -111,11 +111,11 @@ async def test_with_no_sandbox_a_server_needs_trust(session, program, monkeypatc
     async def no_sandbox(*_):
         raise VampError("No namespaces.")
 
-    monkeypatch.setattr(launch, "sandboxed_argv", no_sandbox)
+    monkeypatch.setattr(Sandbox, "confine", no_sandbox)
     with pytest.raises(ToolError, match="vamp trust"):
         await hover(session, "plain")
     assert odd.processes(program) == []
-    trust(session.home, session.project, {})
+    trust(session.home, session.site.project, {})
     assert (await hover(session, "plain")).startswith("plain")
 
 

@@ -21,9 +21,9 @@ async def lines(session, tool, path, line=None):
 
 
 async def edit(session, path, text):
-    await before_edit(session, [path])
+    await before_edit(session.languages, [path])
     path.write_text(text)
-    return (await introduced_errors(session, [path])).splitlines()
+    return (await introduced_errors(session.languages, [path])).splitlines()
 
 
 @pytest.mark.parametrize("language", SAMPLES)

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support.calls import record, use
+from vamp.activities.base.results import ToolError
 from vamp.activities.tools.builtin.diagnostics import TOOL as DIAGNOSTICS
 from vamp.activities.tools.builtin.find_references import TOOL as REFERENCES
 from vamp.activities.tools.builtin.go_to_definition import TOOL as DEFINITION
@@ -12,7 +13,6 @@ from vamp.activities.tools.lsp import watch
 from vamp.activities.tools.lsp.diagnosis import ERROR, Problem
 from vamp.activities.tools.lsp.edits import new_errors
 from vamp.activities.tools.lsp.source import columns_of
-from vamp.activities.tools.tool import ToolError
 from vamp.protocol.events import ToolResult
 from vamp.settings.programs.language_servers import language_named
 
@@ -109,12 +109,12 @@ async def test_a_large_tree_is_scanned_again_after_a_command_but_not_after_a_rea
     monkeypatch.setattr(watch, "QUIET_SECONDS", 600)
     (workspace / "a.py").touch()
     watching = watch.Watch(workspace, language_named("python"))
-    assert await watching.changes(session) == {}
+    assert await watching.changes(session.workspace, session.languages.era()) == {}
     (workspace / "a.py").rename(workspace / "b.py")
     moved = {workspace / "a.py": watch.DELETED, workspace / "b.py": watch.CREATED}
     for tool, changes in (("hover", {}), ("execute_command", moved)):
         await record(session, ToolResult(tool_call_id=tool, tool_name=tool, status="success", content=""))
-        assert await watching.changes(session) == changes
+        assert await watching.changes(session.workspace, session.languages.era()) == changes
 
 
 @given(st.text(st.characters(codec="utf-8", exclude_characters="\n")))

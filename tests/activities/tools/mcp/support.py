@@ -8,7 +8,6 @@ import psutil
 
 from tests.support.calls import record, use
 from tests.support.waiting import wait_for
-from vamp.activities.tools.mcp.tools import mcp_tools
 from vamp.protocol.events import TurnEnd, UserMessage
 
 HERE = Path(__file__).parent
@@ -31,7 +30,7 @@ async def new_turn(session, **servers):
 
 
 async def tools_of(session):
-    return {tool.name: tool for tool in await mcp_tools(session)}
+    return {tool.name: tool for tool in await session.host.mcp.of(session.situation)}
 
 
 async def ask(session, tool, /, **args):

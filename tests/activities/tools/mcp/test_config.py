@@ -18,7 +18,7 @@ def test_another_agents_file_works_as_it_was_saved(session, encoding):
     server = {"type": "stdio", "command": "café", "autoApprove": ["all"], "disabled": False}
     text = json.dumps({"mcpServers": {"s": server}}, indent=2, ensure_ascii=False)
     (session.home.root / "mcp.json").write_text(text, encoding, newline="\r\n")
-    entries, problems = load_servers(session.home, session.project)
+    entries, problems = load_servers(session.home, session.site.project)
     assert (entries["s"].target, problems) == ("'café'", [])
 
 
@@ -42,7 +42,9 @@ async def test_a_mistake_is_named_with_its_line(session, server, words):
 
 def test_variables_are_filled_in_once(session):
     configure(session.home, s={"command": "${A}", "args": ["${env:A}-${EMPTY:-d}-${EMPTY}", "$A", "${B}"]})
-    config = load_servers(session.home, session.project)[0]["s"].expand({"A": "a", "B": "${A}", "EMPTY": ""}).config
+    config = (
+        load_servers(session.home, session.site.project)[0]["s"].expand({"A": "a", "B": "${A}", "EMPTY": ""}).config
+    )
     assert [config.command, *config.args] == ["a", "a-d-", "$A", "${A}"]
 
 
@@ -50,7 +52,7 @@ def test_variables_are_filled_in_once(session):
 def test_what_a_request_cannot_carry_is_refused(session, server):
     configure(session.home, s=server)
     with pytest.raises(UsageError, match=r"`servers\.s` has a"):
-        load_servers(session.home, session.project)[0]["s"].expand({"A": "a\nOther: b"})
+        load_servers(session.home, session.site.project)[0]["s"].expand({"A": "a\nOther: b"})
 
 
 async def test_a_projects_servers_need_trust_and_override_the_users(session, workspace):

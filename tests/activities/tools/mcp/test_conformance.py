@@ -12,7 +12,7 @@ import pytest
 from tests.activities.tools.mcp.support import new_turn, notices
 from tests.support.calls import use
 from tests.support.waiting import wait_for
-from vamp.activities.tools.tool import ToolError
+from vamp.activities.base.results import ToolError
 from vamp.settings.mcp import login as mcp_login
 from vamp.settings.mcp.client import describe
 from vamp.settings.mcp.config import load_servers
@@ -88,7 +88,7 @@ async def act_as_a_user(session, url, context):
         if "vamp mcp login s" not in problem:
             break
         try:
-            await mcp_login.login(session.home, load_servers(session.home, session.project)[0]["s"].config, browse)
+            await mcp_login.login(session.home, load_servers(session.home, session.site.project)[0]["s"].config, browse)
         except Exception as error:
             said.append(describe(error, "s"))
             if not (issuer := re.search(r"Register one at (\S+)", said[-1])):
@@ -101,7 +101,7 @@ async def act_as_a_user(session, url, context):
 async def test_scenario(session, conformance, tmp_path, scenario):
     with running(conformance, scenario, tmp_path) as (url, context):
         results, said = await act_as_a_user(session, url, context)
-        await session.warm.close()
+        await session.host.close()
     (report,) = tmp_path.rglob("checks.json")
     checks = [(check["status"], check["id"]) for check in json.loads(report.read_text()) if check["status"] != "INFO"]
     if scenario in REFUSED:
@@ -124,4 +124,4 @@ async def test_the_login_command_serves_the_worker_and_logout_ends_it(session, o
         own_vamp("mcp", "logout", "s")
         with pytest.raises(ToolError, match="vamp mcp login s"):
             await use(session, tool)
-        await session.warm.close()
+        await session.host.close()

@@ -6,7 +6,7 @@ import pytest
 
 from tests.activities.tools.mcp.support import HERE, free_port, new_turn, notes, notices, until
 from tests.support.calls import use
-from vamp.activities.tools.tool import ToolError
+from vamp.activities.base.results import ToolError
 
 HOSTED = sys.executable, "-I", HERE / "hosted.py"
 

@@ -35,5 +35,5 @@ async def test_filesystem_through_npx_leaves_nothing_behind(session, workspace, 
     assert (tools["fs__read_text_file"].effect, tools["fs__write_file"].effect) == ("read", "write")
     started = [process.pid for process in set(psutil.Process().children(recursive=True)) - before]
     assert len(started) >= 3
-    await session.warm.close()
+    await session.host.close()
     await until(lambda: are_gone(*started))

@@ -25,9 +25,8 @@ from tests.activities.tools.mcp.support import (
 )
 from tests.support.calls import new_call, record, use
 from tests.support.driver import KEY
+from vamp.activities.base.results import ToolError
 from vamp.activities.tools.mcp import catalog, servers
-from vamp.activities.tools.mcp.tools import mcp_tools
-from vamp.activities.tools.tool import ToolError
 from vamp.protocol.events import ModeSwitch
 
 SECRET = "tok-51c0ffee0ddba11"
@@ -40,21 +39,21 @@ def test_the_sdk_is_not_imported_until_a_server_starts():
 
 async def test_without_servers_nothing_is_written(session):
     assert await new_turn(session) == {}
-    assert not session.data.exists()
+    assert not session.site.data.exists()
 
 
 async def test_a_tool_asks_and_gets_its_arguments_as_they_are(session):
     echo = (await new_turn(session, s=unruly()))["s__echo"]
     arguments = {"text": "né\n", "cleared": None, "model_dump": [1], "_private": {"a": 1.5}}
     assert await ask(session, echo, **arguments) == arguments
-    assert "`s`" in (await echo.intent(echo.parse({}), new_call(session))).risk
+    assert "`s`" in (await echo.intent(echo.parse({}), (await new_call(session)))).risk
 
 
 async def test_servers_start_side_by_side_and_stay_warm(session, workspace):
     tools = await new_turn(session, b=unruly("meets"), a=unruly("meets"))  # each waits for the other
     assert list(tools) == sorted(tools)
     assert {"a__echo", "b__echo"} <= tools.keys()
-    assert await mcp_tools(session) is await mcp_tools(session)
+    assert await session.host.mcp.of(session.situation) is await session.host.mcp.of(session.situation)
     await use(session, (await new_turn(session))["a__echo"])
     assert notes(workspace).count("start") == 2
 
@@ -91,7 +90,7 @@ async def test_a_slow_server_holds_up_one_turn_and_joins_a_later_one(session, wo
     monkeypatch.setattr(catalog, "PATIENCE_SECONDS", 1000)
     assert await new_turn(session) == {}
     (workspace / "go").touch()
-    await asyncio.gather(*(server.start() for server in session.warm[servers.Servers]._servers.values()))
+    await asyncio.gather(*(server.start() for server in session.host.mcp.servers._servers.values()))
     assert await tools_of(session) == {}
     assert "s__echo" in await new_turn(session)
 
@@ -107,7 +106,7 @@ async def test_tools_stay_the_same_across_a_restart_even_if_the_server_is_now_do
         return json.dumps([(name, tool.description, tool.schema()) for name, tool in tools.items()])
 
     before = shown(await new_turn(session, s=unruly()))
-    await session.warm.close()
+    await session.host.close()
     (workspace / "tools.json").write_text("broken")
     assert shown(await tools_of(session)) == before
     assert notes(workspace).count("start") == 1
@@ -136,7 +135,9 @@ async def test_a_call_that_is_cut_off_is_repeated_only_if_that_is_harmless(sessi
 async def test_a_server_that_died_between_calls_starts_again(session):
     tools = await new_turn(session, s=unruly())
     os.kill((await ask(session, tools["s__about"]))["pid"], signal.SIGKILL)
-    await until(lambda: not catalog.server_of(session, tools["s__echo"].entry).connection)
+    await until(
+        lambda: not catalog.server_of(session.host.mcp.servers, session.site, tools["s__echo"].entry).connection
+    )
     assert await ask(session, tools["s__echo"], a=1) == {"a": 1}
 
 
@@ -175,10 +176,11 @@ async def test_the_users_own_server_loads_nothing_from_the_workspace(session, wo
     assert (workspace / "loaded").exists()
 
 
-async def test_plan_mode_has_only_the_read_only_tools(session):
+async def test_plan_mode_keeps_the_tools_but_runs_only_those_that_read(session):
     tools = await new_turn(session, s=unruly())
     await record(session, ModeSwitch(mode="plan"))
-    assert [name for name, tool in tools.items() if tool.offered(session)] == ["s__about", "s__give"]
+    assert tools.keys() <= {tool.name for tool in await session.tools()}
+    assert not (await use(session, tools["s__about"])).failed
     with pytest.raises(ToolError, match="plan mode"):
         await use(session, tools["s__echo"])
 
@@ -200,7 +202,7 @@ async def test_every_kind_of_result(session):
     assert broken.startswith("[An image is left out.")
     assert rest == ["[Content of type audio is left out.]", "[notes://1]", "A note", "[Link: Two notes://2]"]
     (stored,) = output.details.images
-    assert Image.open(io.BytesIO(session.blobs.get(stored.blob))).size == (4, 3)
+    assert Image.open(io.BytesIO(session.site.blobs.get(stored.blob))).size == (4, 3)
     assert await ask(session, give, content=[], structuredContent={"a": 1}) == {"a": 1}
     assert (await use(session, give, content=[], isError=True)).failed
     with pytest.raises(ToolError, match="content"):
@@ -230,7 +232,7 @@ async def test_many_tools_are_loaded_on_demand(session, workspace):
     search = (await new_turn(session, s=unruly()))["mcp_search"]
 
     async def offered():
-        return [tool.name for tool in await mcp_tools(session) if tool.offered(session)]
+        return [tool.name for tool in await session.host.mcp.of(session.situation) if tool.offered(session.situation)]
 
     assert await offered() == ["mcp_search"]
     assert "s (208)" in search.description
@@ -238,7 +240,7 @@ async def test_many_tools_are_loaded_on_demand(session, workspace):
     await use(session, search, query="s__export_table_7")
     with pytest.raises(ToolError, match="No tool matches"):
         await use(session, search, query="zebra")
-    await session.warm.close()
+    await session.host.close()
     assert await offered() == ["mcp_search", "s__createIssue", "s__export_table_7"]
     found = (await use(session, search, query="export table 150")).content.splitlines()
     assert found[1].startswith("s__export_table_150:")
@@ -247,7 +249,7 @@ async def test_many_tools_are_loaded_on_demand(session, workspace):
 
 async def test_no_process_is_left_when_the_worker_leaves(session, workspace):
     await new_turn(session, s=unruly("stubborn"))
-    await session.warm.close()
+    await session.host.close()
     await until(lambda: are_gone(*(workspace / "pids").read_text().split()))
 
 

@@ -19,7 +19,7 @@ NOTES = {
 
 @pytest.fixture
 def memories(session):
-    return Memories(session.home, session.project)
+    return Memories(session.home, session.site.project)
 
 
 @pytest.fixture

@@ -9,7 +9,6 @@ from tests.support.calls import record, use
 from tests.support.waiting import PATIENCE
 from vamp.activities.tools.builtin.memory_list import TOOL as LIST
 from vamp.activities.tools.memory import local
-from vamp.activities.tools.memory.recall import recall
 from vamp.protocol.events import Compaction, UserMessage
 
 
@@ -17,7 +16,7 @@ async def step(session, text=None):
     """The ids that a model call would be reminded of."""
     if text:
         await record(session, UserMessage(content=text))
-    reminders = await recall(session)
+    reminders = await session.host.recalls.recall(session.library, session.events, session.notice)
     await record(session, *reminders)
     return [id for reminder in reminders for id in reminder.keys]
 
@@ -47,9 +46,9 @@ async def test_a_memory_comes_up_once_until_a_compaction_takes_it_away(session, 
 
 async def test_a_retried_step_gets_the_same_reminder(session, saved, local_model):
     await record(session, UserMessage(content="Run the tests"))
-    [reminder] = await recall(session)
+    [reminder] = await session.host.recalls.recall(session.library, session.events, session.notice)
     assert saved["tests"].content in reminder.content
-    assert await recall(session) == [reminder]
+    assert await session.host.recalls.recall(session.library, session.events, session.notice) == [reminder]
 
 
 async def test_what_a_tool_has_shown_is_not_recalled(session, saved, local_model):
@@ -92,10 +91,9 @@ def test_a_session_that_uses_neither_memories_nor_servers_imports_nothing_heavy(
 import asyncio, pathlib, sys
 from vamp.activities.base.log.session_log import SessionLog
 from vamp.activities.tools.lsp.edits import introduced_errors
-from vamp.activities.tools.memory.recall import recall
+from tests.support.hosts import new_host
 from vamp.activities.steps.session import Session
 from vamp.activities.tools.builtin import diagnostics, find_references, memory_save, memory_search
-from vamp.activities.warm import Warm
 from vamp.protocol import events as e, options
 from vamp.settings.home import Home
 
@@ -103,8 +101,9 @@ async def main(folder):
     home = Home(folder / "home")
     log, start = SessionLog(home, "s"), e.SessionStart(model="m", options=options.Options(cwd=str(folder)))
     await log.append(1, e.Draft.of("1", start), e.Draft.of("2", e.UserMessage(content="Hello")))
-    session = Session(home, log, log.tree.state, Warm(home), {})
-    print(await recall(session), repr(await introduced_errors(session, [folder / "a.py"])))
+    session = Session(new_host(home), log, log.tree.state, {})
+    recalled = await session.host.recalls.recall(session.library, session.events, session.notice)
+    print(recalled, repr(await introduced_errors(session.languages, [folder / "a.py"])))
     print(sorted({"numpy", "fastembed", "pygls", "lsprotocol"} & set(sys.modules)))
 
 asyncio.run(main(pathlib.Path(sys.argv[1])))

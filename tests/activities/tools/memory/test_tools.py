@@ -58,9 +58,9 @@ async def test_keywords_work_when_the_model_fails(session, saved, model, remote_
 
 async def test_a_retried_delete_succeeds_and_deletes_once(session, memories, saved):
     args = DELETE.parse({"id": saved["style"].id})
-    first = await DELETE.run(args, new_call(session, "once"))
+    first = await DELETE.run(args, (await new_call(session, "once")))
     saved_again = memories.save(saved["style"].content)
-    assert await DELETE.run(args, new_call(session, "once")) == first
+    assert await DELETE.run(args, (await new_call(session, "once"))) == first
     assert saved_again in memories.newest()
 
 

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 from tests.activities.tools.web.asking import intent_of, use_with_yes
 from tests.support.calls import new_call, use
+from vamp.activities.base.results import ToolError
 from vamp.activities.tools.builtin.web_read import TOOL
-from vamp.activities.tools.tool import ToolError
 from vamp.activities.tools.web import fetch, reader
 from vamp.scripted import call
 
@@ -159,7 +159,7 @@ async def test_a_local_address_asks_every_time(session, site):
 
 async def test_a_name_that_leads_to_a_private_address_asks_again(session, site):
     url = named(site.serve("/", "hello"), "docs.example.test")
-    earlier, args = new_call(session), TOOL.parse({"url": url})
+    earlier, args = (await new_call(session)), TOOL.parse({"url": url})
     assert not (await TOOL.intent(args, earlier)).insists
     assert "private address 127.0.0.1" in (await read(session, url)).content
 

@@ -4,8 +4,8 @@ import pytest
 from ddgs.engines.duckduckgo import Duckduckgo
 
 from tests.activities.tools.web.asking import intent_of, use_with_yes
+from vamp.activities.base.results import ToolError
 from vamp.activities.tools.builtin.web_search import HOST, TOOL
-from vamp.activities.tools.tool import ToolError
 
 REAL_URL = Duckduckgo.search_url
 RESULT = '<div class="result__body"><h2><a>{}</a></h2><a href="{}">{}</a></div>'

@@ -12,12 +12,12 @@ from typing import TYPE_CHECKING, Any
 
 from vamp.activities.sandbox.backend import INNER_TEMP, Backend, Channel
 from vamp.activities.sandbox.container_spec import GIT_CONFIG, HOME, container_name, create_container
-from vamp.activities.sandbox.engine import engine, engine_address
+from vamp.activities.sandbox.engine import engine, engine_address, engine_fault
 from vamp.activities.sandbox.environment import container_environment
-from vamp.activities.sandbox.images import Image, ensure_image, image_of
+from vamp.activities.sandbox.images import Image, ensure_image, image_of, names_an_image
 from vamp.activities.sandbox.layout import Layout
 from vamp.activities.sandbox.paths import CONTAINER_WORKSPACE
-from vamp.activities.steps.session import Session
+from vamp.activities.sandbox.setup import Setup
 from vamp.protocol.errors import VampError
 from vamp.protocol.live import Notice
 from vamp.settings.home import write_private
@@ -30,10 +30,22 @@ class Containers(Backend):
     def __init__(self) -> None:
         self._building: dict[str, threading.Lock] = {}
 
-    def settings(self, session: Session, layout: Layout) -> object:
-        limits = session.config.sandbox
-        env = container_environment(session, HOME, GIT_CONFIG)
-        return layout.fingerprint(whole_machine=False), image_of(session), limits.cpus, limits.memory, limits.pids, env
+    def rank(self, setup: Setup) -> int:
+        return 0 if names_an_image(setup) else 2
+
+    def variant(self, setup: Setup) -> object:
+        return setup.site.env.get("DOCKER_HOST"), setup.site.env.get("DOCKER_CONTEXT")
+
+    async def fault(self, setup: Setup) -> str | None:
+        return await asyncio.to_thread(engine_fault, setup.site.env)
+
+    def describe(self, setup: Setup) -> str:
+        return f"Docker, with {image_of(setup).tag}"
+
+    def settings(self, setup: Setup, layout: Layout) -> object:
+        limits = setup.config
+        env = container_environment(setup, HOME, GIT_CONFIG)
+        return layout.fingerprint(whole_machine=False), image_of(setup), limits.cpus, limits.memory, limits.pids, env
 
     def inner_path(self, layout: Layout, path: Path) -> Path:
         if path.parent == layout.temp:
@@ -41,13 +53,13 @@ class Containers(Backend):
         inside = path.is_relative_to(layout.workspace)
         return CONTAINER_WORKSPACE / path.relative_to(layout.workspace) if inside else path
 
-    async def start(self, session: Session, layout: Layout, folder: Path) -> Channel:
+    async def start(self, setup: Setup, layout: Layout, folder: Path) -> Channel:
         loop = asyncio.get_running_loop()
 
         def progress(text: str) -> None:
-            loop.call_soon_threadsafe(session.show, Notice(text=text))
+            loop.call_soon_threadsafe(setup.show, Notice(text=text))
 
-        return await asyncio.to_thread(self._start, session, layout, folder, image_of(session), progress)
+        return await asyncio.to_thread(self._start, setup, layout, folder, image_of(setup), progress)
 
     async def connect(self, folder: Path) -> Channel | None:
         return await asyncio.to_thread(_reattach, folder) if (folder / "engine").exists() else None
@@ -56,15 +68,15 @@ class Containers(Backend):
         await asyncio.to_thread(_remove, folder)
 
     def _start(
-        self, session: Session, layout: Layout, folder: Path, image: Image, progress: Callable[[str], None]
+        self, setup: Setup, layout: Layout, folder: Path, image: Image, progress: Callable[[str], None]
     ) -> Channel:
-        address = engine_address(session.env)
+        address = engine_address(setup.site.env)
         with engine(address) as client:
             with self._building.setdefault(image.tag, threading.Lock()):
                 ensure_image(client, image, progress)
             write_private(folder / "engine", address.encode())
             _remove_container(client, folder)  # an engine that stopped may have left one with this name
-            create_container(client, session, layout, folder, image)
+            create_container(client, setup, layout, folder, image)
             channel = _attach(client, folder)
             try:
                 client.start(container_name(folder))
@@ -115,3 +127,6 @@ def _remove_container(client: APIClient, folder: Path) -> None:
         client.remove_container(container_name(folder), force=True, v=True)
     with suppress(APIError):
         client.wait(container_name(folder), condition="removed", timeout=60)
+
+
+BACKEND = Containers

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 from weakref import WeakValueDictionary
 
-from vamp.activities.warm import Resource
 from vamp.protocol.batches import Batch
 from vamp.records.batches import read_batches, read_schedules
 from vamp.settings.home import Home
@@ -14,9 +13,8 @@ from vamp.settings.home import Home
 KEPT = 20  # settled races, and as many runs of each schedule
 
 
-class Ledger(Resource):
+class Ledger:
     def __init__(self, home: Home) -> None:
-        super().__init__(home)
         self.batches, self.schedules = read_batches(home), read_schedules(home)
         self.in_flight: Counter[str] = Counter()  # activities, by batch
         self.sizes: dict[str, tuple[int, tuple[int, int, int]]] = {}  # of each attempt's diff, as of which event

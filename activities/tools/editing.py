@@ -7,11 +7,11 @@ from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from vamp.activities.tools.tool import Arguments, Call, Intent, Output, Tool, ToolError
-from vamp.activities.workspace.checkpoints.turns import before_edit
+from vamp.activities.base.intent import Intent
+from vamp.activities.base.results import Output, ToolError
+from vamp.activities.tools.tool import Arguments, Call, Tool
 from vamp.activities.workspace.files.diffs import diff
 from vamp.activities.workspace.files.disk import content_of, explained, folder_of, stamp, write_draft
-from vamp.activities.workspace.files.paths import is_private, last_seen, shown, writable
 from vamp.activities.workspace.files.text import printable
 from vamp.protocol.base import stable_id
 from vamp.protocol.parts import Details
@@ -42,24 +42,24 @@ class EditTool[A: FileArguments](Tool[A]):
         return args.path
 
     async def intent(self, args: A, call: Call) -> Intent:
-        path = writable(call.session, args.path, follow=self.follows_links)
+        path = call.workspace.writable(args.path, follow=self.follows_links)
         # An edit's diff and errors quote the file, so they must wait until the gate has allowed it to be read.
-        reads = [path] if os.path.exists(path) and is_private(call.session, path) else []
+        reads = [path] if os.path.exists(path) and call.workspace.is_private(path) else []
         with suppress(ToolError) if reads else nullcontext(), explained(args.path):
             _, _, output = await asyncio.to_thread(self._plan, args, call, path)
             return Intent(reads=reads, writes=[path], risk=self.risk, diff=None if reads else output.details.diff)
         return Intent(reads=reads, writes=[path], risk=self.risk)
 
     async def run(self, args: A, call: Call) -> Output:
-        path = writable(call.session, args.path, follow=self.follows_links)
-        await before_edit(call.session, path)
+        path = call.workspace.writable(args.path, follow=self.follows_links)
+        await call.turns.before_edit(path)
         with explained(args.path):
             return await asyncio.to_thread(self._apply, args, call, path)
 
     def _plan(self, args: A, call: Call, path: Path) -> tuple[bytes | None, bytes | None, Output]:
-        name, before = shown(call.session, path), _current(path)
+        name, before = call.workspace.shown(path), _current(path)
         edit = self.edit(args, name, before)
-        known = last_seen(call.session, path)
+        known = call.workspace.last_seen(path)
         unread = edit.whole and known is None and before is not None
         # A file that was never read must at least stay the version whose diff a person is asked about.
         if unread and (known := call.operation.recall("judged")) is None:

@@ -1,0 +1,1 @@
+"""One file for each name of `vamp.protocol.flags.Backend`. Its `BACKEND` is the class."""

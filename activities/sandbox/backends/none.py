@@ -1,0 +1,3 @@
+from vamp.activities.sandbox.local import Local
+
+BACKEND = Local
