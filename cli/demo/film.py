@@ -12,7 +12,15 @@ Screen = list[Strip]
 
 
 def screen_of(app: App[Any]) -> Screen:
-    return app.screen._compositor.render_strips()
+    """Each widget, drawn over its parent."""
+    rows = list(app.screen.render_lines(app.size.region))
+    for widget in app.screen.query("*"):
+        shown = widget.region.intersection(app.size.region)
+        for y, strip in enumerate(
+            widget.render_lines(shown.translate(-widget.region.offset)) if shown else [], shown.y
+        ):
+            rows[y] = Strip.join([rows[y].crop(0, shown.x), strip, rows[y].crop(shown.right)])
+    return rows
 
 
 def text_of(screen: Screen) -> str:

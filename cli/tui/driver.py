@@ -2,63 +2,89 @@
 
 import codecs
 import os
+import re
 import select
+import signal
 import sys
-from collections.abc import Iterable, Iterator
+import threading
+from collections import deque
 from contextlib import suppress
+from copy import copy
+from functools import partial
 
 from textual import events
-from textual._xterm_parser import BRACKETED_PASTE_END, BRACKETED_PASTE_START, XTermParser
 from textual.drivers.linux_driver import LinuxDriver
 from textual.message import Message
 
-NEW_LINE_KEYS = {"\x1b\r", "\x1b\n", "\x1b[27;2;13~", "\x1b[27;3;13~"}
+PASTE_START, PASTE_END = "\x1b[200~", "\x1b[201~"
+STAND_IN = "\ue000"  # is pasted in place of a paste
+NEW_LINE_KEYS, ALT_ENTER = re.compile(r"\x1b(?:[\r\n]|\[27;[23];13~)"), "\x1b[13;3u"
 # Of the Kitty protocol, only unambiguous keys: with text reported as keys too, an input method's phrase is garbled.
 KITTY_EVERYTHING, KITTY_KEYS_ONLY = "\x1b[>25u", "\x1b[>1u"
 
 
-class InputParser(XTermParser):
-    """Textual's own reads Alt+Enter as Enter, and what follows an escape code in a paste as keys."""
+class InputFilter:
+    """Textual would read Alt+Enter as Enter, and what follows an escape code in a paste as keys."""
 
-    _pasted: list[str] | None = None  # in pieces: a terminal hands over a few kilobytes at a time
+    def __init__(self) -> None:
+        self.pastes: deque[str] = deque()  # one for each stand-in
+        self._pasted: list[str] | None = None  # in pieces: a terminal hands over a few kilobytes at a time
 
-    def feed(self, data: str) -> Iterator[Message]:
+    def feed(self, data: str) -> str:
+        passed = ""
         while data:
             if self._pasted is None:
-                keys, marker, data = data.partition(BRACKETED_PASTE_START)
-                yield from super().feed(keys) if keys else ()
+                keys, marker, data = data.partition(PASTE_START)
+                passed += NEW_LINE_KEYS.sub(ALT_ENTER, keys)
                 self._pasted = [""] if marker else None
             else:
-                text, marker, data = (self._pasted.pop() + data).partition(BRACKETED_PASTE_END)
-                self._pasted += text[: -len(BRACKETED_PASTE_END)], text[-len(BRACKETED_PASTE_END) :]  # it may be cut
+                text, marker, data = (self._pasted.pop() + data).partition(PASTE_END)
+                self._pasted += text[: -len(PASTE_END)], text[-len(PASTE_END) :]  # it may be cut
                 if marker:
-                    yield events.Paste("".join(self._pasted))
-                    self._pasted = None
+                    self.pastes.append("".join(self._pasted))
+                    passed, self._pasted = passed + PASTE_START + STAND_IN + PASTE_END, None
+        return passed
 
-    def _sequence_to_key_events(self, sequence: str, alt: bool = False) -> Iterable[events.Key]:
-        if sequence in NEW_LINE_KEYS:
-            return [events.Key("alt+enter", None)]
-        return super()._sequence_to_key_events(sequence, alt)
+
+def write_to_terminal(data: str) -> None:
+    assert sys.__stdout__
+    unwritten = data.encode(errors="replace")
+    with suppress(OSError):
+        while unwritten:
+            unwritten = unwritten[os.write(sys.__stdout__.fileno(), unwritten) :]
 
 
 class Terminal(LinuxDriver):
     """Bytes that are not UTF-8 do no harm, and neither does a terminal that closes."""
 
     def write(self, data: str) -> None:
-        assert sys.__stdout__
-        unwritten = (KITTY_KEYS_ONLY if data == KITTY_EVERYTHING else data).encode(errors="replace")
-        with suppress(OSError):
-            while unwritten:
-                unwritten = unwritten[os.write(sys.__stdout__.fileno(), unwritten) :]
+        write_to_terminal(KITTY_KEYS_ONLY if data == KITTY_EVERYTHING else data)
 
     def run_input_thread(self) -> None:
-        parser, decode = InputParser(), codecs.getincrementaldecoder("utf-8")("replace").decode
-        with suppress(OSError):
+        """Textual reads from a pipe, which has the terminal's input once it is filtered."""
+        reader, input = copy(self), InputFilter()
+        reader.fileno, writing = os.pipe()
+        vars(reader)["process_message"] = partial(self._deliver, input)
+        passing = threading.Thread(target=self._pass_on, args=(input, writing), daemon=True)
+        passing.start()
+        try:
+            LinuxDriver.run_input_thread(reader)
+        finally:
+            os.close(reader.fileno)
+        passing.join()
+
+    def _pass_on(self, input: InputFilter, writing: int) -> None:
+        decode = codecs.getincrementaldecoder("utf-8")("replace").decode
+        with suppress(OSError), open(writing, "wb") as pipe:
             while not self.exit_event.is_set():
-                arrived = select.select([self.fileno], [], [], 0.11)[0]
-                if arrived and not (data := os.read(self.fileno, 1 << 16)):
-                    break
-                for event in parser.feed(decode(data)) if arrived else parser.tick():
-                    self.process_message(event)
+                if select.select([self.fileno], [], [], 0.1)[0]:
+                    if not (data := os.read(self.fileno, 1 << 16)):
+                        break
+                    pipe.write(input.feed(decode(data)).encode())
+                    pipe.flush()
         if not self.exit_event.is_set():
-            self._app.call_later(self._app.exit)
+            os.kill(os.getpid(), signal.SIGHUP)
+
+    def _deliver(self, input: InputFilter, message: Message) -> None:
+        stands_in = isinstance(message, events.Paste) and message.text == STAND_IN and input.pastes
+        self.process_message(events.Paste(input.pastes.popleft()) if stands_in else message)

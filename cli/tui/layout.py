@@ -1,5 +1,6 @@
 """The widgets, and how other threads reach them."""
 
+import sys
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
@@ -14,7 +15,7 @@ from vamp.cli.tui.activity import Activity
 from vamp.cli.tui.approval import Approval
 from vamp.cli.tui.completions import Completions
 from vamp.cli.tui.diff_pane import DiffPane
-from vamp.cli.tui.driver import Terminal
+from vamp.cli.tui.driver import Terminal, write_to_terminal
 from vamp.cli.tui.pager import Pager
 from vamp.cli.tui.picker import Picker
 from vamp.cli.tui.prompt import Prompt
@@ -33,6 +34,7 @@ class Layout(App[None]):
         super().__init__(driver_class=Terminal, ansi_color=True)
         self.theme = "ansi-dark"
         self.console.push_theme(THEME)
+        self.error_console.quiet = True  # a crash would print each frame's variables, and a request holds keys
         self.failure: Exception | None = None
         self._posted: deque[Callable[[], object]] = deque()
         self._wake: Callable[[], object] | None = None
@@ -69,14 +71,15 @@ class Layout(App[None]):
 
     def announce(self, news: str) -> None:
         """A bell and a desktop notice, unless the terminal has said that it has the user's attention."""
-        if not self._watched and self._driver:
-            self._driver.write(f"\x1b]9;vamp: {news}\x1b\\")
+        if not (self._watched or self.is_headless):
+            write_to_terminal(f"\x1b]9;vamp: {news}\x1b\\")
             self.bell()
 
     def crash(self, error: Exception) -> None:
         raise error
 
-    def _fatal_error(self) -> None:
-        """Textual would print each frame's variables, and a request holds the user's keys."""
-        self.failure = self._exception
-        self._close_messages_no_wait()
+    def bell(self) -> None:
+        """Textual rings it while it handles a crash, and has no other public sign of one."""
+        if self.return_code == 1 and isinstance(error := sys.exception(), Exception):
+            self.failure = self.failure or error
+        super().bell()

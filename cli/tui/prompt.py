@@ -2,6 +2,7 @@
 
 import time
 
+from textual.binding import Binding
 from textual.events import Key
 from textual.widgets import TextArea
 
@@ -10,6 +11,7 @@ from vamp.cli.tui.menu import typed
 
 NEW_LINE = ("shift+enter", "alt+enter")
 _ALIASES = {"ctrl+underscore": "ctrl+z", "ctrl+b": "left", "alt+left": "ctrl+left", "alt+right": "ctrl+right"}
+_ACTIONS = {binding.key: binding.action for binding in Binding.make_bindings(TextArea.BINDINGS)}
 
 
 class Prompt(TextArea):
@@ -29,9 +31,9 @@ class Prompt(TextArea):
         """Acts at once. Through Textual's queues, a letter can overtake the Backspace before it."""
         if text := "\n" if key.key in NEW_LINE else typed(key):
             self.add(text)
-        elif bindings := self._bindings.key_to_bindings.get(_ALIASES.get(key.key, key.key)):
+        elif action := _ACTIONS.get(_ALIASES.get(key.key, key.key)):
             self.edited_at = time.monotonic()
-            await self.run_action(bindings[0].action)
+            await self.run_action(action)
 
     def add(self, text: str, replacing: int = 0) -> None:
         """Writes at the cursor, over the selection or over the last `replacing` characters."""

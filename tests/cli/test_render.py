@@ -16,7 +16,8 @@ from vamp.cli.render.underway import Underway
 from vamp.cli.render.usage import turn_usage
 from vamp.protocol import events as e
 from vamp.protocol import live
-from vamp.protocol.parts import Question, Spent
+from vamp.protocol.parts import Question, Spent, Usage
+from vamp.protocol.views import TurnCost
 
 PIECES = ["\x1b", "[", "]", "31m", "52;c;", "\x07", "\x9b", "\r", "\n", "\u202e", "\ud800", "é", "`", "%1b", "&#27;"]
 PIECES += ["<http://a/", ">", "[a](", ")", "|", "\t", "\x08"]
@@ -116,3 +117,14 @@ def test_branches_are_drawn_as_a_tree_and_picked_by_their_own_numbers():
     lines = list(branch_lines(rows).values())
     assert lines == ["  1  p1", "  ├─ 2  p2", "* │  └─ 4  p4", "  └─ 3  p3"]
     assert numbered(lines)[1] == {"1": 0, "2": 1, "4": 2, "3": 3}
+
+
+def test_a_turns_cost_includes_what_was_billed_for_no_reply():
+    cost, paid = TurnCost(), Usage(input_tokens=10, cost=0.25)
+    billed = e.Billed(usage=paid, model="m", reason="cut")
+    for data in (e.UserMessage(content="a"), billed, e.TurnEnd(outcome="failed")):
+        cost.take(data)
+    assert turn_usage(cost.spent) == "0 steps: 10 in, 0 out, $0.2500"
+    for data in (e.UserMessage(content="b"), billed, e.AssistantMessage(model="m", usage=paid)):
+        cost.take(data)
+    assert turn_usage(cost.spent) == "1 step: 20 in, 0 out, $0.5000"

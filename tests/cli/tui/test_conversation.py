@@ -5,11 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from rich.console import Console
 from rich.text import Text
-from textual import events
 
 from tests.cli.tui.scenes import DONE, OPTIONS, SESSION, TASK, asks, e, reply, result, tool, user
 from vamp.cli.demo.film import screen_of
-from vamp.cli.tui.driver import InputParser
 from vamp.cli.tui.entries import LONGEST_PIECE, Reply
 from vamp.protocol.parts import Progress, Todo
 
@@ -138,11 +136,3 @@ def test_a_reply_is_cut_the_same_however_it_arrives_and_loses_nothing(text, chun
     assert all(len(each.text) < LONGEST_PIECE + 20 for each in whole)
     shown = "\n".join(row.text for each in whole for row in each.lines(Console(), 80, False))
     assert shown.count("word") == text.count("word") and "```" not in shown
-
-
-@given(st.text(st.sampled_from("a\r\n\x1b[20中"), max_size=60), st.integers(1, 9))
-def test_a_paste_is_one_event_whatever_it_holds(text, chunk):
-    parser, rest = InputParser(), f"{text}\x1b[201~z"
-    parts = ["\x1b[200~", *(rest[start : start + chunk] for start in range(0, len(rest), chunk))]
-    paste, key = [event for part in parts for event in parser.feed(part)]
-    assert isinstance(paste, events.Paste) and (paste.text, key.key) == (text, "z")
