@@ -10,8 +10,9 @@ from pathlib import Path
 import psutil
 
 from tests.support.driver import data_of
+from tests.support.wire import Service
 from tests.worker.cluster.support import Machine, temporal_server
-from vamp.cli.service import Service, new_id
+from vamp.client import new_id
 from vamp.protocol.errors import VampError
 from vamp.scripted import Received, Reply, ScriptedModel, call
 

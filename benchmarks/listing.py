@@ -9,7 +9,7 @@ from statistics import median
 
 from tests.support.driver import EXECUTABLE, user_env
 from vamp.activities.base.log.session_log import SessionLog
-from vamp.cli.service import new_id
+from vamp.client import new_id
 from vamp.protocol import events as e
 from vamp.protocol.options import Options
 from vamp.settings.home import Home

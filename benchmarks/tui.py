@@ -14,7 +14,7 @@ from pathlib import Path
 
 from tests.cli.tui.scenes import ANSWER, DONE, OPTIONS, reply, user, write_session
 from tests.support.driver import EXECUTABLE, Vamp, stop_service
-from vamp.cli.service import new_id
+from vamp.client import new_id
 from vamp.scripted import Reply, ScriptedModel
 
 EMPTY_APP = """

@@ -10,7 +10,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from tests.support.driver import Vamp, run, stop_service
-from vamp.cli.service import Service, new_id
+from tests.support.wire import Service
+from vamp.client import new_id
 from vamp.scripted import ScriptedModel
 from vamp.settings.service.processes import service_processes
 

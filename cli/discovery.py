@@ -31,7 +31,9 @@ class Commands(TyperGroup):
     def get_command(self, ctx: Any, cmd_name: str) -> Any:
         if not (module := command_modules().get(cmd_name)):
             return None
-        app: typer.Typer = import_module(module).app
+        found = vars(import_module(module))
+        if not (app := found.get("app")):
+            (app := typer.Typer()).command()(found[module.rpartition(".")[2]])
         app.rich_markup_mode = self.rich_markup_mode
         group = typer.main.get_group(app)  # unlike `get_command`, it adds no --install-completion
         command = group if len(group.commands) > 1 else next(iter(group.commands.values()))

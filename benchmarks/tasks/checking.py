@@ -8,7 +8,7 @@ from tests.support.hosts import new_host
 from vamp.activities.base.log.session_log import SessionLog
 from vamp.activities.sandbox.commands import Command
 from vamp.activities.steps.session import Session
-from vamp.cli.service import new_id
+from vamp.client import new_id
 from vamp.protocol.errors import UsageError
 from vamp.protocol.tree import Tree
 from vamp.settings.home import Home

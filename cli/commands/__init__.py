@@ -1,4 +1,7 @@
-"""One file a command, found by its name. Each has a Typer `app`, and imports what is slow inside its functions."""
+"""One file a command, found by its name. It has a function of that name or, for subcommands, a Typer `app`.
+
+Each imports what is slow inside its functions.
+"""
 
 from vamp.cli.output import tell
 from vamp.client import Client, Session

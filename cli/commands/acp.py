@@ -1,15 +1,10 @@
 import sys
 
-import typer
-
 from vamp.cli.arguments.flags import with_flags
 from vamp.protocol.errors import UsageError
 from vamp.protocol.flags import Flags
 
-app = typer.Typer()
 
-
-@app.command()
 @with_flags
 def acp(flags: Flags) -> None:
     """Serve the Agent Client Protocol on stdin and stdout, for Zed, JetBrains, Neovim and other editors."""

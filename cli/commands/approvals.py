@@ -1,14 +1,9 @@
-import typer
-
 from vamp.cli.arguments import Json
 from vamp.cli.commands import connect
 from vamp.cli.output import say, say_json, tell
 from vamp.cli.render.listings import approval_lines
 
-app = typer.Typer()
 
-
-@app.command()
 def approvals(json: Json = False) -> None:
     """List the pending approvals of all sessions."""
     rows = connect().approvals()

@@ -7,10 +7,7 @@ from vamp.cli.commands import connect
 from vamp.cli.output import say
 from vamp.protocol import requests as r
 
-app = typer.Typer()
 
-
-@app.command()
 def approve(
     approval: ApprovalId,
     always: Annotated[bool, typer.Option("--always", help="Also save a narrow rule that allows the like.")] = False,

@@ -7,10 +7,7 @@ from vamp.cli.commands import connect
 from vamp.cli.output import tell
 from vamp.cli.plain.turn import follow_latest_turn
 
-app = typer.Typer()
 
-
-@app.command()
 def attach(id: SessionId, json: JsonEvents = False, plain: Plain = False) -> None:
     """Follow a session. When piped, print its latest turn, wait for the end, and exit as `run` does."""
     session = connect().resume(id)

@@ -8,10 +8,7 @@ from vamp.cli.output import say, say_json, tell
 from vamp.cli.render.listings import branch_lines
 from vamp.protocol.errors import UsageError
 
-app = typer.Typer()
 
-
-@app.command()
 def branches(
     session: SessionId,
     json: Json = False,

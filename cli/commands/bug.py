@@ -9,11 +9,9 @@ from vamp.cli.render.text import line
 from vamp.protocol.errors import UsageError, VampError
 from vamp.settings.home import Home, write_private
 
-app = typer.Typer()
 LONGEST_BODY = 60_000  # GitHub takes 65,536 characters
 
 
-@app.command()
 def bug(
     title: Annotated[str | None, typer.Option(metavar="TEXT", help="What went wrong, in a line.")] = None,
     body: Annotated[str | None, typer.Option(metavar="TEXT", help="What you did, expected and saw.")] = None,

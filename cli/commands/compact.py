@@ -6,10 +6,7 @@ from vamp.cli.arguments import SessionId
 from vamp.cli.commands import session_at
 from vamp.cli.output import say
 
-app = typer.Typer()
 
-
-@app.command()
 def compact(
     session: SessionId,
     keep: Annotated[

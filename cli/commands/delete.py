@@ -7,10 +7,7 @@ from vamp.cli.arguments import SessionId
 from vamp.cli.commands import session_at
 from vamp.cli.output import say
 
-app = typer.Typer()
 
-
-@app.command()
 def delete(
     session: SessionId,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Don't ask first. Only a terminal is ever asked.")] = False,

@@ -5,11 +5,9 @@ import typer
 
 from vamp.cli.output import say, tell
 
-app = typer.Typer()
 PICTURE_SIZE = 96, 32
 
 
-@app.command()
 def demo(
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", file_okay=False, help="Save screenshots in this folder.")

@@ -7,10 +7,7 @@ from vamp.cli.commands import connect
 from vamp.cli.output import say
 from vamp.protocol import requests as r
 
-app = typer.Typer()
 
-
-@app.command()
 def deny(
     approval: ApprovalId,
     reason: Annotated[str | None, typer.Option(metavar="TEXT", help="What the model is told.")] = None,

@@ -1,15 +1,10 @@
 import sys
 
-import typer
-
 from vamp.cli.arguments import SessionId
 from vamp.cli.commands import session_at
 from vamp.cli.output import tell
 
-app = typer.Typer()
 
-
-@app.command()
 def diff(session: SessionId) -> None:
     """Show all that a session has changed, as a unified diff."""
     if not (patch := session_at(session).diff()):

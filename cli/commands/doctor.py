@@ -12,12 +12,9 @@ from vamp.protocol import requests as r
 from vamp.protocol.errors import Exit, VampError
 from vamp.settings.programs.install import find_program
 
-app = typer.Typer()
-
 LEAST_FREE_BYTES = 500_000_000
 
 
-@app.command()
 def doctor() -> None:
     """Check the set-up, and say how to mend what is wrong."""
     service = connect()

@@ -8,10 +8,7 @@ from vamp.cli.arguments import SessionId
 from vamp.cli.commands import connect
 from vamp.cli.output import tell
 
-app = typer.Typer()
 
-
-@app.command()
 def export(
     session: SessionId,
     format: Annotated[

@@ -7,10 +7,7 @@ from vamp.cli.commands import session_at
 from vamp.cli.output import say, tell
 from vamp.cli.render.text import line
 
-app = typer.Typer()
 
-
-@app.command()
 def fork(
     session: SessionId,
     at: Annotated[int, typer.Option(metavar="N", help="The user message to branch off before, from 1.")],

@@ -10,10 +10,7 @@ from vamp.protocol import requests as r
 from vamp.protocol.errors import UsageError
 from vamp.settings.service.cluster import on_cluster
 
-app = typer.Typer()
 
-
-@app.command()
 def hosts(
     forget: Annotated[str | None, typer.Option(metavar="NAME", help="Free the name of a host that is gone.")] = None,
     json: Json = False,

@@ -9,10 +9,7 @@ from vamp.cli.commands import connect
 from vamp.cli.output import say, tell
 from vamp.protocol.errors import UsageError
 
-app = typer.Typer()
 
-
-@app.command()
 def import_(
     file: Annotated[
         Path | None,

@@ -1,12 +1,8 @@
 from pathlib import Path
 
-import typer
-
 from vamp.cli.output import say
 from vamp.protocol.errors import UsageError
 from vamp.settings.home import Home
-
-app = typer.Typer()
 
 INSTRUCTIONS = """\
 # Notes for coding agents
@@ -30,7 +26,6 @@ SETTINGS = {
 }
 
 
-@app.command()
 def init() -> None:
     """Set this folder up with AGENTS.md and .vamp/. No file is overwritten."""
     from vamp.settings import trust

@@ -11,10 +11,7 @@ from vamp.client import new_id
 from vamp.protocol.errors import UsageError
 from vamp.protocol.flags import Flags
 
-app = typer.Typer()
 
-
-@app.command()
 @with_flags
 def race(
     flags: Flags,

@@ -2,7 +2,6 @@
 
 from typing import Annotated
 
-import typer
 from typer import Argument, Option
 
 from vamp.cli.arguments import JsonEvents, Plain
@@ -15,10 +14,7 @@ from vamp.cli.plain.piped import read_piped
 from vamp.protocol.errors import Exit, UsageError
 from vamp.protocol.flags import Flags
 
-app = typer.Typer()
 
-
-@app.command()
 @with_flags
 def run(
     flags: Flags,

@@ -7,10 +7,7 @@ from vamp.cli.commands import session_at
 from vamp.cli.output import tell
 from vamp.protocol.errors import UsageError
 
-app = typer.Typer()
 
-
-@app.command()
 def send(session: SessionId, text: Annotated[str, typer.Argument(metavar="TEXT", help="The message.")]) -> None:
     """Steer a running turn at its next step, or start a turn."""
     if not text.strip():

@@ -11,10 +11,7 @@ from vamp.cli.commands import connect
 from vamp.cli.output import say, say_json, tell
 from vamp.cli.render.listings import session_lines
 
-app = typer.Typer()
 
-
-@app.command()
 def sessions(
     project: Annotated[Path | None, typer.Option(metavar="PATH", help="Only those in this folder or below.")] = None,
     json: Json = False,

@@ -1,15 +1,10 @@
 import sys
 
-import typer
-
 from vamp.cli.arguments import JsonEvents, SessionId
 from vamp.cli.commands import connect
 from vamp.cli.output import say, say_json
 
-app = typer.Typer()
 
-
-@app.command()
 def show(session: SessionId, json: JsonEvents = False) -> None:
     """Print the transcript of a session's current branch."""
     session = (stored := connect().stored).find(session)

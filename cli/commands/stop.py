@@ -1,13 +1,8 @@
-import typer
-
 from vamp.cli.arguments import SessionId
 from vamp.cli.commands import session_at
 from vamp.cli.output import say
 
-app = typer.Typer()
 
-
-@app.command()
 def stop(session: SessionId) -> None:
     """End the running turn, with its commands, jobs and sub-agents."""
     if (stopped := session_at(session).stop()) is not None:  # or it waits for its host

@@ -8,8 +8,6 @@ from vamp.cli.output import say
 from vamp.protocol.errors import UsageError, VampError
 from vamp.settings.home import Home
 
-app = typer.Typer()
-
 MOST_LINES = 100  # of a file in a subfolder; the settings files are shown whole
 POWERS = {
     "config.yaml": "can send your code and keys to other servers, run commands and turn the sandbox off",
@@ -21,7 +19,6 @@ POWERS = {
 }
 
 
-@app.command()
 def trust(
     yes: Annotated[
         bool, typer.Option("--yes", "-y", help="Don't ask to confirm, as when there is no terminal.")

@@ -8,10 +8,7 @@ from vamp.cli.output import say, tell
 from vamp.protocol import requests as r
 from vamp.settings.home import write_private
 
-app = typer.Typer()
 
-
-@app.command()
 def ui(
     session: Annotated[
         str | None, typer.Argument(metavar="[ID]", help="Open at this session.", autocompletion=complete_session)

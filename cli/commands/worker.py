@@ -8,10 +8,7 @@ from vamp.cli.commands import connect
 from vamp.protocol.errors import UsageError
 from vamp.settings.service.cluster import host_name, identity, on_cluster, save_identity
 
-app = typer.Typer()
 
-
-@app.command()
 def worker(
     folders: Annotated[
         list[Path] | None,

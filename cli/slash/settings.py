@@ -1,5 +1,6 @@
 """Commands that show or change how the session runs."""
 
+import io
 from typing import cast, get_args
 
 from rich.table import Table
@@ -100,9 +101,8 @@ def tools(session: Session, view: View, argument: str) -> None:
 @command("config")
 def config(session: Session, view: View, argument: str) -> None:
     """Show the configuration in force."""
-    import yaml
+    from ruamel.yaml import YAML
 
-    text = yaml.safe_dump(session.config().model_dump(exclude_none=True), sort_keys=False, allow_unicode=True)
-    view.print(
-        Text(clean(f"# Your file: {session.flags.get('config') or session.service.home.config}\n{text}").rstrip())
-    )
+    YAML().dump(session.config().model_dump(exclude_none=True), text := io.StringIO())
+    file = session.flags.get("config") or session.service.home.config
+    view.print(Text(clean(f"# Your file: {file}\n{text.getvalue()}").rstrip()))

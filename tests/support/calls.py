@@ -1,7 +1,7 @@
 """Calls a tool or adds an event directly, for tests of one effect."""
 
 from vamp.activities.steps.calls import call_of
-from vamp.cli.service import new_id
+from vamp.client import new_id
 from vamp.protocol.events import Draft, ToolResult
 
 

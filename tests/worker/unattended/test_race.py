@@ -8,7 +8,7 @@ from tests.support.driver import assert_whole, model_entry, run
 from tests.support.faults import held_command, history_of, kill, with_temporal
 from tests.support.waiting import wait_for
 from tests.worker.unattended.support import Held, git, lose_everything, play_by, worktrees
-from vamp.cli.service import new_id
+from vamp.client import new_id
 from vamp.protocol.batches import RACE, Ticket
 from vamp.scripted import error
 
