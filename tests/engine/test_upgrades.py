@@ -14,20 +14,25 @@ from vamp.records.sessions import parse_events
 from vamp.settings.home import Home
 from vamp.settings.service.keys import payload_keys
 from vamp.worker.codec import Seal, data_converter
+from vamp.workflows.batch import RaceWorkflow, ScheduledRunWorkflow
 from vamp.workflows.session import SessionWorkflow
+
+
+def history_in(file):
+    saved = json.loads(gzip.decompress(file.read_bytes()))
+    start = saved["events"][0]["workflowExecutionStartedEventAttributes"]
+    return WorkflowHistory.from_json(start["workflowId"], saved)
 
 
 @pytest.mark.parametrize("file", sorted(SAVED.glob("*/*.json.gz")), ids=lambda file: file.name)
 async def test_a_saved_history_replays(file):
-    home, workflow = Home(file.parent), file.name.removesuffix(".json.gz").replace("_", "/")
+    home = Home(file.parent)
     replayer = Replayer(
-        workflows=[SessionWorkflow],
+        workflows=[SessionWorkflow, RaceWorkflow, ScheduledRunWorkflow],
         workflow_runner=UnsandboxedWorkflowRunner(),
         data_converter=data_converter(Seal(home, payload_keys(home))),
     )
-    result = await replayer.replay_workflow(
-        WorkflowHistory.from_json(workflow, gzip.decompress(file.read_bytes()).decode())
-    )
+    result = await replayer.replay_workflow(history_in(file))
     assert result.replay_failure is None
 
 
