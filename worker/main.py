@@ -14,7 +14,7 @@ def main() -> None:
     listener.set_inheritable(False)
     supervisor.set_inheritable(False)
 
-    gc.disable()  # imports make no garbage, and looking for it is a quarter of their time
+    gc.disable()  # imports make no garbage, and looking for it is a quarter of their time. `serve` turns it on
     from vamp.settings.models.catalogue import catalogue
 
     catalogue()  # first, so that the imports fill the memory that parsing it frees
@@ -23,14 +23,9 @@ def main() -> None:
     builtin_tools()  # before LiteLLM: to find their fields' descriptions, pydantic searches all that is imported
     import asyncio
 
-    from vamp.activities.models.library import litellm
     from vamp.settings.home import Home
     from vamp.worker.service import serve
 
-    litellm()
-    gc.freeze()
-    gc.set_threshold(10_000, 1, 1)  # by default, collections take a tenth of the time of opening a long session
-    gc.enable()
     asyncio.new_event_loop().run_until_complete(serve(Home(Path(sys.argv[1])), listener, supervisor))
     os._exit(0)  # what is still in flight is the next worker's to pick up, exactly as after a crash
 

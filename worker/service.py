@@ -1,6 +1,7 @@
 """Puts the worker together, and runs it until it is told to stop or has been idle for long."""
 
 import asyncio
+import gc
 import json
 import logging
 import os
@@ -53,13 +54,17 @@ class ObservedSessions(Sessions):
 
 async def serve(home: Home, listener: socket.socket, supervisor: socket.socket) -> None:
     files, leave = ServiceFiles(home), asyncio.Event()
-    warm_up()
     settings = json.loads(supervisor.makefile("rb").readline())
     try:
-        sessions, member = await assemble(home, settings, Environments(settings["environments"], supervisor))
+        # LiteLLM loads during the wait for Temporal, and a refusal by the cluster needn't wait for it.
+        assembling = assemble(home, settings, Environments(settings["environments"], supervisor))
+        (sessions, member), _ = await asyncio.gather(assembling, asyncio.to_thread(warm_up))
     except VampError as error:
         files.give_up(error)
         return
+    gc.freeze()
+    gc.set_threshold(10_000, 1, 1)  # by default, collections take a tenth of the time of opening a long session
+    gc.enable()
     asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, leave.set)
     server = Server(sessions, member.others if member else None)
     await asyncio.start_unix_server(server.serve, sock=listener, limit=LARGEST_REQUEST, backlog=1024)

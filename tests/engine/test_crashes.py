@@ -1,4 +1,4 @@
-"""Each test takes one service through several faults, because starting one costs seconds."""
+"""A start of the service costs seconds, so these kill the shared one, which is running already."""
 
 import json
 import shutil
@@ -24,8 +24,8 @@ def test_ten_clients_at_once_make_one_service(own_vamp):
     assert not own_vamp.json("service", "status")["running"]
 
 
-def test_a_command_outlives_every_kill_and_runs_once(own_vamp, model, workspace):
-    vamp, kills = own_vamp, [("worker",), ("temporal",), EVERYTHING]
+def test_a_command_outlives_every_kill_and_runs_once(vamp, model, workspace):
+    kills = [("worker",), ("temporal",), EVERYTHING]
     commands = [held_command(workspace, f"step{number}") for number in range(len(kills))]
     model.play(*(run(command.script) for command in commands), "Done.")
     client = vamp.popen("run", "work", "--json")
@@ -45,8 +45,8 @@ def test_a_command_outlives_every_kill_and_runs_once(own_vamp, model, workspace)
     assert not [file for file in vamp.home.root.rglob("*") if file.is_file() and KEY.encode() in file.read_bytes()]
 
 
-def test_either_record_rebuilds_the_other(own_vamp, model, workspace):
-    vamp, database = own_vamp, ServiceFiles(own_vamp.home).database
+def test_either_record_rebuilds_the_other(vamp, model, workspace):
+    database = ServiceFiles(vamp.home).database
     model.play(run("echo a >> log"), run("rm -rf log.old; echo b >> log"), "Done.")
     sessions = []
     for _ in range(4):
@@ -61,7 +61,7 @@ def test_either_record_rebuilds_the_other(own_vamp, model, workspace):
     files[1].write_bytes(whole[1][:-200])
     files[2].write_bytes(b"".join([*lines[:2], lines[2][:40] + b"\n", *lines[3:]]))
     files[3].write_bytes(b"".join(whole[3].splitlines(keepends=True)[:3]))
-    assert len(vamp.json("sessions")) == 4
+    assert {row["id"] for row in vamp.json("sessions")} >= set(sessions)
     for session in sessions:
         vamp("send", session, "still there?")
     assert [file.read_bytes() for file in files] == whole
@@ -92,8 +92,7 @@ def test_either_record_rebuilds_the_other(own_vamp, model, workspace):
     assert files[1].read_bytes() == finished
 
 
-def test_after_a_reboot_a_session_waits_for_its_key_and_says_so(own_vamp, model):
-    vamp = own_vamp
+def test_after_a_reboot_a_session_waits_for_its_key_and_says_so(vamp, model):
     model.script = lambda _: error(503, "down")
     session = vamp.detach("hello")
     vamp.wait_for(session, "retry")
@@ -101,14 +100,15 @@ def test_after_a_reboot_a_session_waits_for_its_key_and_says_so(own_vamp, model)
     model.script = lambda _: Reply("Back.")
     del vamp.env["SCRIPTED_KEY"]
     vamp("service", "start")
-    wait_for(lambda: vamp.json("sessions")[0]["status"] == "waiting")
+    wait_for(lambda: data_of(vamp.events(session), "retry")[-1]["at"] is None)
+    assert vamp.json("sessions")[0]["status"] == "waiting"
     assert "SCRIPTED_KEY" in data_of(vamp.events(session), "retry")[-1]["reason"]
     vamp.env["SCRIPTED_KEY"] = KEY
     assert vamp("attach", session).stdout.strip().endswith("Back.")
 
 
-def test_a_newer_client_replaces_the_service_and_sessions_keep_their_keys(own_vamp, model, workspace):
-    vamp, held = own_vamp, held_command(workspace)
+def test_a_newer_client_replaces_the_service_and_sessions_keep_their_keys(vamp, model, workspace):
+    held = held_command(workspace)
     model.play(run(held.script), "Done.")
     session = vamp.detach("work")
     held.wait_until_running()

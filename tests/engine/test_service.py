@@ -52,18 +52,20 @@ def test_a_bad_configuration_is_one_line_and_leaves_nothing_running(own_vamp):
 
 
 @pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux")
-def test_a_log_that_cannot_grow_is_reported_at_once_and_work_goes_on_later(own_vamp, model, workspace):
+def test_a_log_that_cannot_grow_is_reported_at_once_and_work_goes_on_later(vamp, model, workspace):
     """A limit on file size fails a write halfway, as a full disk does."""
-    vamp, held = own_vamp, held_command(workspace)
+    held = held_command(workspace)
     model.play(run(f"{held.script}; seq 2000"), "Done.")
     client = vamp.popen("run", "work")
     held.wait_until_running()
-    [file] = vamp.home.sessions.glob("*.jsonl")
+    file = vamp.home.session_file(vamp.json("sessions")[0]["id"])
     before, worker = file.read_bytes(), psutil.Process(vamp.service["pids"]["worker"])
     worker.rlimit(resource.RLIMIT_FSIZE, (len(before) + 500, resource.RLIM_INFINITY))
-    held.release()
-    assert any(os.strerror(errno.EFBIG) in line for line in iter(client.stderr.readline, ""))
-    worker.rlimit(resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+    try:
+        held.release()
+        assert any(os.strerror(errno.EFBIG) in line for line in iter(client.stderr.readline, ""))
+    finally:
+        worker.rlimit(resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
     assert client.communicate()[0].strip() == "Done."
     assert_whole(vamp.events(file.stem))
     assert held.runs == 1

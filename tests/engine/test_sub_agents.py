@@ -37,12 +37,11 @@ def test_sub_agents_run_at_once_as_child_workflows_with_a_fresh_context(vamp, mo
     assert start.parent_workflow_execution.workflow_id == session
 
 
-def test_a_childs_approval_surfaces_in_its_parent_and_survives_a_kill(own_vamp, model, workspace):
-    vamp = own_vamp
+def test_a_childs_approval_surfaces_in_its_parent_and_survives_a_kill(vamp, model, workspace):
     by_task(model, lead=[spawn("clean"), "Done."], clean=[run("rm -rf x; echo ran >> log"), "Cleaned."])
     client = vamp.popen("run", "lead")
     assert any("vamp approve" in line for line in iter(client.stderr.readline, ""))
-    [parent] = vamp.json("sessions")
+    parent = vamp.json("sessions")[0]
     assert parent["status"] == "waiting"
     kill(vamp, "worker", "temporal")
     vamp("approve", parent["id"])

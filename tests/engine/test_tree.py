@@ -53,14 +53,14 @@ def script(request):
 
 class Walk:
     def __init__(self, vamp, seed):
+        self.folder = vamp.cwd / f"walk{seed}"
+        self.folder.mkdir()
         self.vamp, self.random, self.expected = vamp, random.Random(seed), Expected()
         self.session, self.count = new_id(), 0
 
     def ask(self, op, **fields):
         """Straight to the socket: a process for each of hundreds of steps would be slow."""
-        return Service(self.vamp.home).call(
-            op, session=self.session, cwd=str(self.vamp.cwd), env=self.vamp.env, **fields
-        )
+        return Service(self.vamp.home).call(op, session=self.session, cwd=str(self.folder), env=self.vamp.env, **fields)
 
     def message(self):
         self.count += 1
@@ -121,9 +121,6 @@ class Walk:
         expected.move_files([*expected.turns, turn])
         expected.turns.append(turn)
 
-    def restart(self):
-        kill(self.vamp, "worker")
-
     def refused(self, op, **fields):
         before = self.vamp.events(self.session)
         with pytest.raises(VampError):
@@ -131,22 +128,28 @@ class Walk:
         assert self.vamp.events(self.session) == before
 
     def walk(self, steps):
+        """Pauses once on the way."""
         moves = [self.message] * 4 + [self.fork, self.switch, self.compact, self.undo, self.undo, self.redo, self.redo]
         chosen = self.random.choices(moves, k=steps)
-        chosen.insert(self.random.randrange(steps), self.restart)
+        chosen.insert(self.random.randrange(steps), None)
         for move in [self.message, *chosen, self.message]:
+            if move is None:
+                yield
+                continue
             move()
-            assert {file.name for file in self.vamp.cwd.iterdir()} == self.expected.files, move.__name__
+            assert {file.name for file in self.folder.iterdir()} == self.expected.files, move.__name__
         assert_whole(self.vamp.events(self.session))
 
 
-def test_each_branch_sees_its_own_story_and_the_files_match(own_vamp, model, tmp_path):
+def test_each_branch_sees_its_own_story_and_the_files_match(vamp, model):
     model.script = script
-    own_vamp("service", "start")
-    for seed in range(3):
-        own_vamp.cwd = tmp_path / f"walk{seed}"
-        own_vamp.cwd.mkdir()
-        Walk(own_vamp, seed).walk(50)
+    vamp("service", "start")
+    walks = [Walk(vamp, seed).walk(50) for seed in range(3)]
+    for walk in walks:
+        next(walk)
+    kill(vamp, "worker")
+    for walk in walks:
+        next(walk, None)
 
 
 def test_a_fork_is_a_child_workflow_and_runs_nothing_again(vamp, model):

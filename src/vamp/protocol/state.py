@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import takewhile
-from typing import Literal
+from typing import Literal, assert_never
 
 from pydantic import Field
 
@@ -105,7 +105,7 @@ def advance(progress: Progress, data: e.Data) -> Progress:
 
 
 def _advance_turn(turn: Turn, event: e.Event) -> None:
-    match event.data:
+    match data := event.data:
         case e.UserMessage():
             turn.answered = turn.checked = False
             turn.cycles = Cycles()
@@ -154,6 +154,14 @@ def _advance_turn(turn: Turn, event: e.Event) -> None:
                 turn.cycles.end_round()
         case e.Reminder(source="repetition"):
             turn.cycles.warned = True
+        case e.Reminder() | e.SystemPrompt() | e.ModeSwitch() | e.InterruptResponse() | e.Unknown():
+            pass
+        case e.SessionStart() | e.Settings() | e.TurnEnd() | e.SessionEnd():
+            pass  # `State.apply` has seen to these
+        case e.Fork() | e.Undo() | e.Redo() | e.BranchSwitch():
+            pass  # these come between turns
+        case _:
+            assert_never(data)
 
 
 def _settle(turn: Turn, result: e.ToolResult) -> None:
