@@ -7,7 +7,7 @@ from itertools import pairwise
 from pathlib import Path
 from statistics import median
 
-from tests.support.driver import Vamp, data_of, stop_service
+from tests.support.driver import Vamp, data_of, run, stop_service
 from vamp.scripted import Reply, ScriptedModel, call
 
 STEPS = 25
@@ -29,11 +29,13 @@ def own_service() -> Generator[Vamp]:
 def step_seconds(vamp: Vamp, reply: Reply, expected: str = "") -> float:
     """From one request to the model to the next, in a turn that repeats one call."""
     vamp.model.requests.clear()
-    vamp.model.play(*[reply] * STEPS, "Done.")
-    for result in data_of(vamp.turn("Go"), "tool_result")[WARMING:]:
+    # With something new after each, or the turn would be stopped as a cycle.
+    vamp.model.play(*(each for step in range(STEPS) for each in (reply, run(f"echo {step}"))), "Done.")
+    for result in data_of(vamp.turn("Go"), "tool_result")[2 * WARMING :: 2]:
         assert result["status"] == "success" and expected in result["content"], result
         assert "symbol index" not in result["content"] and "keyword only" not in result["content"], result
-    return median(later.time - earlier.time for earlier, later in pairwise(vamp.model.requests[WARMING:]))
+    steps = list(pairwise(vamp.model.requests))[2 * WARMING :: 2]
+    return median(later.time - earlier.time for earlier, later in steps)
 
 
 def report(what: str, seconds: float, empty: float) -> None:

@@ -14,7 +14,7 @@ from vamp.activities.steps.errands import refuse
 from vamp.activities.steps.host import Host
 from vamp.protocol import events as e
 from vamp.protocol.base import stable_id
-from vamp.protocol.errors import Exit, UsageError, VampError
+from vamp.protocol.errors import Exit, UsageError
 from vamp.protocol.signals import Compact, Configure, Errand, Message, Refusal, Signal, Stop
 from vamp.protocol.steps import Start
 from vamp.records.sessions import find_session
@@ -61,10 +61,7 @@ class Sessions:
         return bool(log.tree.turn) or any(isinstance(signal, Message) for signal in self.outbox.of(log.session))
 
     async def send(self, log: SessionLog, signal: Signal) -> None:
-        if isinstance(signal, Errand):
-            refusal = await self.run_errand(log, signal)
-            self.host.errands[signal.id] = VampError(refusal.reason, refusal.status) if refusal else None
-        elif not has_settled(signal, log.tree):
+        if not has_settled(signal, log.tree):
             self.outbox.add(signal)
             await self.workflows.start(current(log), signal)
 
@@ -127,8 +124,6 @@ class Sessions:
 
     def review(self, log: SessionLog) -> None:
         for signal in self.outbox.of(log.session):
-            if isinstance(signal, Compact) and self.host.errands.get(signal.id):
-                self.stop_compactions(log)
             if has_settled(signal, log.tree):
                 self.outbox.remove(signal)
         turn = log.tree.turn

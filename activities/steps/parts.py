@@ -13,7 +13,6 @@ from vamp.activities.tools.mcp.tools import McpTools
 from vamp.activities.tools.memory.index import Index
 from vamp.activities.tools.memory.recall import Recalls
 from vamp.activities.workspace.checkpoints.resource import Checkpoints
-from vamp.protocol.errors import VampError
 from vamp.settings.home import Home
 
 
@@ -29,7 +28,6 @@ class Parts:
         self.language_servers = Pool()
         self.mcp = McpTools(home)
         self.index, self.recalls = Index(), Recalls()
-        self.errands: dict[str, VampError | None] = {}  # those that have been tried, and why any was refused
 
     async def close(self) -> None:
         """The worker is leaving in good order. Another may follow it, and running commands must outlive both."""

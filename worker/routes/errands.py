@@ -1,6 +1,5 @@
 """What is asked of a session between turns: forks, switches, compaction, undo, `!command`."""
 
-import asyncio
 from collections.abc import Callable
 from typing import Any
 
@@ -14,9 +13,7 @@ from vamp.protocol.replies import Forked
 from vamp.protocol.views import turn_starts, user_messages
 from vamp.worker.routes.table import Connection, route
 from vamp.worker.routes.turns import apply_flags, log_for
-from vamp.worker.sessions import Sessions, current
-
-LINK_TRIES = 100
+from vamp.worker.sessions import Sessions
 
 
 @route
@@ -32,11 +29,6 @@ async def fork(request: r.Fork, connection: Connection) -> Forked:
     fields = {"message": event.uuid, "files": request.files, "worktree": request.worktree}
     await run(sessions, log, request, s.Fork, **fields)
     made = await sessions.host.logs.open(request.id) if request.worktree else log
-    # The parent's workflow starts the new one, and so links them. A message sent before that would start it unlinked.
-    for _ in range(LINK_TRIES):
-        if await sessions.workflows.activities_in_flight(current(made).workflow_id) is not None:
-            break
-        await asyncio.sleep(0.01)
     report = "" if request.worktree else _data(log, request, e.Fork).report
     cwd = made.tree.state.options.cwd
     return Forked(session=made.session, branch=made.tree.current, cwd=cwd, text=message.content, report=report)
@@ -97,7 +89,7 @@ async def run(
     **fields: Any,
 ) -> None:
     """Returns when the errand has made its event, or the session that it forks into a worktree."""
-    made, tried = await sessions.host.logs.open(request.id) if fields.get("worktree") else None, sessions.host.errands
+    made = await sessions.host.logs.open(request.id) if fields.get("worktree") else None
 
     def is_done() -> bool:
         return bool(made.tree.events) if made else request.id in log.tree.by_uuid
@@ -111,10 +103,10 @@ async def run(
             raise VampError(f"A turn is running. Wait for it to end, or stop it with `vamp stop {log.session}`.")
         await apply_flags(sessions, log, request, Flags())
         errand = kind(id=request.id, session=log.session, seq=log.tree.seq, **fields)
-        await sessions.send(log, errand)
-        await log.until(lambda: log.tree.seq != errand.seq or errand.id in tried)
+        if refusal := await sessions.run_errand(log, errand):
+            raise VampError(refusal.reason, refusal.status)
         if not is_done():
-            raise tried.get(errand.id) or VampError("The session changed meanwhile. Try again.")
+            raise VampError("The session changed meanwhile. Try again.")
 
 
 def _data[D: e.Data](log: SessionLog, request: r.Request, kind: type[D]) -> D:

@@ -16,7 +16,7 @@ from vamp.protocol import events as e
 from vamp.protocol import requests as r
 from vamp.protocol import signals
 from vamp.protocol.base import stable_id
-from vamp.protocol.errors import Exit, UsageError, VampError
+from vamp.protocol.errors import UsageError, VampError
 from vamp.protocol.flags import Flags
 from vamp.protocol.live import Recorded
 from vamp.protocol.parts import ToolCall
@@ -164,14 +164,9 @@ async def stop(request: r.Stop, connection: Connection) -> bool | None:
 async def halt(sessions: Sessions, log: SessionLog) -> bool:
     if await sessions.stop(log.session):
         return True
-    compactions = [signal for signal in sessions.outbox.of(log.session) if isinstance(signal, signals.Compact)]
-    for compaction in compactions:
-        sessions.host.errands[compaction.id] = VampError("The compaction was stopped.", Exit.STOPPED)
-        for task in sessions.host.running.of(log.session).values():
-            task.cancel()
-        log.touch()
+    stopped = sessions.stop_compactions(log)
     await sessions.host.sandboxes.stop(sessions.host.session(log).site)  # background jobs outlive a turn
-    return bool(compactions)
+    return stopped
 
 
 def _resume_point(log: SessionLog) -> int:
