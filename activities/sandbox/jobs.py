@@ -1,21 +1,51 @@
 """Commands that go on in the background. Their record is in the journal, so any worker can find them."""
 
+import os
+from dataclasses import replace
+
 from vamp.activities.base.journal import Operation
 from vamp.activities.sandbox.commands import Command, Sandbox
 from vamp.activities.sandbox.output import Excerpt
 from vamp.activities.sandbox.running import Running
 from vamp.activities.sandbox.secrets import Mask
 from vamp.activities.sandbox.spool import Ticket
+from vamp.activities.sandbox.terminal import as_shown, on_a_terminal
+from vamp.protocol.base import Model
 
 LONGEST_JOB = 30 * 24 * 3600
 
 
-async def start_job(sandbox: Sandbox, operation: Operation, command: Command) -> tuple[str, Running]:
-    running = await sandbox.start(operation, command)
+class About(Model):
+    """How a job was started."""
+
+    script: str = ""
+    tty: bool = False
+    writable: bool = True
+    unsandboxed: bool = False
+
+
+async def start_job(
+    sandbox: Sandbox, operation: Operation, command: Command, *, tty: bool = False
+) -> tuple[str, Running]:
+    running = await sandbox.start(operation, replace(command, script=on_a_terminal(command.script)) if tty else command)
     id = running.ticket.id[:8]
+    if tty:
+        running.ticket.create("keys")
+    about = About(script=command.script, tty=tty, writable=command.writable, unsandboxed=command.unsandboxed)
+    _record(sandbox, id).note("about", about.model_dump(), sync=False)
     _record(sandbox, id).note("place", [running.box.folder.name, running.ticket.id, *command.shown])
     await running.begin()
     return id, running
+
+
+def about_job(sandbox: Sandbox, id: str) -> About:
+    return About.model_validate(_record(sandbox, id).recall("about") or {})
+
+
+def all_jobs(sandbox: Sandbox) -> dict[str, Running]:
+    """Oldest first."""
+    notes = sorted((sandbox.setup.site.data / "journal").glob("job-*.place"), key=os.path.getmtime)
+    return {id: job for note in notes if (job := find_job(sandbox, id := note.stem.removeprefix("job-")))}
 
 
 def find_job(sandbox: Sandbox, id: str) -> Running | None:
@@ -39,7 +69,7 @@ def unread_output(sandbox: Sandbox, operation: Operation, id: str, job: Running)
         operation.note("from", start, sync=False)
     excerpt = job.printed().excerpt(start)
     _record(sandbox, id).note("read", excerpt.end, sync=False)
-    return excerpt
+    return replace(excerpt, text=as_shown(excerpt.text)) if about_job(sandbox, id).tty else excerpt
 
 
 def _record(sandbox: Sandbox, id: str) -> Operation:

@@ -89,6 +89,7 @@ become_command() {
     exec 3<"$job.run"
     IFS= read -r -d '' -u 3 folder
     [[ -e $job.in ]] && input=$job.in
+    [[ -e $job.keys ]] && export VAMP_KEYS=$job.keys
     if ((process_limit)); then
         echo 1000 >|/proc/self/oom_score_adj # when memory runs out, the command goes and the runner stays
         [[ $VAMP_ULIMIT ]] && ulimit -u "$VAMP_ULIMIT"

@@ -4,6 +4,7 @@
     ID.in     standard input                          ID.old   after that, its last two parts,
     ID.claim  made by whoever gets to start it        ID.new     with ID.dropped bytes missing before them
     ID.stop   someone asked for it to end             ID.end   the ending and the exit status
+    ID.keys   what is typed on its terminal
 
 Commands can write in this folder, so nothing here follows a link, waits on a pipe or reads without a limit.
 """
@@ -59,6 +60,13 @@ class Ticket:
             finally:
                 os.close(descriptor)
         return b""
+
+    def overwrite(self, kind: str, content: bytes, offset: int) -> None:
+        descriptor = os.open(self._file(kind), os.O_WRONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+        try:
+            os.pwrite(descriptor, content, offset)
+        finally:
+            os.close(descriptor)
 
     def outcome(self) -> Outcome | None:
         line = self.read("end", 40).decode("ascii", "replace")

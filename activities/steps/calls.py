@@ -41,5 +41,5 @@ async def verdict_on(session: Session, tool: Tool[Any], intent: Intent) -> Verdi
         sandboxed=not choice or choice.confined,
         fault=choice.why if choice and not (choice.confined or choice.requested) else None,
     )
-    intent = replace(intent, tool=tool.name, changes=intent.changes or tool.effect == "write")
+    intent = replace(intent, tool=intent.tool or tool.name, changes=intent.changes or tool.effect == "write")
     return judge(session.workspace.rules(), located(intent, confinement.workspace), confinement)

@@ -9,6 +9,8 @@ from vamp.activities.sandbox.commands import Command
 from vamp.activities.sandbox.jobs import LONGEST_JOB, start_job
 from vamp.activities.sandbox.paths import host_path
 from vamp.activities.sandbox.report import advice, report
+from vamp.activities.sandbox.terminal import until_quiet
+from vamp.activities.tools.jobs import ANSWER_SECONDS, news_of
 from vamp.activities.tools.tool import Arguments, Call, Tool
 from vamp.protocol.errors import VampError
 from vamp.protocol.parts import Details
@@ -26,12 +28,14 @@ class ExecuteArguments(Arguments):
     """Ask to run outside the sandbox, with the user's credentials, as for git push or gh."""
     background: bool = False
     """Return a job id at once, as for a server or a long build."""
+    tty: bool = False
+    """Start a job on a terminal, to type into: a debugger, a REPL, a prompt."""
 
 
 class ExecuteCommand(Tool[ExecuteArguments]):
     name = "execute_command"
     description = (
-        "Runs a command in a fresh bash, so cd and exports don't last. There is no terminal or input. "
+        "Runs a command in a fresh bash, so cd and exports don't last. "
         "In the sandbox, only the workspace and $TMPDIR are writable."
     )
     arguments = ExecuteArguments
@@ -42,7 +46,7 @@ class ExecuteCommand(Tool[ExecuteArguments]):
         return args.command
 
     def parallel(self, args: ExecuteArguments) -> bool:
-        return not (args.network or args.unsandboxed or args.background) and only_reads(args.command)
+        return not (args.network or args.unsandboxed or args.background or args.tty) and only_reads(args.command)
 
     async def intent(self, args: ExecuteArguments, call: Call) -> Intent:
         if "\0" in args.command + (args.cwd or ""):
@@ -55,13 +59,15 @@ class ExecuteCommand(Tool[ExecuteArguments]):
         command = Command(
             args.command,
             cwd=host_path(call.workspace.site, args.cwd) if args.cwd else None,
-            timeout=args.timeout or (LONGEST_JOB if args.background else None),
+            timeout=args.timeout or (LONGEST_JOB if args.background or args.tty else None),
             network=args.network,
             writable=not call.planning,
             unsandboxed=args.unsandboxed,
             shown=[name for part in classify(args.command).commands for name in part.credentials],  # the gate asked
         )
         try:
+            if args.tty:
+                return await _on_a_terminal(command, call)
             return await (_in_background if args.background else _to_its_end)(command, call)
         except VampError as error:
             call.feed.notice_once(str(error))
@@ -84,6 +90,12 @@ async def _to_its_end(command: Command, call: Call) -> Output:
 async def _in_background(command: Command, call: Call) -> Output:
     id, _ = await start_job(call.sandbox, call.operation, command)
     return Output(content=f"Started job {id}. Use the job tool to wait for it, read its output or kill it.")
+
+
+async def _on_a_terminal(command: Command, call: Call) -> Output:
+    id, job = await start_job(call.sandbox, call.operation, command, tty=True)
+    await until_quiet(job, 0, ANSWER_SECONDS)
+    return await news_of(id, job, call)
 
 
 TOOL = ExecuteCommand()
