@@ -5,6 +5,7 @@ import subprocess
 import time
 import uuid
 from contextlib import suppress
+from typing import get_args
 
 import psutil
 import pytest
@@ -14,9 +15,11 @@ from tests.support.hosts import new_host
 from tests.support.waiting import PATIENCE
 from vamp.activities.sandbox.commands import Command
 from vamp.activities.sandbox.engine import engine_fault
+from vamp.protocol.flags import Backend
 
-ANY = pytest.mark.parametrize("backend", ["none", "os", "docker"], indirect=True)
-CONFINED = pytest.mark.parametrize("backend", ["os", "docker"], indirect=True)
+BACKENDS = [name for name in get_args(Backend) if name != "auto"]
+ANY = pytest.mark.parametrize("backend", BACKENDS, indirect=True)
+CONFINED = pytest.mark.parametrize("backend", [name for name in BACKENDS if name != "none"], indirect=True)
 OS = pytest.mark.parametrize("backend", ["os"], indirect=True)
 DOCKER = pytest.mark.parametrize("backend", ["docker"], indirect=True)
 GIT = "git -c user.name=Test -c user.email=test@example.com"
