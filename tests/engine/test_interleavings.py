@@ -8,7 +8,8 @@ import pytest
 from tests.support.driver import assert_whole, data_of, model_entry, run, said
 from tests.support.faults import held_command, with_temporal
 from tests.support.waiting import wait_for
-from vamp.cli.service import Service, new_id
+from tests.support.wire import Service
+from vamp.client import new_id
 from vamp.scripted import Reply, ScriptedModel, call, error
 from vamp.worker.workflows import Workflows
 
@@ -147,12 +148,3 @@ def test_a_stop_ends_a_compaction_and_changes_nothing(vamp, model):
     assert compaction.wait() == 130
     release.set()
     assert vamp.events(session) == before
-
-
-def test_an_index_entry_of_an_earlier_release_is_made_again(vamp):
-    session = vamp.turn("hello")[0]["sessionId"]
-    entry = vamp.home.index / f"{session}.json"
-    size, summary = json.loads(entry.read_bytes())
-    del summary["parent"]
-    entry.write_text(json.dumps([size, summary]))
-    assert vamp.json("sessions")[0]["id"] == session

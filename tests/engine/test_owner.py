@@ -15,7 +15,7 @@ from temporalio.common import WorkflowIDConflictPolicy
 
 from tests.support.driver import assert_whole, data_of, run
 from tests.support.faults import held_command, history_of, with_temporal
-from vamp.cli.service import new_id
+from vamp.client import new_id
 
 SECRET = "the-launch-codes"
 

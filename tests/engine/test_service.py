@@ -13,8 +13,7 @@ import pytest
 from tests.support.driver import KEY, assert_whole, run
 from tests.support.faults import held_command
 from tests.support.waiting import wait_for
-from vamp.cli.login_unit import install_unit
-from vamp.cli.service import Service
+from vamp.client.login_unit import install_unit
 from vamp.settings.home import Home
 from vamp.settings.service.processes import service_processes
 
@@ -76,7 +75,7 @@ def test_the_login_unit_names_the_home_and_holds_no_key(tmp_path, monkeypatch, p
     monkeypatch.setattr(Path, "home", lambda: tmp_path)
     monkeypatch.setattr("shutil.which", lambda name, **_: "/bin/true" if name == "temporal" else None)
     home = Home(tmp_path / "100% $mine")
-    said = install_unit(Service(home), platform, {"PATH": "/bin", "OPENAI_API_KEY": KEY})
+    said = install_unit(home, platform, {"PATH": "/bin", "OPENAI_API_KEY": KEY})
     [unit] = [*tmp_path.glob(".config/systemd/user/*.service"), *tmp_path.glob("Library/LaunchAgents/*.plist")]
     assert str(unit) in said
     assert KEY not in unit.read_text()

@@ -2,7 +2,7 @@ import threading
 
 from tests.support.driver import assert_whole, data_of, model_entry, run
 from tests.support.faults import held_command, history_of, kill
-from vamp.cli.service import Service
+from tests.support.wire import Service
 from vamp.scripted import Reply, call
 
 

@@ -9,7 +9,8 @@ import pytest
 
 from tests.support.driver import assert_whole, run
 from tests.support.faults import history_of, kill
-from vamp.cli.service import Service, new_id
+from tests.support.wire import Service
+from vamp.client import new_id
 from vamp.protocol.errors import VampError
 from vamp.scripted import Reply
 

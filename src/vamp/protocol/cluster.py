@@ -1,11 +1,10 @@
-"""What the hosts of a cluster tell each other, and what clients ask about them."""
+"""What the hosts of a cluster tell each other."""
 
 from datetime import datetime
 from typing import Any
 
 from vamp.protocol.base import Model
 from vamp.protocol.listings import Summary
-from vamp.protocol.requests import Request, SessionRequest
 
 RELAY = "Request"  # the workflow that carries a `Pull`
 SERVE = "serve"  # its activity
@@ -53,29 +52,3 @@ class Piece(Model):
     text: str = ""
     last: bool = False
     lost: bool = False  # the host has restarted since the first pull
-
-
-class ListOwn(Request):
-    """Gives the `Summary` of each session of this host."""
-
-    op = "own_sessions"
-
-
-class ListOthers(Request):
-    """Gives the `sessions` of the other hosts, each with its `host` and whether that is `away`, and the `hosts`."""
-
-    op = "cluster"
-
-
-class ForgetHost(Request):
-    """Frees the name of a host that is gone for good."""
-
-    op = "forget_host"
-    name: str
-
-
-class ListEvents(SessionRequest):
-    """Gives a session's events, for a client that doesn't have its file."""
-
-    op = "events"
-    after: int = 0

@@ -13,8 +13,9 @@ from temporalio.api.workflowservice.v1 import StartWorkflowExecutionRequest
 from tests.support.driver import KEY, assert_whole, data_of, run, said
 from tests.support.faults import held_command, kill, with_temporal
 from tests.support.waiting import PATIENCE, wait_for
+from tests.support.wire import Service
 from tests.worker.cluster.support import Machine
-from vamp.cli.service import Service, new_id
+from vamp.client import new_id
 from vamp.protocol.errors import VampError
 from vamp.scripted import Reply, call
 from vamp.settings.service.cluster import identity
