@@ -73,7 +73,7 @@ def _limits(config: Config, trusted: bool) -> Iterator[str]:
     )
     if "network_enabled" in sandbox.model_fields_set and not sandbox.network_enabled:
         yield "sandbox.network_enabled: false"
-    if trusted and sandbox.backend in ("os", "docker"):
+    if trusted and sandbox.backend not in ("auto", "none"):
         yield f"sandbox.backend: {sandbox.backend}"
     if trusted and "image" in sandbox.model_fields_set:
         yield f"sandbox.image: {sandbox.image}"

@@ -29,8 +29,9 @@ async def test_a_prompt_outlives_the_worker_and_a_retry_types_once(session, back
     id, seen = await start(session, "[ -t 0 ] && read -p 'Name? ' a && read -p 'Age? ' b; echo \"<$a $b>\"; exit 4")
     await read_until(session, id, seen, "Name?")
     await next_worker(session)
+    typing = JOB.parse({"id": id, "action": "input", "text": "it's $x", "timeout": 0.1})
     for _retry in range(2):
-        await JOB.run(JOB.parse({"id": id, "action": "input", "text": "it's $x"}), await new_call(session, "typing"))
+        await JOB.run(typing, await new_call(session, "typing"))
     seen = (await use(session, JOB, id=id, action="input", text="7")).content
     seen += (await use(session, JOB, id=id, action="wait")).content
     assert "<it's $x 7>" in seen and "Exit code 4" in seen
