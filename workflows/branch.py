@@ -20,7 +20,6 @@ from vamp.protocol.steps import (
     WORKFLOW,
     WORKFLOW_TASK_SECONDS,
     AnyAction,
-    CallModel,
     EndTurn,
     Occasion,
     Outcome,
@@ -68,7 +67,7 @@ class Branch:
         step = Step(session=self.session, branch=self.number, seq=self.state.seq, action=action)
         common: dict[str, Any] = {"result_type": Outcome, "retry_policy": RETRY, "summary": summary}
         outcome: Outcome | None = None
-        if not slow or (isinstance(action, CallModel) and workflow.patched("local-model-start")):
+        if not slow:
             outcome = await workflow.execute_local_activity(
                 action.activity, step, start_to_close_timeout=LOCAL_TIMEOUT, **common
             )

@@ -50,10 +50,6 @@ def activities(host: Host) -> list[Callable[..., Any]]:
 
 async def take(host: Host, step: s.Step, patience: float | None) -> s.Outcome:
     log, action, key = await host.logs.open(step.session, reaching=step.seq), step.action, _key(step)
-    if patience and isinstance(action, s.CallModel):
-        # The request leaves while Temporal records the regular activity, so history has the reply before any effect.
-        host.running.begin(step.session, key, lambda: _act(host, log, step))
-        return s.Outcome(unfinished=True)
     outcome = await host.running.join(step.session, key, lambda: _act(host, log, step), patience)
     if outcome.unfinished:
         return outcome

@@ -15,19 +15,13 @@ class Running:
     def __init__(self) -> None:
         self.halting: set[str] = set()  # sessions whose turn is being stopped: nothing new starts
         self._tasks: dict[str, dict[str, asyncio.Task[Outcome]]] = {}
-        self._early: dict[str, tuple[str, asyncio.Task[Outcome]]] = {}  # begun before its activity, and maybe over
         self._background: set[asyncio.Task[Any]] = set()
 
     def of(self, session: str) -> dict[str, asyncio.Task[Outcome]]:
         return dict(self._tasks.get(session, {}))
 
-    def begin(self, session: str, key: str, work: Work) -> None:
-        """Its outcome is kept until its activity comes, or one that shows that the workflow has decided otherwise."""
-        if task := self._task(session, key, work):
-            self._early[session] = key, task
-
     async def join(self, session: str, key: str, work: Work, patience: float | None) -> Outcome:
-        task = self._claim(session, key) or self._task(session, key, work)
+        task = self._task(session, key, work)
         if task is None:
             return Outcome(behind=True)
         await asyncio.wait([task], timeout=patience)
@@ -49,10 +43,6 @@ class Running:
         task = asyncio.create_task(work)
         self._background.add(task)
         task.add_done_callback(self._reap)
-
-    def _claim(self, session: str, key: str) -> asyncio.Task[Outcome] | None:
-        begun, task = self._early.pop(session, ("", None))
-        return task if begun == key else None
 
     def _task(self, session: str, key: str, work: Work) -> asyncio.Task[Outcome] | None:
         task = self.of(session).get(key)

@@ -63,10 +63,9 @@ class Stage:
         played = {
             "info": lambda: info,
             "now": lambda: self.now,
-            "patched": lambda _: True,
             "payload_converter": lambda: SimpleNamespace(from_payload=lambda payload, _: payload),
             "wait_condition": self._wait_condition,
-            "execute_local_activity": self._local_activity,
+            "execute_local_activity": self._activity,
             "start_activity": self._activity,
             "continue_as_new": self._continue_as_new,
         }
@@ -174,9 +173,6 @@ class Stage:
                 await asyncio.sleep(0)
         finally:
             self.timers = [each for each in self.timers if each not in deadline]
-
-    async def _local_activity(self, name, step, **_):
-        return steps.Outcome(unfinished=True) if name == "call_model" else await self._take(step)
 
     def _activity(self, name, input, **_):
         if name != steps.RUN_TRIGGER:
