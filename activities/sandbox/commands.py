@@ -34,6 +34,7 @@ class Command:
     unsandboxed: bool = False
     stdin: bytes | str | None = None
     shown: Sequence[str] = ()  # the credential files whose secrets its output may hold
+    read_only: Sequence[str] = ()  # files and folders that undo could not bring back
 
 
 @dataclass(frozen=True)
@@ -114,6 +115,7 @@ class Sandbox:
             raise VampError(f"The workspace {site.workspace} no longer exists.")
         kind = "none" if command.unsandboxed else await self._kind()
         layout = Layout.of(site, writable=command.writable, network=command.network or setup.config.network_enabled)
+        layout = layout.protecting(command.read_only)
         box = boxes.fitting(setup, kind, layout)
         if earlier and earlier.box is not box and not earlier.ticket.create("claim"):
             return earlier

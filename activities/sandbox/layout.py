@@ -5,8 +5,9 @@ import os
 import shutil
 import stat
 import time
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
@@ -94,6 +95,9 @@ class Layout:
             temp=temp_folder(site),
             cache=scratch_root() / "caches" / digest(site.home.root, site.project),
         )
+
+    def protecting(self, paths: Sequence[str]) -> Layout:
+        return replace(self, protected=(*self.protected, *paths)) if self.writable else self
 
     def fingerprint(self, *, whole_machine: bool) -> str:
         """A mount holds a file, not its name: one that was replaced or made since the start is not covered."""
