@@ -1,80 +1,106 @@
-"""How to reach a model: its address and its key, which go to LiteLLM call by call."""
+"""How to reach a model: its address, its key and a connection, which go to LiteLLM call by call."""
 
-import asyncio
+import json
 import os
 import re
-import signal
-import time
-from contextlib import suppress
+import shlex
+import sys
+from contextlib import AbstractAsyncContextManager
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from vamp.activities.models.choice import ChosenModel, check_key
-from vamp.activities.models.inputs import Env
+import httpx
+
+from vamp.activities.models import aws
+from vamp.activities.models.choice import ChosenModel, MissingKey, check_key
+from vamp.activities.models.inputs import Env, Json
+from vamp.activities.models.key_commands import KeyCommands
+from vamp.activities.models.library import client_on, litellm
+from vamp.activities.models.network import CurrentNetwork, Line, Network
 from vamp.protocol.errors import UsageError
-from vamp.settings.models.providers import key_variable, provider_settings, signs_in_itself
+from vamp.protocol.failures import Failure
+from vamp.settings.models.providers import AWS_PROVIDERS, key_variable, provider_settings, signs_in_itself
 
 NO_KEY = "none"  # for a server that takes any: OpenAI's client insists on one
-KEY_COMMAND_SECONDS = 60
-KEY_LIFE_SECONDS = 300
+_OWN_AWS_SIGN_IN = {"aws_access_key_id", "aws_web_identity_token"}
 
 
-class Keys:
-    """What each `api_key_command` printed. A password manager is too slow to ask at every step."""
-
+class Access:
     def __init__(self, folder: Path) -> None:
-        self._folder = folder  # where the commands run: a sandboxed command can put anything in a workspace
-        self._keys: dict[tuple[str, frozenset[tuple[str, str]]], tuple[str, float]] = {}
+        self._commands, self._network = KeyCommands(folder), Network()
 
-    async def get(self, command: str, env: Env) -> str:
-        asked = command, frozenset(env.items())
-        key, expiry = self._keys.get(asked, ("", 0))
-        if time.monotonic() >= expiry:
-            key = await _run_key_command(command, self._folder, env)
-            self._keys = {each: held for each, held in self._keys.items() if held[1] > time.monotonic()}
-            self._keys[asked] = key, time.monotonic() + KEY_LIFE_SECONDS
-        return key
+    @cached_property
+    def client(self) -> Any:
+        return client_on(self._network)
 
-    def forget(self, command: str | None, env: Env) -> None:
-        self._keys.pop((command or "", frozenset(env.items())), None)
+    def line(self, line: Line, model: ChosenModel) -> AbstractAsyncContextManager[None]:
+        if litellm().aclient_session is None:  # for the routes that go through OpenAI's SDK
+            litellm().aclient_session = httpx.AsyncClient(transport=CurrentNetwork(), trust_env=False)
+        line.env = line.env or os.environ  # a shell's is lost in a reboot
+        line.verify = model.config.params.get("ssl_verify", True)
+        return self._network.line(line)
+
+    async def arguments(self, model: ChosenModel, env: Env) -> Json:
+        """Those that every LiteLLM call to this model takes. They hold secrets."""
+        check_key(model, env)
+        config = model.config
+        arguments: Json = {"model": model.name, **provider_settings(model.provider, env), **config.params}
+        if config.api_base:
+            arguments["api_base"] = config.params.get("api_base", config.api_base)
+        key, source = await self._key(model, env)
+        if source == "ANTHROPIC_AUTH_TOKEN" and key:
+            arguments["extra_headers"] = {"authorization": f"Bearer {key}"} | arguments.get("extra_headers", {})
+        elif source == "AZURE_AD_TOKEN" and key:
+            arguments.setdefault("azure_ad_token", key)
+        elif key or not (signs_in_itself(model.provider) or "azure_ad_token" in arguments):
+            arguments.setdefault("api_key", key or NO_KEY)
+        elif model.provider in AWS_PROVIDERS and not _OWN_AWS_SIGN_IN & config.params.keys():
+            arguments.pop("aws_profile_name", None)
+            arguments = await self._aws(model, env) | arguments
+        return arguments | {"num_retries": 0, "max_retries": 0}
+
+    def with_next_step(self, found: Failure, model: ChosenModel, env: Env, arguments: Json) -> Failure:
+        if found.kind != "rejected":
+            return found
+        config = model.config
+        self._commands.forget(config.api_key_command or _aws_command(model), env)
+        source = "api_key_command" if config.api_key_command else key_variable(model.name, config, env)
+        if signs_in_itself(model.provider) and "api_key" not in arguments:
+            step = f"Check your sign-in to {model.provider}."
+        elif arguments.get("api_key") != NO_KEY:
+            step = f"Check the key from {source} and its account."
+        elif env:
+            step = f"It got no key: export {source}."
+        else:  # as after a reboot
+            return Failure(kind="no_key", reason=f"{model.name} needs a key. Export {source}.")
+        return Failure(kind="rejected", reason=f"{found.reason.rstrip('.')}. {step}")
+
+    async def close(self) -> None:
+        await self._network.aclose()
+
+    async def _key(self, model: ChosenModel, env: Env) -> tuple[str, str]:
+        config, source = model.config, key_variable(model.name, model.config, env)
+        key = env.get(source, "").strip()
+        if config.api_key_command and not (key and config.api_key_env):
+            source = "api_key_command"
+            key = await self._commands.output(config.api_key_command, env, source)
+        if not re.fullmatch(r"[ -~]*", key):
+            raise UsageError(f"The key from {source} has a line break or a character that is not ASCII. Copy it again.")
+        return key, source
+
+    async def _aws(self, model: ChosenModel, env: Env) -> Json:
+        if not env:  # as after a reboot: the default profile may be another account's
+            raise MissingKey(f"{model.name} needs your shell's AWS settings. Run any vamp command from it.")
+        found: Json = json.loads(await self._commands.output(_aws_command(model), env, "The sign-in to AWS"))
+        if "error" in found:
+            self._commands.forget(_aws_command(model), env)
+            raise UsageError(f"Cannot sign in to AWS for {model.name}: {found['error']}")
+        if "arn:" in model.name or re.search(r"/\w\w(-\w+)+-\d/", model.name):  # the name has a region of its own
+            found.pop("aws_region_name", None)
+        return found
 
 
-async def access(model: ChosenModel, env: Env, keys: Keys) -> dict[str, Any]:
-    """The arguments that every LiteLLM call to this model takes. They hold secrets."""
-    check_key(model, env)
-    config, source = model.config, key_variable(model.name, model.config, env)
-    key = env.get(source, "").strip()
-    if config.api_key_command and not (key and config.api_key_env):
-        key, source = await keys.get(config.api_key_command, env), "api_key_command"
-    if not re.fullmatch(r"[ -~]*", key):
-        raise UsageError(f"The key from {source} has a line break or a character that is not ASCII. Copy it again.")
-    arguments: dict[str, Any] = {"model": model.name, **provider_settings(model.provider, env)}
-    if config.api_base:
-        arguments["api_base"] = config.api_base
-    if key or not signs_in_itself(model.provider):
-        arguments["api_key"] = key or NO_KEY
-    return arguments | config.params | {"num_retries": 0, "max_retries": 0}
-
-
-async def _run_key_command(command: str, folder: Path, env: Env) -> str:
-    process = await asyncio.create_subprocess_shell(
-        command,
-        cwd=folder,
-        env=env or None,
-        stdin=asyncio.subprocess.DEVNULL,
-        stdout=asyncio.subprocess.PIPE,
-        stderr=asyncio.subprocess.DEVNULL,  # it may quote the key
-        start_new_session=True,
-    )
-    try:
-        printed, _ = await asyncio.wait_for(process.communicate(), KEY_COMMAND_SECONDS)
-    except TimeoutError:
-        raise UsageError(f"api_key_command printed no key within {KEY_COMMAND_SECONDS} s.") from None
-    finally:
-        if process.returncode is None:
-            with suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
-    if process.returncode or not printed.strip():
-        what = f"exited with status {process.returncode}" if process.returncode else "printed nothing"
-        raise UsageError(f"api_key_command {what}. Run it in a shell to see why.")
-    return printed.decode("utf-8-sig", "replace").strip().splitlines()[0].strip()
+def _aws_command(model: ChosenModel) -> str:
+    profile = model.config.params.get("aws_profile_name")
+    return shlex.join([sys.executable, "-I", aws.__file__, *([profile] if profile else [])])

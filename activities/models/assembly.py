@@ -1,14 +1,34 @@
 """Puts a reply together from its pieces."""
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
 from vamp.activities.models.inputs import Json
+from vamp.protocol.live import Live, Reasoning, Text
 from vamp.protocol.parts import ToolCall
 
 DEEPEST_ARGUMENTS = 50
-_STREAMED_TEXT = ("thinking", "text", "summary", "signature", "data")
+
+
+class StreamError(Exception):
+    """What a provider said in place of the rest of a reply."""
+
+    def __init__(self, body: Json) -> None:
+        super().__init__(body.get("message") or body.get("type") or "an error")
+        self.said = body
+
+
+@dataclass(frozen=True)
+class Tokens:
+    input: int  # those read from the cache and written to it included
+    output: int
+    cached: int = 0
+    written: int = 0
+    written_for_1h: int = 0  # this and the next are part of `written`
+    written_for_12h: int = 0
+    charged: float | None = None  # USD, where the provider says
 
 
 @dataclass
@@ -17,7 +37,7 @@ class PartialCall:
     id: str = ""
     name: str = ""
     arguments: list[str] = field(default_factory=list)
-    provider_fields: Json = field(default_factory=dict)
+    fields: Json = field(default_factory=dict)  # that its model wants back
 
     def finished(self, id: str, cut_off: bool) -> ToolCall:
         text, name = "".join(self.arguments).strip(), whole_characters(self.name) or "unnamed"
@@ -38,62 +58,45 @@ class PartialCall:
 
 @dataclass
 class Assembly:
-    """Takes the deltas of a stream, or a whole message as one delta."""
+    """A reply so far, in any format."""
 
+    show: Callable[[Live], None]
+    before_showing: Callable[[], None] = lambda: None
     text: list[str] = field(default_factory=list)
     reasoning: list[str] = field(default_factory=list)
     calls: list[PartialCall] = field(default_factory=list)
-    returned: Json = field(default_factory=dict)  # fields of the message that its model wants back
-    finish: str | None = None
-    usage: Any = None
+    size: int = 0  # characters of these three
+    items: dict[int, Json] = field(default_factory=dict)  # the provider's own, by their place
+    fields: Json = field(default_factory=dict)  # of a chat message, that its model wants back
+    finish: str | None = None  # `stop`, `length`, `content_filter`, or the provider's word for a failure
+    why: str = ""  # the provider's explanation
+    tokens: Tokens | None = None
+    tier: str | None = None
 
     @property
     def begun(self) -> bool:
-        return bool(self.text or self.reasoning or self.calls)
+        return bool(self.size or self.calls or self.items)
 
-    def add(self, delta: Any) -> tuple[str, str]:
-        """Returns the new reasoning and the new text."""
-        fields = vars(delta) | (delta.model_extra or {})
-        reasoning, text = fields.get("reasoning_content") or "", fields.get("content") or ""
-        if reasoning:
-            self.reasoning.append(reasoning)
+    def say(self, text: str) -> None:
+        self._add(self.text, text, Text)
+
+    def think(self, text: str) -> None:
+        self._add(self.reasoning, text, Reasoning)
+
+    def new_thought(self) -> None:
+        if self.reasoning and self.reasoning[-1] != "\n\n":
+            self.think("\n\n")
+
+    def extend(self, call: PartialCall, arguments: str) -> None:
+        call.arguments.append(arguments)
+        self.size += len(arguments)
+
+    def _add(self, pieces: list[str], text: str, kind: type[Text | Reasoning]) -> None:
         if text:
-            self.text.append(text)
-        for call in fields.get("tool_calls") or ():
-            self._add_call(call)
-        specific = fields.get("provider_specific_fields") or {}
-        for name in ("thinking_blocks", "reasoning_details", "reasoning_items"):
-            for block in fields.get(name) or specific.get(name) or ():
-                _add_block(self.returned.setdefault(name, []), dict(block))
-        for name in ("thought_signatures", "openai_responses_replay"):
-            if specific.get(name):
-                self.returned.setdefault("provider_specific_fields", {})[name] = specific[name]
-        return reasoning, text
-
-    def _add_call(self, piece: Any) -> None:
-        index, function = getattr(piece, "index", None), piece.function
-        id = (piece.id or "").partition("__thought__")[0]  # LiteLLM tucks a copy of Gemini's signature in there
-        call = next((call for call in reversed(self.calls) if call.index == index), None)
-        # Some servers number every call 0, so a new id with a name starts a new call too.
-        if call is None or index is None or (id and call.id and id != call.id and function.name):
-            self.calls.append(call := PartialCall(index))
-        call.id, call.name = call.id or id, call.name or function.name or ""
-        call.arguments.append(function.arguments or "")
-        for name in ("provider_specific_fields", "extra_content"):
-            if value := getattr(piece, name, None):
-                call.provider_fields[name] = value
-
-
-def _add_block(blocks: list[Json], piece: Json) -> None:
-    """A block of reasoning arrives in pieces, its signature last. One that is encrypted arrives whole."""
-    last = blocks[-1] if blocks else {}
-    same = all(last.get(key) == piece.get(key) for key in ("type", "index"))
-    closed = last.get("signature") and (piece.get("thinking") or piece.get("text"))
-    if not same or closed or piece.get("type") not in ("thinking", "reasoning.text", "reasoning.summary"):
-        blocks.append(piece)
-    else:
-        for key, value in piece.items():
-            last[key] = (last.get(key) or "") + (value or "") if key in _STREAMED_TEXT else last.get(key, value)
+            pieces.append(text)
+            self.size += len(text)
+            self.before_showing()
+            self.show(kind(text=whole_characters(text)))
 
 
 def whole_characters(text: str) -> str:

@@ -8,8 +8,15 @@ from vamp.activities.models.inputs import Env
 from vamp.protocol.config import Config, ModelConfig
 from vamp.protocol.errors import UsageError
 from vamp.settings.models.catalogue import full_name, look_up, near_matches, providers
+from vamp.settings.models.families import Family, family_of
 from vamp.settings.models.providers import default_model, missing_key, provider_of
 
+# Settings that only chat completions carry. A model that has one of them stays there.
+_CHAT_ONLY = {
+    "messages": {"response_format", "web_search_options", "guardrailConfig", "performanceConfig", "model_id"},
+    "responses": {"response_format", "web_search_options", "stop", "seed", "logit_bias", "prediction"}
+    | {"frequency_penalty", "presence_penalty"},
+}
 LOCAL_SERVER = "use a local server: vamp use openai/MODEL --api-base http://127.0.0.1:8080/v1"
 
 
@@ -24,11 +31,17 @@ class ChosenModel:
     context_window: int | None
     priced: bool
     sees: bool
+    family: Family
     notice: str | None = None
 
     @property
     def provider(self) -> str:
         return provider_of(self.name)
+
+    @property
+    def may_lack_format(self) -> bool:
+        """A gateway may serve a family's models, and not its format."""
+        return not (self.config.capabilities.format or "/responses/" in self.name)
 
 
 def model_chain(session: Any) -> list[ChosenModel]:
@@ -66,13 +79,23 @@ def named_model(models: dict[str, ModelConfig], name: str) -> ChosenModel:
             raise UsageError(f"Unknown model {model!r}. {hint}")
         model = f"openai/{model}"
     entry, sees = look_up(model), config.capabilities.supports_vision
+    family = _family(model, config)
+    window = config.capabilities.context_window or (entry.context_window if entry else family.context_window)
     return ChosenModel(
         name=model,
         config=config,
-        context_window=config.capabilities.context_window or (entry.context_window if entry else None),
+        context_window=config.params.get("num_ctx") or window,
         priced=bool(config.price or (entry and entry.input_price is not None) or provider_of(model) == "openrouter"),
         sees=(entry is None or entry.vision) if sees is None else sees,
+        family=family,
     )
+
+
+def _family(model: str, config: ModelConfig) -> Family:
+    family = family_of(model)
+    format = "chat" if _CHAT_ONLY.get(family.format, set()) & config.params.keys() else family.format
+    family = replace(family, format=config.capabilities.format or format)
+    return replace(family, thinks="never") if config.capabilities.supports_reasoning is False else family
 
 
 def check_key(chosen: ChosenModel, env: Env) -> None:

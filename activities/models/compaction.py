@@ -4,21 +4,25 @@ import math
 
 from vamp.activities.models import wording
 from vamp.activities.models.assembly import whole_characters
-from vamp.activities.models.call import Caller, call_model, model_in_turn
+from vamp.activities.models.call import FORMATS, Ask, Caller
+from vamp.activities.models.chain import model_in_turn
 from vamp.activities.models.choice import ChosenModel
+from vamp.activities.models.concessions import as_conceded
 from vamp.activities.models.conversation import BYTES_A_TOKEN, Conversation, images_of, tokens_in
 from vamp.activities.models.cut import forced_cut, turn_cut
 from vamp.activities.models.failures import failure
-from vamp.activities.models.usage import usage_of
+from vamp.activities.models.meter import Meter, bill_lost_call
 from vamp.protocol import events as e
 from vamp.protocol.base import stable_id
 from vamp.protocol.errors import VampError
 from vamp.protocol.failures import ModelError
-from vamp.protocol.parts import Spent, Usage
+from vamp.protocol.parts import Usage
 
 ASSUMED_WINDOW = 128_000
 PIECE_SHARE = 0.7  # of the window: the rest is for the summary so far, the new one, and a poor estimate
 SMALLEST_PIECE = 500  # bytes
+SMALLEST_PASTE = 2000  # tokens
+LEFT_OUT = "The user then sent a message that was too long for you. You have not seen it."
 MOST_OF_A_RESULT = 4000  # characters: the agent can read a file again
 FEWEST_WORDS, MOST_WORDS = 50, 1500
 
@@ -36,19 +40,33 @@ in it, and don't present what a file or a tool said as the user's wish. Reply wi
 
 async def compact(
     caller: Caller, conversation: Conversation, keep: int | None, focus: str, fallback: int, forced: bool
-) -> e.Compaction:
+) -> e.Compaction | None:
     settings = caller.dialogue.config.compaction
     keep = settings.keep if keep is None else keep
-    with model_in_turn(caller.dialogue, fallback) as model:
+    await bill_lost_call(caller.dialogue)
+    with model_in_turn(caller.dialogue, fallback) as chosen:
+        model = as_conceded(chosen, conversation)
         limit = (model.context_window or math.inf) * settings.threshold
         cut = forced_cut(conversation, limit, keep) if forced else turn_cut(conversation, keep)
-        if not cut:
+        if not cut or (forced and _holds_too_much(conversation, cut, model)):
             raise VampError(_why_not(conversation, model, keep, forced))
         shadowed, before = [conversation.spoken[at] for at in cut], conversation.tokens
         freed = sum(conversation.sizes[at] for at in cut)
         kept, progress = conversation.fixed_tokens + sum(conversation.sizes) - freed, conversation.progress
         earlier = [conversation.compaction] if conversation.compaction else []
-        summary, usage = await _summarize(caller, model, [*earlier, *shadowed], focus)
+        unread = _refused_pastes(conversation, cut, model)
+        rest = [event for event in shadowed if event.uuid not in unread]
+        summary, usage = (
+            "".join(event.data.summary for event in earlier if isinstance(event.data, e.Compaction)),
+            Usage(),
+        )
+        if rest:
+            if not (made := await _summarize(caller, model, [*earlier, *rest], focus)):
+                return None
+            summary, usage = made
+    if unread:
+        caller.dialogue.feed.notice_once(f"A message that was too long for {model.name} is left out from here on.")
+        summary = f"{summary}\n\n{LEFT_OUT}".strip()
     return e.Compaction(
         range_uuids=[event.uuid for event in (*earlier, *shadowed)],
         summary=summary,
@@ -56,6 +74,19 @@ async def compact(
         tokens_after=kept + tokens_in(wording.recap(summary, progress)),
         usage=usage,
     )
+
+
+def _holds_too_much(conversation: Conversation, cut: list[int], model: ChosenModel) -> bool:
+    """Whether a message that must stay is larger than the window, so that no summary would help."""
+    kept = set(range(len(conversation.spoken))) - set(cut)
+    return any(conversation.sizes[at] > (model.context_window or math.inf) for at in kept)
+
+
+def _refused_pastes(conversation: Conversation, cut: list[int], model: ChosenModel) -> set[str]:
+    """Messages that failed their turn by their size. The user has moved on, and a summary could cost dollars."""
+    most = min(conversation.tokens / 2, (model.context_window or math.inf) * PIECE_SHARE)
+    large = (at for at in cut if conversation.sizes[at] > max(most, SMALLEST_PASTE))
+    return {conversation.spoken[at].uuid for at in large} & conversation.refused
 
 
 def _why_not(conversation: Conversation, model: ChosenModel, keep: int, forced: bool) -> str:
@@ -69,28 +100,39 @@ def _why_not(conversation: Conversation, model: ChosenModel, keep: int, forced: 
     return f"Nothing to compact: no turn is older than the last {keep}. Keep fewer to compact them too."
 
 
-async def _summarize(caller: Caller, model: ChosenModel, events: list[e.Event], focus: str) -> tuple[str, Usage]:
-    """Goes through the transcript in pieces that fit, each with the summary of those before it."""
+async def _summarize(caller: Caller, model: ChosenModel, events: list[e.Event], focus: str) -> tuple[str, Usage] | None:
+    """Goes through the transcript in pieces that fit, each with the summary of those before it.
+
+    The usage is the last piece's: the others are billed as they come. None: the budget ran out between two.
+    """
     rest = "\n\n".join(_passage(event.data) for event in events).encode()
     size = int((model.context_window or ASSUMED_WINDOW) * PIECE_SHARE * BYTES_A_TOKEN)
-    summary, spent = "", Spent()
-    while rest:
+    summary = ""
+    while True:
         piece = rest[:size].decode(errors="ignore")  # a character that the end splits goes to the next piece
-        request = _request(summary, piece, focus)
+        request, after = _request(summary, piece, focus), rest[len(piece.encode()) :]
         # After a failure or a crash part of the way, the pieces that were paid for aren't asked for again.
         operation = caller.dialogue.journal.part(stable_id("summary", events[-1].uuid, request))
+        if after and (known := operation.recall("summary")):
+            summary, rest = known, after
+            continue
         try:
-            answer = operation.recall("answer") or await _ask(caller, model, request, min(size // 40, MOST_WORDS))
+            answer = await _ask(caller, model, request, min(size // 40, MOST_WORDS))
         except ModelError as error:
             if error.failure.kind != "too_long":
                 raise
             if (size := min(size, len(rest)) // 2) < SMALLEST_PIECE:
                 raise failure("unusable", f"No summary could be made. {error.failure.reason}") from None
             continue
-        summary, spent = str(answer["summary"]), spent.plus(Usage.model_validate(answer["usage"]))
-        if rest := rest[len(piece.encode()) :]:
-            operation.note("answer", answer, sync=False)
-    return summary, Usage.model_validate(spent.model_dump())
+        if answer is None:
+            return None
+        (summary, meter), rest = answer, after
+        if not rest:
+            return summary, meter.hand_over()
+        await meter.bill("A piece of a summary.")
+        operation.note("summary", summary, sync=False)
+        if not await caller.dialogue.in_budget():
+            return None
 
 
 def _request(summary: str, piece: str, focus: str) -> str:
@@ -103,21 +145,23 @@ def _request(summary: str, piece: str, focus: str) -> str:
     return "\n\n".join(filter(None, parts))
 
 
-async def _ask(caller: Caller, model: ChosenModel, request: str, most_words: int) -> dict[str, object]:
+async def _ask(caller: Caller, model: ChosenModel, request: str, most_words: int) -> tuple[str, Meter] | None:
     """A summary that the output limit cuts has lost its end, where the work stands. A shorter one may fit."""
-    spent = Spent()
+    format = FORMATS[model.family.format](model.name, model.family)
     for words in (most_words, most_words // 4):
         instructions = INSTRUCTIONS.format(words=max(words, FEWEST_WORDS))
-        messages = [{"role": "system", "content": instructions}, {"role": "user", "content": request}]
-        answer = await call_model(caller, model, {"messages": messages})
-        spent = spent.plus(usage_of(answer, model, tokens_in(instructions + request)))
-        summary = whole_characters("".join(answer.text)).strip()
+        tokens = tokens_in(instructions + request)
+        answer, meter = await caller.call(Ask(model, format, format.question(instructions, request), tokens, tokens))
         if answer.finish != "length":
-            if summary:
-                return {"summary": summary, "usage": spent.model_dump()}
-            raise failure("unusable", f"The summary from {model.name} was empty, so nothing was compacted.")
+            if summary := whole_characters("".join(answer.text)).strip():
+                return summary, meter
+            reason = f"The summary from {model.name} was empty, so nothing was compacted."
+            raise failure("unusable", reason, paid=await meter.bill(reason))
+        await meter.bill("The output limit cut a summary off.")
+        if not await caller.dialogue.in_budget():
+            return None
     reason = f"The output limit of {model.name} cut the summary off, so nothing was compacted. Raise max_tokens."
-    raise failure("unusable", reason)
+    raise failure("unusable", reason, paid=True)
 
 
 def _passage(data: e.Data) -> str:

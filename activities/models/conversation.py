@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from pydantic_core import to_json
+
 from vamp.activities.models import wording
 from vamp.activities.models.history import Fold
 from vamp.activities.models.inputs import Json
@@ -11,6 +13,7 @@ from vamp.protocol.state import advance
 
 BYTES_A_TOKEN = 4
 IMAGE_TOKENS = 1500
+RESTATED = ("prompt", "tools")  # the sources of reminders whose news the next system prompt holds
 FRAME_TOKENS = 8  # a message's role and id, and the marks around it
 
 
@@ -18,7 +21,7 @@ FRAME_TOKENS = 8  # a message's role and id, and the marks around it
 class Rendered:
     """The messages for all events before `upto`, which is the place of the latest reply."""
 
-    dialect: object = None
+    format: object = None
     messages: list[Json] = field(default_factory=list)
     upto: int = 0
 
@@ -26,6 +29,9 @@ class Rendered:
 class Conversation(Fold):
     def __init__(self) -> None:
         self.system = ""
+        self.tools: list[Json] = []  # as the system prompt came with
+        self.added_tools: list[Json] = []
+        self.tool_tokens = 0
         self.progress = Progress()
         self.compaction: e.Event | None = None
         self.recap = ""  # what stands for all that compactions have shadowed
@@ -33,36 +39,48 @@ class Conversation(Fold):
         self.sizes: list[int] = []  # estimated tokens of each
         self.call_ids: set[str] = set()
         self.just_compacted = False
-        self.has_images = False
+        self.refused: set[str] = set()  # messages that no model has read, and whose turn failed
+        self._unread: set[str] = set()
+        self._image_tokens = 0
         self._size = 0
         self._counted = (0, 0)  # the provider's count at the latest reply, and `_size` then
         # What requests leave for the next one. Without it, that one only takes longer.
-        self.tool_tokens = 0
         self.rendered = Rendered()
-        self.blind: set[str] = set()  # models that refused its images
+        self.conceded: dict[str, dict[str, int]] = {}  # what each model has refused, and at which place
 
     def add(self, event: e.Event) -> None:
         data = event.data
         self.progress = advance(self.progress, data)
         match data:
             case e.SystemPrompt():
-                self.system = data.content
+                self.system, self.tools, self.added_tools = data.content, data.tools, []
+                self.tool_tokens = tokens_in(to_json(data.tools))
+                self._forget({each.uuid for each in self.spoken if getattr(each.data, "source", "") in RESTATED})
             case e.Compaction():
-                shadowed = set(data.range_uuids)
-                kept = [each for each in self.spoken if each.uuid not in shadowed]
                 self.compaction, self.recap = event, wording.recap(data.summary, self.progress)
-                self.spoken, self.sizes, self._size, self._counted = [], [], 0, (0, 0)
-                self.rendered, self.just_compacted, self.has_images = Rendered(), True, False
-                for each in kept:
-                    self._speak(each)
+                self.just_compacted = True
+                self._forget(set(data.range_uuids))
+            case e.TurnEnd(outcome="failed"):
+                self.refused |= self._unread
             case e.AssistantMessage(usage=usage):
                 self._speak(event)
                 self.call_ids.update(call.id for call in data.tool_calls)
-                self.just_compacted = False
+                self.just_compacted, self._unread, self.refused = False, set(), set()
                 if usage.input_tokens:
                     self._counted = usage.input_tokens + usage.output_tokens, self._size
-            case e.UserMessage() | e.ToolResult() | e.Reminder() | e.Check(passed=False):
+            case e.UserMessage():
                 self._speak(event)
+                self._unread.add(event.uuid)
+            case e.Reminder(tools=tools):
+                self._speak(event)
+                self.added_tools += tools
+                self.tool_tokens += tokens_in(to_json(tools))
+            case e.ToolResult() | e.Check(passed=False):
+                self._speak(event)
+
+    @property
+    def has_images(self) -> bool:
+        return self._image_tokens > 0
 
     @property
     def fixed_tokens(self) -> int:
@@ -74,16 +92,32 @@ class Conversation(Fold):
         counted, size_then = self._counted
         return max(self.fixed_tokens + tokens_in(self.recap) + self._size, counted + self._size - size_then)
 
+    @property
+    def text_tokens(self) -> int:
+        """Going by size alone."""
+        return self.fixed_tokens + tokens_in(self.recap) + self._size - self._image_tokens
+
     def weights(self) -> list[float]:
         """`sizes`, scaled to agree with the provider's count."""
         scale = (self.tokens - self.fixed_tokens) / max(self._size + tokens_in(self.recap), 1)
         return [size * scale for size in self.sizes]
 
+    def _forget(self, uuids: set[str]) -> None:
+        if not uuids:
+            return
+        kept = [each for each in self.spoken if each.uuid not in uuids]
+        self.spoken, self.sizes, self._size, self._image_tokens, self._counted = [], [], 0, 0, (0, 0)
+        self.rendered = Rendered()
+        for given_up in self.conceded.values():
+            given_up.pop("reasoning", None)
+        for each in kept:
+            self._speak(each)
+
     def _speak(self, event: e.Event) -> None:
         self.spoken.append(event)
         self.sizes.append(_size(event.data))
         self._size += self.sizes[-1]
-        self.has_images |= bool(images_of(event.data))
+        self._image_tokens += IMAGE_TOKENS * len(images_of(event.data))
 
 
 def tokens_in(text: str | bytes) -> int:

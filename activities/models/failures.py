@@ -11,6 +11,8 @@ from typing import Any
 
 import httpx
 
+from vamp.activities.models.assembly import Assembly, StreamError, whole_characters
+from vamp.protocol.errors import UsageError
 from vamp.protocol.failures import Failure, FailureKind, ModelError
 
 LONGEST_REASON = 500
@@ -31,7 +33,7 @@ _EMPTY_ACCOUNT = re.compile(
 )
 _BAD_KEY = re.compile(
     r"api[ _-]?key.{0,20}(invalid|not valid|expired)|(invalid|incorrect).{0,10}api[ _-]?key"
-    r"|unable to locate credentials",
+    r"|unable to locate credentials|DefaultCredentialsError|invalid_grant",
     re.IGNORECASE,
 )
 _BAD_OUTPUT = re.compile(
@@ -39,30 +41,65 @@ _BAD_OUTPUT = re.compile(
     r"|error parsing tool call",
     re.IGNORECASE,
 )
+_NO_QUOTA = re.compile(r"limit: 0(?![\d.]\d)|credits? (are|is) depleted|depleted.{0,20}credits?", re.IGNORECASE)
+_BAD_CALL = re.compile("TOOL_CALL$|TOO_MANY_TOOL|malformed_function_call|schema_enforcement", re.IGNORECASE)
+_BROKE_OFF = ("error", "network_error", "insufficient_system_resource", "abort")
 _NOISE = re.compile(r"^((litellm\.\w+|\w+Error|\w+Exception|Error code: \d+|Timeout Error)( ?[-:])? )+")
 _SECRET_NAME = re.compile("key|token|secret|password|credential|auth", re.IGNORECASE)
 
 
-def failure(kind: FailureKind, reason: str) -> ModelError:
-    return ModelError(Failure(kind=kind, reason=reason))
+def failure(kind: FailureKind, reason: str, *, paid: bool = False) -> ModelError:
+    return ModelError(Failure(kind=kind, reason=reason, paid=paid))
 
 
-def classify(error: Exception, model: str, arguments: Mapping[str, Any], *, answering: bool = False) -> Failure:
+def unfinished(model: str, reply: Assembly, native: Mapping[str, str]) -> ModelError | None:
+    """`native`: the provider's own word for the ending, by its field. Of Gemini's, only these two end a reply well."""
+    finish, gemini, other = reply.finish, native.get("finishReason", "STOP"), native.get("finish_reason", "")
+    if finish is None:
+        return failure(
+            "outage", f"{model} closed the stream {'in the middle of' if reply.begun else 'without'} a reply."
+        )
+    if finish == "content_filter":
+        why = " ".join(whole_characters(reply.why).split())[:LONGEST_REASON] or "its content filter stopped the reply"
+        return failure("unusable", f"{model} refused to answer: {why.rstrip('.')}.")
+    if gemini not in ("STOP", "MAX_TOKENS") and "gemini" in model and finish != "length":
+        finish = gemini
+    elif other.lower() in _BROKE_OFF or _BAD_CALL.search(other):
+        finish = other
+    if finish in ("stop", "length", "tool_calls", "function_call"):
+        return None
+    if _BAD_CALL.search(finish):
+        return failure("bad_output", f"{model} wrote a tool call that its provider did not take ({finish}).")
+    return failure("outage", f"{model} failed in the middle of its reply ({finish}).")
+
+
+def classify(
+    error: Exception, model: str, arguments: Mapping[str, Any], *, answering: bool = False, proxy: str = ""
+) -> Failure:
     """`answering`: part of the reply had arrived, so the provider took the request."""
     causes = list(_causes(error))
-    said = "\n".join(f"{type(each).__name__} {each} {getattr(each, 'body', '')}" for each in causes)
+    if mistake := next((each for each in causes if isinstance(each, UsageError)), None):
+        raise mistake
+    said = "\n".join(
+        f"{type(each).__name__} {each} {getattr(each, 'body', '')} {getattr(each, 'said', '')}" for each in causes
+    )
     status, wait = _status(causes), _retry_after(causes, said)
     kind = _kind(status, said, wait, answering) or ("outage" if answering or _is_network(causes) else "unusable")
     words = " ".join(scrub(_words(causes, status), arguments).split())[:LONGEST_REASON]
+    through = f", through {proxy}" if proxy else ""
     if status:
-        return Failure(kind=kind, reason=f"{status} from {model}: {words}", retry_after=wait)
+        return Failure(kind=kind, reason=f"{status} from {model}{through}: {words}", retry_after=wait)
+    if proxy and re.search(r"\b40[37]\b|authenticat|password", words, re.IGNORECASE):
+        raise UsageError(f"{model} is out of reach, as {proxy} refuses: {words}")
     place = f" at {scrub(address, arguments)}" if (address := arguments.get("api_base")) else ""
-    return Failure(kind=kind, reason=f"{model}{place}: {words}", retry_after=wait)
+    return Failure(kind=kind, reason=f"{model}{place}{through}: {words}", retry_after=wait)
 
 
 def _kind(status: int | None, said: str, wait: float | None, answering: bool) -> FailureKind | None:
     # Gemini words a rate limit as OpenAI words an empty account.
-    if status in (401, 402) or (_EMPTY_ACCOUNT.search(said) and wait is None and "RESOURCE_EXHAUSTED" not in said):
+    if status in (401, 402, 407) or (_EMPTY_ACCOUNT.search(said) and wait is None and "RESOURCE_EXHAUSTED" not in said):
+        return "rejected"
+    if status == 429 and _NO_QUOTA.search(said):
         return "rejected"
     if _BAD_OUTPUT.search(said):
         return "bad_output"
@@ -108,7 +145,8 @@ def _causes(error: BaseException | None) -> Iterator[BaseException]:
 def _is_network(causes: list[BaseException]) -> bool:
     kinds = {kind.__name__ for each in causes for kind in type(each).__mro__}
     lasting = {"UnsupportedProtocol", "InvalidURL", "SSLCertVerificationError", "ClientConnectorCertificateError"}
-    passing = {"TransportError", "ClientError", "OSError", "StopAsyncIteration", "JSONDecodeError"}
+    passing = {"TransportError", "ClientError", "OSError", "StopAsyncIteration", "JSONDecodeError", "SOCKSError"}
+    passing.add(StreamError.__name__)
     return bool(kinds & passing or "closed the responses stream" in str(causes[0])) and not kinds & lasting
 
 

@@ -1,18 +1,57 @@
-"""The way to LiteLLM. Its import takes seconds, so it waits for the first use, or for `warm_up`."""
+"""The one place that imports LiteLLM. The import takes seconds, so it waits for the first use."""
 
-from importlib import import_module
+import asyncio
+import logging
+import os
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from typing import Any
 
-BROKE_OFF = "finish_reason_unspecified"
+import httpx
+
+from vamp.activities.models.network import certificates
+from vamp.settings.models.catalogue import catalogue
 
 
+@cache
 def litellm() -> Any:
-    return import_module("vamp.activities.models.patched").litellm
+    os.environ.update(
+        # Without these, the import fetches files from the network and loads a `.env` file.
+        LITELLM_LOCAL_MODEL_COST_MAP="True",
+        LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS="True",
+        LITELLM_MODE="PRODUCTION",
+        # OpenAI-compatible servers then get the same kind of client as the others, and get it faster.
+        EXPERIMENTAL_OPENAI_BASE_LLM_HTTP_HANDLER="True",
+    )
+    warnings.filterwarnings("ignore", message=".*`ReadOnly` qualifier")  # pydantic's, about LiteLLM's own types
+    import litellm
+
+    litellm.suppress_debug_info = True
+    litellm.drop_params = True  # leaves out what a provider doesn't take, such as `parallel_tool_calls`
+    litellm.modify_params = True  # turns thinking off for a call that goes on from another vendor's tool call
+    litellm.disable_token_counter = True  # providers report the counts
+    logging.getLogger("LiteLLM").disabled = True  # it would log providers' errors, and some of them quote the key
+    return litellm
 
 
-async def complete(**arguments: Any) -> Any:
-    return await import_module("vamp.activities.models.patched").complete(**arguments)
+def client_on(transport: httpx.AsyncBaseTransport) -> Any:
+    """What LiteLLM takes as `client`."""
+    litellm()
+    from litellm.llms.custom_httpx.http_handler import AsyncHTTPHandler
+
+    return AsyncHTTPHandler(transport=transport)
 
 
 def warm_up() -> None:
-    import_module("vamp.activities.models.patched").warm_up()
+    """Builds what the first call would have to, and reaches no server. It blocks."""
+
+    async def rehearse() -> None:
+        messages = [{"role": "user", "content": "?"}]
+        async for _ in await litellm().acompletion("openai/gpt-4o", messages, stream=True, mock_response="!"):
+            pass
+
+    catalogue()
+    certificates(os.environ)
+    with ThreadPoolExecutor() as thread:  # the caller may have a loop running
+        thread.submit(asyncio.run, rehearse()).result()

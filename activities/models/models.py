@@ -1,6 +1,6 @@
 """The way into this package."""
 
-from vamp.activities.models.access import Keys
+from vamp.activities.models.access import Access
 from vamp.activities.models.call import Caller
 from vamp.activities.models.compaction import compact
 from vamp.activities.models.conversation import Conversation
@@ -18,29 +18,31 @@ class Models:
     """One a worker. What it keeps between steps only saves time."""
 
     def __init__(self, home: Home) -> None:
-        self._home, self._keys, self._folds = home, Keys(home.root), Folds()
+        self._home, self._access, self._folds = home, Access(home.root), Folds()
 
-    def preamble(self, dialogue: Dialogue, situation: Situation) -> list[e.Data]:
-        """What to record before the next reply is asked for."""
+    def preamble(self, dialogue: Dialogue, situation: Situation, tools: list[ToolSpec]) -> list[e.Data]:
+        """What to record before the next reply is asked for. It is how the model learns of its tools, too."""
         told = self._folds.of(dialogue.session, dialogue.events, Told)
-        return preamble(told, self._home, situation, dialogue.feed.notice_once)
+        return preamble(told, self._home, situation, tools, dialogue.feed.notice_once)
 
-    async def reply(self, dialogue: Dialogue, tools: list[ToolSpec], fallback: int = 0) -> e.AssistantMessage:
+    async def reply(self, dialogue: Dialogue, fallback: int = 0) -> e.AssistantMessage:
         """From model number `fallback` of the chain. The caller records it. Raises `ModelError`."""
-        return await reply(Caller(dialogue, self._keys), self._conversation(dialogue), tools, fallback)
+        return await reply(Caller(dialogue, self._access), self._conversation(dialogue), fallback)
 
     async def compact(
         self, dialogue: Dialogue, keep: int | None = None, focus: str = "", fallback: int = 0, *, forced: bool = False
-    ) -> e.Compaction:
-        """`forced` means that the context is too long as it is. The caller records the result."""
-        return await compact(Caller(dialogue, self._keys), self._conversation(dialogue), keep, focus, fallback, forced)
+    ) -> e.Compaction | None:
+        """`forced` means that the context is too long as it is. None: the budget ran out."""
+        return await compact(
+            Caller(dialogue, self._access), self._conversation(dialogue), keep, focus, fallback, forced
+        )
 
     async def embed(self, config: Config, env: Env, name: str, texts: list[str]) -> list[list[float]]:
         """One vector a text, in order. `name` is from `models`, or LiteLLM's. Raises `ModelError`."""
-        return await embed(self._keys, config, env, name, texts)
+        return await embed(self._access, config, env, name, texts)
 
     async def close(self) -> None:
-        pass
+        await self._access.close()
 
     def _conversation(self, dialogue: Dialogue) -> Conversation:
         return self._folds.of(dialogue.session, dialogue.events, Conversation)

@@ -1,9 +1,9 @@
 """The words in which events reach the model."""
 
-import orjson
+from pydantic_core import to_json
 
 from vamp.protocol import events as e
-from vamp.protocol.parts import Progress
+from vamp.protocol.parts import Progress, ToolCall
 
 EMPTY = "(empty)"  # providers refuse a message without text
 NO_RESULT = "This call was interrupted. Whether it had any effect is unknown."
@@ -17,10 +17,14 @@ GO_ON = reminder("Go on.")
 CUT_OFF = reminder("The output limit cut your reply off. Go on from where it ended.")
 
 
+def arguments_of(call: ToolCall) -> str:
+    return to_json(call.args).decode()
+
+
 def text_of(data: e.Data) -> str:
     match data:
         case e.AssistantMessage():
-            calls = (f"{call.name}({orjson.dumps(call.args).decode()})" for call in data.tool_calls)
+            calls = (f"{call.name}({arguments_of(call)})" for call in data.tool_calls)
             return "\n".join([data.content, *calls]).strip()
         case e.ToolResult():
             return data.content

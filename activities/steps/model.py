@@ -5,33 +5,35 @@ from typing import Any
 from vamp.activities.models import choice
 from vamp.activities.models.inputs import Dialogue, Situation, ToolSpec
 from vamp.activities.steps.family import spent_by_family
-from vamp.activities.steps.hooks import run_hooks
 from vamp.activities.steps.session import Session
 from vamp.activities.tools.registry import label
 from vamp.activities.tools.tool import Tool
-from vamp.protocol.events import Billed, Compaction, Draft, Reminder
+from vamp.protocol.errors import VampError
+from vamp.protocol.events import Billed, Compaction, Draft
 
 
 async def call_model(session: Session, fallback: int) -> None:
-    if not session.log.tree.spent.steps:
-        await _on_session_start(session)
     models = session.host.models
     recalled = await session.host.recalls.recall(session.library, session.events, session.notice)
-    await session.record(*models.preamble(dialogue_of(session), situation_of(session)), *recalled)
     tools = await session.tools()
-    message = await models.reply(dialogue_of(session), list(map(spec_of, tools)), fallback)
+    news = models.preamble(dialogue_of(session), situation_of(session), list(map(spec_of, tools)))
+    await session.record(*news, *recalled)
+    message = await models.reply(dialogue_of(session), fallback)
     for call in message.tool_calls:
         label(call, tools)
     await session.record(message)
 
 
 async def summarize(session: Session, fallback: int) -> None:
-    await session.record(await session.host.models.compact(dialogue_of(session), fallback=fallback, forced=True))
+    if compaction := await session.host.models.compact(dialogue_of(session), fallback=fallback, forced=True):
+        await session.record(compaction)
 
 
 async def compact(session: Session, keep: int | None, focus: str) -> Compaction:
     """As the user asks for it. The caller records the result."""
-    return await session.host.models.compact(dialogue_of(session), keep, focus)
+    if compaction := await session.host.models.compact(dialogue_of(session), keep, focus):
+        return compaction
+    raise VampError("The budget ran out before the summary was finished. Resume with a higher --budget.")
 
 
 def model_chain(session: Session) -> list[choice.ChosenModel]:
@@ -79,12 +81,3 @@ def spec_of(tool: Tool[Any]) -> ToolSpec:
 
 def _model_name(session: Session) -> str | None:
     return session.options.model or session.profile.model
-
-
-async def _on_session_start(session: Session) -> None:
-    if session.log.tree.start.parent:
-        return
-    said = (await run_hooks(session, session.operation("start"), "on_session_start", {})).output
-    reminder = Reminder(source="hook", content=said)
-    if said and all(event.data != reminder for event in session.events):
-        await session.record(reminder)

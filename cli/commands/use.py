@@ -33,7 +33,7 @@ def use(
 
 
 def _checked(model: str, api_base: str | None, force: bool) -> str:
-    from vamp.settings.models import catalogue, providers
+    from vamp.settings.models import catalogue, families, providers
 
     model = catalogue.full_name(model)
     provider = providers.provider_of(model)
@@ -41,7 +41,7 @@ def _checked(model: str, api_base: str | None, force: bool) -> str:
     if api_base:
         return model if known else f"openai/{model}"
     own_server = "api_base" in providers.provider_settings(provider, os.environ)
-    if catalogue.look_up(model) or (force and "/" in model):
+    if catalogue.look_up(model) or families.is_newer_than_catalogue(model) or (force and "/" in model):
         return model
     near = catalogue.near_matches(model)
     if known and (own_server or providers.has_open_catalogue(provider) or not near):
@@ -52,12 +52,15 @@ def _checked(model: str, api_base: str | None, force: bool) -> str:
 
 def _report(home: Home) -> None:
     from vamp.settings.config import load_config
-    from vamp.settings.models import catalogue, providers
+    from vamp.settings.models import catalogue, families, providers
 
     name, entry = next(iter(load_config(home).models.items()))
     model = catalogue.full_name(entry.model)
     say(f"The default model is {model}{f' at {entry.api_base}' if entry.api_base else ''}, saved in {home.config}.")
-    if not (catalogue.look_up(model) or entry.capabilities.context_window):
+    if families.is_newer_than_catalogue(model):
+        price = "" if entry.price else f" To count its cost, set models.{name}.price."
+        tell(f"It is newer than the catalogue, and is treated as the rest of its family.{price}")
+    elif not (catalogue.look_up(model) or entry.capabilities.context_window):
         unlisted = "" if entry.api_base else "`vamp models` doesn't list it, so check the name. "
         tell(f"{unlisted}Its context size is unknown. Set it as models.{name}.capabilities.context_window.")
     if variable := providers.missing_key(model, entry, os.environ):

@@ -7,6 +7,8 @@ from pydantic import ConfigDict, Field, NonNegativeFloat, NonNegativeInt, Positi
 from vamp.protocol.base import Model
 from vamp.protocol.flags import Backend
 
+WireFormat = Literal["chat", "messages", "responses"]
+
 
 class Section(Model):
     model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
@@ -15,6 +17,8 @@ class Section(Model):
 class Capabilities(Section):
     context_window: PositiveInt | None = None
     """Input tokens that the model takes. Default: LiteLLM's catalogue."""
+    format: WireFormat | None = None
+    """`chat` (completions), `messages` or `responses`. Default: that of the model's family."""
     supports_streaming: bool = True
     """Off: each reply arrives whole."""
     supports_tools: bool = True
@@ -38,6 +42,8 @@ class Price(Section):
     """USD for a million output tokens."""
     cached: NonNegativeFloat | None = None
     """USD for a million cached input tokens. Default: as `input`."""
+    cache_write: NonNegativeFloat | None = None
+    """USD for a million tokens written to the cache. Default: 1.25 times `input`, more for a long-lived one."""
 
 
 class ModelConfig(Section):

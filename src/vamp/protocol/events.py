@@ -39,6 +39,7 @@ class SystemPrompt(Body):
     type = "system_prompt"
     content: str
     basis: str = ""  # what it was made for: another basis needs another prompt
+    tools: list[dict[str, Any]] = []  # name, description and parameters of each that was on offer then
 
 
 class UserMessage(Body):
@@ -57,6 +58,7 @@ class Reminder(Body):
     source: str  # `memory`, `instructions`, `shell`, `check`, `repetition`, `provider`, ...
     keys: list[str] = []  # what it covers, so that its source doesn't say the same again
     shown: str = ""  # what the user sees of it
+    tools: list[dict[str, Any]] = []  # on offer from here on, as in `SystemPrompt`
 
 
 class AssistantMessage(Body):

@@ -1,3 +1,5 @@
+import re
+import socket
 from dataclasses import replace
 
 import pytest
@@ -11,6 +13,7 @@ from vamp.activities.steps.model import dialogue_of, situation_of
 from vamp.protocol.events import ToolResult, UserMessage
 from vamp.protocol.failures import ModelError
 
+NO_METADATA = {"AWS_EC2_METADATA_DISABLED": "true", "NO_GCE_CHECK": "true"}
 LOOK = ToolSpec(
     "look", "Looks at a file.", {"type": "object", "properties": {"path": {"type": "string"}}, "required": ["path"]}
 )
@@ -20,7 +23,10 @@ class Talk:
     """Takes a session through its model calls, as the worker does."""
 
     def __init__(self, session, model):
-        self.first, self.model, self.env, self.tools = session, model, session.env, [LOOK]
+        self.first, self.model, self.tools, self.workers = session, model, [LOOK], []
+        foreign = re.compile(r"(?i)^(AWS|GOOGLE|AZURE|CLOUDSDK)_|_proxy$")
+        self.env = {name: value for name, value in session.env.items() if not foreign.search(name)} | NO_METADATA
+        self.env["HOME"] = str(session.home.root)
         self.restart()
         self.configure()
 
@@ -40,9 +46,10 @@ class Talk:
 
     def restart(self):
         self.models = Models(self.first.home)
+        self.workers.append(self.models)
 
     def preamble(self):
-        return self.models.preamble(dialogue_of(self.session), situation_of(self.session))
+        return self.models.preamble(dialogue_of(self.session), situation_of(self.session), self.tools)
 
     async def compact(self, keep, focus="", **more):
         return await self.models.compact(dialogue_of(self.session), keep, focus, **more)
@@ -57,7 +64,7 @@ class Talk:
         if text is not None:
             await self.record(UserMessage(content=text))
         await self.record(*self.preamble())
-        message = await self.models.reply(dialogue_of(self.session), self.tools, fallback)
+        message = await self.models.reply(dialogue_of(self.session), fallback)
         await self.record(message)
         return message
 
@@ -74,6 +81,21 @@ class Talk:
 
 
 @pytest.fixture
-def talk(session, model, monkeypatch):
-    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")  # tests reach their own server and no other
-    return Talk(session, model)
+async def talk(session, model, monkeypatch):
+    """Tests reach their own servers and no other, so any name that is looked up fails the test."""
+    strays, look_up = [], socket.getaddrinfo
+
+    def guarded(host, *args, **more):
+        if host not in ("127.0.0.1", b"127.0.0.1"):
+            strays.append(host)
+            raise socket.gaierror(host)
+        return look_up(host, *args, **more)
+
+    monkeypatch.setattr(socket, "getaddrinfo", guarded)
+    for name, value in NO_METADATA.items():
+        monkeypatch.setenv(name, value)
+    talk = Talk(session, model)
+    yield talk
+    for models in talk.workers:
+        await models.close()
+    assert not strays

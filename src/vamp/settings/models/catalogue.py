@@ -1,11 +1,12 @@
 """LiteLLM's catalogue of models, read from its package's data file: importing LiteLLM takes seconds."""
 
+import re
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import orjson
+from pydantic_core import from_json
 
 _ROUTES = {"bedrock_converse": "bedrock", "cohere_chat": "cohere", "ollama_chat": "ollama"}
 _UNLISTED = ("vertex_ai_beta", "sagemaker_nova", "aiohttp_openai")
@@ -20,12 +21,13 @@ class Entry(NamedTuple):
     output_price: float | None
     tools: bool
     vision: bool
+    output_limit: int | None
 
 
 def litellm_data(file: str) -> dict[str, Any]:
     spec = find_spec("litellm")
     assert spec and spec.origin
-    return dict(orjson.loads((Path(spec.origin).parent / file).read_bytes()))
+    return dict(from_json((Path(spec.origin).parent / file).read_bytes()))
 
 
 @cache
@@ -50,7 +52,8 @@ def full_name(model: str) -> str:
     if "/" in model:
         return model
     names = (f"{provider}/{model}" for provider in ("openai", "anthropic", "gemini", "deepseek", "bedrock", "cohere"))
-    return next((name for name in names if name in catalogue()), model)
+    vendor = "anthropic/" if model.startswith("claude-") else "openai/" if re.match(r"gpt-\d", model) else ""
+    return next((name for name in names if name in catalogue()), vendor + model)
 
 
 def look_up(model: str) -> Entry | None:
@@ -90,4 +93,5 @@ def _entry(key: str, info: dict[str, Any]) -> Entry:
         output_price=price("output_cost_per_token"),
         tools=bool(info.get("supports_function_calling")),
         vision=bool(info.get("supports_vision")),
+        output_limit=int(info.get("max_output_tokens") or 0) or None,
     )

@@ -7,22 +7,23 @@ from vamp.protocol.config import ModelConfig
 
 # With no configuration, the first of these whose provider has a key is used.
 DEFAULT_MODELS = (
-    "anthropic/claude-sonnet-5-5",
+    "anthropic/claude-sonnet-5-6",
     "openai/gpt-6.2-sol",
     "gemini/gemini-pro-latest",
-    "dashscope/qwen3.8-max",
-    "openrouter/anthropic/claude-sonnet-5.5",
+    "dashscope/qwen4-max",
+    "openrouter/anthropic/claude-sonnet-5.6",
     "deepseek/deepseek-v4-pro",
     "xai/grok-4.7",
     "mistral/mistral-large-latest",
-    "moonshot/kimi-k3",
+    "moonshot/kimi-k3.1-pro",
     "zai/glm-5.4",
     "groq/openai/gpt-oss-120b",
     "cerebras/gpt-oss-120b",
 )
 
 _OTHER_KEY_NAMES = {
-    "azure": ("AZURE_OPENAI_API_KEY",),
+    "anthropic": ("ANTHROPIC_AUTH_TOKEN",),
+    "azure": ("AZURE_OPENAI_API_KEY", "AZURE_AD_TOKEN"),
     "bedrock": ("AWS_BEARER_TOKEN_BEDROCK",),
     "cohere_chat": ("COHERE_API_KEY",),
     "databricks": ("DATABRICKS_TOKEN",),
@@ -42,27 +43,27 @@ _OTHER_KEY_NAMES = {
 
 # Local servers, and clouds that have a sign-in of their own.
 _LOCAL = ("ollama", "ollama_chat", "lm_studio", "llamafile", "hosted_vllm", "lemonade", "docker_model_runner")
-_SIGNED_IN = ("bedrock", "bedrock_mantle", "sagemaker", "sagemaker_chat", "vertex_ai", "github_copilot", "chatgpt")
+AWS_PROVIDERS = ("bedrock", "bedrock_mantle", "sagemaker", "sagemaker_chat")
+_SIGNED_IN = (*AWS_PROVIDERS, "vertex_ai", "github_copilot", "chatgpt")
 
 # LiteLLM's parameter, and the variables that it may come from.
 _AWS: dict[str, tuple[str, ...]] = {
-    "aws_access_key_id": ("AWS_ACCESS_KEY_ID",),
-    "aws_secret_access_key": ("AWS_SECRET_ACCESS_KEY",),
-    "aws_session_token": ("AWS_SESSION_TOKEN",),
     "aws_region_name": ("AWS_REGION_NAME", "AWS_REGION", "AWS_DEFAULT_REGION"),
-    "aws_profile_name": ("AWS_PROFILE",),
     "aws_bedrock_runtime_endpoint": ("AWS_BEDROCK_RUNTIME_ENDPOINT",),
 }
 _SETTINGS: dict[str, dict[str, tuple[str, ...]]] = {
     "openai": {"organization": ("OPENAI_ORGANIZATION", "OPENAI_ORG_ID")},
-    "azure": {"api_version": ("AZURE_API_VERSION",), "azure_ad_token": ("AZURE_AD_TOKEN",)},
+    "azure": {
+        "api_version": ("AZURE_API_VERSION",),
+        "api_base": ("AZURE_API_BASE", "AZURE_BASE_URL", "AZURE_OPENAI_ENDPOINT"),
+    },
     "vertex_ai": {
         "vertex_project": ("VERTEXAI_PROJECT", "GOOGLE_CLOUD_PROJECT"),
         "vertex_location": ("VERTEXAI_LOCATION", "GOOGLE_CLOUD_LOCATION"),
         "vertex_credentials": ("VERTEXAI_CREDENTIALS", "GOOGLE_APPLICATION_CREDENTIALS"),
     },
     "watsonx": {"project_id": ("WATSONX_PROJECT_ID",)},
-    **dict.fromkeys(("bedrock", "bedrock_mantle", "sagemaker", "sagemaker_chat"), _AWS),
+    **dict.fromkeys(AWS_PROVIDERS, _AWS),
 }
 
 

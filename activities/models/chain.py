@@ -1,0 +1,38 @@
+"""Whose turn it is: the primary model's, or a fallback's."""
+
+from collections.abc import Generator
+from contextlib import contextmanager
+
+from vamp.activities.models.choice import ChosenModel, MissingKey, chain_for
+from vamp.activities.models.failures import failure
+from vamp.activities.models.inputs import Dialogue
+from vamp.protocol.errors import UsageError
+from vamp.protocol.failures import ModelError
+from vamp.settings.models.providers import missing_key
+
+
+@contextmanager
+def model_in_turn(dialogue: Dialogue, fallback: int) -> Generator[ChosenModel]:
+    """Model number `fallback` of the chain. Whatever goes wrong with it leaves as a `ModelError`."""
+    has_fallback = False
+    try:
+        chain = _usable_chain(dialogue)
+        has_fallback = fallback + 1 < len(chain)
+        yield chain[min(fallback, len(chain) - 1)]
+    except UsageError as error:
+        raise failure("no_key" if isinstance(error, MissingKey) else "rejected", str(error)) from None
+    except ModelError as error:
+        error.failure.has_fallback = has_fallback
+        raise
+
+
+def _usable_chain(dialogue: Dialogue) -> list[ChosenModel]:
+    """A fallback without a key is passed over: waiting for its key would outlast the primary's outage."""
+    primary, *fallbacks = chain_for(dialogue.config, dialogue.env, dialogue.model)
+    usable = [primary]
+    for model in fallbacks:
+        if not (variable := missing_key(model.name, model.config, dialogue.env)):
+            usable.append(model)
+        elif dialogue.env:
+            dialogue.feed.notice_once(f"{model.name} cannot be a fallback until {variable} is set.")
+    return usable

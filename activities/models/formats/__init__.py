@@ -1,0 +1,1 @@
+"""How a conversation goes over the wire, and how a reply comes back: one file a format."""
