@@ -109,7 +109,7 @@ def _plain(value: Any) -> Json:
 
 
 def _take(reply: Assembly, event: Any) -> None:
-    match event.type:
+    match getattr(event, "type", None):
         case "response.output_text.delta" | "response.refusal.delta":
             reply.say(event.delta)
         case "response.reasoning_summary_text.delta" | "response.reasoning_text.delta":

@@ -1,5 +1,6 @@
 import re
 import socket
+from contextlib import ExitStack
 from dataclasses import replace
 
 import pytest
@@ -27,6 +28,7 @@ class Talk:
         foreign = re.compile(r"(?i)^(AWS|GOOGLE|AZURE|CLOUDSDK)_|_proxy$")
         self.env = {name: value for name, value in session.env.items() if not foreign.search(name)} | NO_METADATA
         self.env["HOME"] = str(session.home.root)
+        self.servers = ExitStack()
         self.restart()
         self.configure()
 
@@ -40,6 +42,20 @@ class Talk:
 
     def configure(self, name="openai/scripted", sections=None, **fields):
         self.write({"models": {"main": model_entry(self.model, **fields) | {"model": name}}} | (sections or {}))
+
+    def use(self, kind, name=None, sections=None, **fields):
+        """Switches to a new double of a provider."""
+        self.model = double = self.servers.enter_context(kind())
+        self.write({"models": {"main": double.entry(model=name or double.model, **fields)}} | (sections or {}))
+        return double
+
+    @property
+    def spent(self):
+        return self.first.log.tree.spent
+
+    @property
+    def bills(self):
+        return [event.data for event in self.session.events if event.type == "billed"]
 
     def write(self, config):
         self.first.home.config.write_text(yaml.safe_dump(config, sort_keys=False))
@@ -95,7 +111,8 @@ async def talk(session, model, monkeypatch):
     for name, value in NO_METADATA.items():
         monkeypatch.setenv(name, value)
     talk = Talk(session, model)
-    yield talk
+    with talk.servers:
+        yield talk
     for models in talk.workers:
         await models.close()
     assert not strays

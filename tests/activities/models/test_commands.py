@@ -66,6 +66,8 @@ def test_a_file_without_models_and_behind_a_link(command, tmp_path, text):
 
 def test_use_suggests_near_matches_and_takes_a_local_server(command):
     assert "Did you mean openai/gpt-4o" in command("use", "openai/gtp-4o", status=2).stderr
+    assert "newer than the catalogue" in command("use", "claude-sonnet-9").stderr
+    command.home.config.unlink()
     assert "--api-base" in command("use", "openai/x", "--api-base", "localhost:80", status=2).stderr
     assert not command.home.config.exists()
     assert "export OPENAI_API_KEY" in command("use", "gpt-4o").stderr

@@ -90,7 +90,8 @@ async def test_a_summary_that_is_cut_off_is_asked_for_again_shorter(talk):
         Reply("On and on", finish="length") if "1500" in str(request.body) else Reply("Brief")
     )
     compaction = await talk.compact(None, "")
-    assert (compaction.summary, compaction.usage.output_tokens) == ("Brief", 20)
+    await talk.record(compaction)
+    assert (compaction.summary, talk.spent.output_tokens) == ("Brief", 20)
 
 
 async def test_rules_todos_and_the_plan_outlive_a_compaction_word_for_word(talk, workspace):
@@ -147,7 +148,8 @@ async def test_a_history_larger_than_the_window_is_summarized_in_pieces(talk, kn
     taken = [json.dumps(request.body) for request in summaries(talk) if request.size <= 16_000]
     assert all(any(f"<{number}>" in each for each in taken) for number in range(30))
     assert all("summary_so_far" in each for each in taken[1:])
-    assert compaction.usage.output_tokens == 10 * len(taken) > 50
+    await talk.record(compaction)
+    assert talk.spent.output_tokens == 10 * len(taken) > 50
 
 
 async def test_pieces_that_were_paid_for_are_not_asked_for_again(talk):
@@ -157,9 +159,10 @@ async def test_pieces_that_were_paid_for_are_not_asked_for_again(talk):
     with pytest.raises(ModelError):
         await talk.compact(0, "")
     talk.restart()
-    await talk.compact(0, "")
+    await talk.record(await talk.compact(0, ""))
     bodies = [json.dumps(request.body) for request in talk.model.requests]
     assert len(bodies) == len(set(bodies)) + 1
+    assert talk.spent.output_tokens == 10 * len(set(bodies))
 
 
 async def test_a_system_prompt_over_the_threshold_causes_no_loop(talk, workspace):

@@ -27,16 +27,26 @@ def write(file, text):
     file.write_text(text)
 
 
-async def test_the_prompt_is_short_and_follows_the_mode_and_the_profile(talk, workspace):
+async def test_the_prompt_is_short_and_a_mode_or_a_profile_is_appended(talk, workspace):
     (coder,) = await news(talk)
     assert str(workspace) in coder.content and "submit_plan" not in coder.content
     assert len(coder.content) < 1600
     await talk.record(e.ModeSwitch(mode="plan"))
     (planner,) = await news(talk)
-    assert "submit_plan" in planner.content
+    assert isinstance(planner, e.Reminder) and "submit_plan" in planner.content
     talk.configure(sections={"profiles": {"planner": {"prompt": "Plan like a general."}}})
     (own,) = await news(talk)
-    assert own.content.startswith("Plan like a general.") and "submit_plan" in own.content
+    assert isinstance(own, e.Reminder) and "Plan like a general." in own.content and "submit_plan" in own.content
+    await talk.record(e.ModeSwitch(mode="normal"))
+    (back,) = await news(talk)
+    assert "Plan mode has ended" in back.content and "Carry the task through" in back.content
+
+
+async def test_a_session_that_begins_in_plan_mode_has_it_in_its_prompt(talk):
+    talk.configure(sections={"profiles": {"planner": {"prompt": "Plan like a general."}}})
+    await talk.record(e.ModeSwitch(mode="plan"))
+    (prompt,) = await news(talk)
+    assert prompt.content.startswith("Plan like a general.") and "submit_plan" in prompt.content
 
 
 async def test_a_sub_agent_is_told_to_report(talk):

@@ -14,11 +14,12 @@ from PIL import Image as Picture
 from tests.activities.models.streams import anthropic, gemini, text, thinking, tool_use
 from vamp.activities.models.conversation import Conversation
 from vamp.activities.models.cut import forced_cut, turn_cut
+from vamp.activities.models.formats.chat import Chat
 from vamp.activities.models.inputs import ToolSpec
-from vamp.activities.models.messages import Dialect
 from vamp.protocol import events as e
 from vamp.protocol.parts import Attachment, Details, Image, Progress, ToolCall
 from vamp.scripted import Reply, call, error
+from vamp.settings.models.families import family_of
 
 MODELS = ["openai/gpt-5", "anthropic/claude-sonnet-4-5", "mistral/mistral-large-latest"]
 NO_BLOBS = SimpleNamespace(get=lambda _: b"pixels")
@@ -82,7 +83,11 @@ def assert_valid(messages, model, own_ids):
 
 @given(st.data(), st.sampled_from(MODELS), st.booleans(), st.sampled_from([True, True, False]))
 def test_any_history_gives_valid_requests_that_only_grow(data, model, sees, takes_tools):
-    dialect = Dialect(model, sees, NO_BLOBS, takes_tools)
+    dialect = Chat(model, family_of(model), sees, takes_tools, NO_BLOBS)
+
+    def messages_of(conversation):
+        return dialect.request(dialect.prompt(conversation, "key"), {})["messages"]
+
     kept, events, before, own_ids = Conversation(), [], [], set()
 
     def add(*datas):
@@ -100,7 +105,7 @@ def test_any_history_gives_valid_requests_that_only_grow(data, model, sees, take
             uuids = [kept.spoken[at].uuid for at in cut]
             add(e.Compaction(range_uuids=uuids, summary="So far", tokens_before=0, tokens_after=0))
             before = []
-        messages = dialect.messages(kept)
+        messages = messages_of(kept)
         assert_valid(messages, model, own_ids)
         assert takes_tools or "tool_call" not in json.dumps(messages)
         assert without_markers(messages[: len(before)]) == before
@@ -108,7 +113,7 @@ def test_any_history_gives_valid_requests_that_only_grow(data, model, sees, take
         restarted = Conversation()
         for event in events:
             restarted.add(event)
-        assert dialect.messages(restarted) == messages
+        assert messages_of(restarted) == messages
         if not any(isinstance(each.data, e.AssistantMessage) for each in kept.spoken):
             add(e.UserMessage(content="next"))
             before = []
@@ -122,7 +127,7 @@ def png(session):
 @pytest.mark.parametrize(
     ("route", "response", "field"),
     [
-        ("openai/gpt-4o", call("look", path="a"), "messages"),
+        ("openai/scripted", call("look", path="a"), "messages"),
         ("anthropic/claude-sonnet-4-5", anthropic(thinking("Hm", signature="S"), text("A"), tool_use("t")), "messages"),
         ("gemini/gemini-3-pro-preview", gemini({"functionCall": {"name": "look", "args": {}}}), "contents"),
         ("openrouter/anthropic/claude-sonnet-4.5", call("look", path="a"), "messages"),

@@ -167,7 +167,7 @@ async def test_a_configured_price_counts_and_an_unknown_one_is_not_zero(talk):
 
 
 async def test_a_server_that_reports_no_usage_is_not_free(talk):
-    talk.configure("openai/gpt-4o")
+    talk.configure("openai/gpt-4o", capabilities={"format": "chat"})
     talk.answer(sse(chunk(content="word " * 100), chunk("stop")))
     usage = (await talk.step("hi")).usage
     assert usage.input_tokens > 100 and usage.output_tokens > 100 and usage.cost > 0
