@@ -12,7 +12,7 @@ import yaml
 
 from vamp.activities.base.journal import Operation
 from vamp.activities.base.log.session_log import SessionLog
-from vamp.activities.models.inputs import Dialogue, ToolSpec
+from vamp.activities.models.inputs import Dialogue
 from vamp.activities.models.library import litellm, warm_up
 from vamp.activities.models.models import Models
 from vamp.activities.tools.registry import builtin_tools
@@ -60,7 +60,9 @@ async def measure(folder, pipe):
     home.create()
     home.config.write_text(yaml.safe_dump({"models": {"main": {"model": MODEL, "api_base": url}}}))
     log, models = SessionLog(home, new_id()), Models(home)
-    tools = [ToolSpec(tool.name, tool.description, tool.schema()) for tool in builtin_tools()]
+    tools = [
+        {"name": tool.name, "description": tool.description, "parameters": tool.schema()} for tool in builtin_tools()
+    ]
 
     async def record(*datas):
         await log.append(1, *(e.Draft.of(new_id(), data) for data in datas))
@@ -68,7 +70,7 @@ async def measure(folder, pipe):
     async def ours():
         stores = Blobs(home, log.session), log.feed, Operation(folder, "model")
         dialogue = Dialogue(log.session, None, load_config(home), {}, log.tree.path(), *stores, None, None)
-        await models.reply(dialogue, tools)
+        await models.reply(dialogue)
 
     async def compare(name, rounds, per=1):
         body, _ = await asyncio.gather(asyncio.to_thread(pipe.recv), ours())
@@ -80,7 +82,8 @@ async def measure(folder, pipe):
         mine, theirs = await milliseconds(ours, rounds) / per, await milliseconds(bare, rounds) / per
         print(f"{name:24}{mine:9.2f}{theirs:12.2f}{mine / theirs:8.2f}x")
 
-    await record(e.SessionStart(model="main", options=Options(cwd=str(folder))), e.UserMessage(content="short"))
+    await record(e.SessionStart(model="main", options=Options(cwd=str(folder))))
+    await record(e.SystemPrompt(content="Be brief.", tools=tools), e.UserMessage(content="short"))
     print(f"{'':24}{'vamp ms':>9}{'LiteLLM ms':>12}{'ratio':>9}")
     await compare("A call at 2 messages", 30)
     await record(e.UserMessage(content="long"))

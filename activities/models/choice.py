@@ -13,7 +13,8 @@ from vamp.settings.models.providers import default_model, missing_key, provider_
 
 # Settings that only chat completions carry. A model that has one of them stays there.
 _CHAT_ONLY = {
-    "messages": {"response_format", "web_search_options", "guardrailConfig", "performanceConfig", "model_id"},
+    "messages": {"response_format", "web_search_options", "guardrailConfig", "performanceConfig", "model_id"}
+    | {"extra_body"},
     "responses": {"response_format", "web_search_options", "stop", "seed", "logit_bias", "prediction"}
     | {"frequency_penalty", "presence_penalty"},
 }

@@ -15,6 +15,7 @@ _REFUSALS = {
     "reasoning": (r"thinking\W+block|signature|encrypted.content|reasoning\W+item|item with id\W+rs_", ""),
     "images": (r"\b(image|vision|multi-?modal)", "{reason}"),
 }
+_NO_ROUTE = re.compile(r"40[45] (?!.*\b(model|deployment)\b)", re.IGNORECASE)
 
 
 def as_conceded(model: ChosenModel, conversation: Conversation) -> ChosenModel:
@@ -35,9 +36,6 @@ def concede(failure: Failure, model: ChosenModel, conversation: Conversation) ->
     if failure.paid or not (failure.kind == "unusable" or failure.reason.startswith("500 ")):  # llama.cpp's refusal
         return None
     family, given_up = model.family, conversation.conceded.setdefault(model.name, {})
-    if family.format == "responses" and model.may_lack_format and failure.reason.startswith(("404 ", "405 ")):
-        given_up["format"] = 0
-        return f"The server of {model.name} lacks OpenAI's Responses API, so vamp tries chat completions."
     in_use = {
         "binding": family.binds_reasoning,
         "appended tools": family.appends_tools and bool(conversation.added_tools),
@@ -50,4 +48,7 @@ def concede(failure: Failure, model: ChosenModel, conversation: Conversation) ->
         if in_use[name] and re.search(pattern, words, re.IGNORECASE):
             given_up[name] = len(conversation.spoken)
             return notice.format(model=model.name, reason=failure.reason)
+    if family.format == "responses" and model.may_lack_format and _NO_ROUTE.match(words):
+        given_up["format"] = 0
+        return f"The server of {model.name} lacks OpenAI's Responses API, so vamp tries chat completions."
     return None

@@ -24,7 +24,7 @@ def litellm() -> Any:
         # OpenAI-compatible servers then get the same kind of client as the others, and get it faster.
         EXPERIMENTAL_OPENAI_BASE_LLM_HTTP_HANDLER="True",
     )
-    warnings.filterwarnings("ignore", message=".*`ReadOnly` qualifier")  # pydantic's, about LiteLLM's own types
+    warnings.filterwarnings("ignore", "(?s).*(`ReadOnly` qualifier|`ResponseAPIUsage`)")  # about LiteLLM's own types
     import litellm
 
     litellm.suppress_debug_info = True

@@ -110,7 +110,9 @@ async def test_the_flex_tier_is_half_price(talk, kind, name):
     assert (await talk.step("hi")).usage.cost == pytest.approx((entry.input_price + 9.99 * entry.output_price) / 2000)
 
 
-@pytest.mark.parametrize("kind", [Messages, Responses])
+@pytest.mark.parametrize(
+    ("kind", "name"), [(Messages, "anthropic/claude-sonnet-5-6"), (Responses, "openai/gpt-6.2-sol")]
+)
 @pytest.mark.parametrize(
     ("price", "write"),
     [
@@ -119,7 +121,7 @@ async def test_the_flex_tier_is_half_price(talk, kind, name):
         ({"input": 2, "output": 10, "cached": 0.1, "cache_write": 3}, 3),
     ],
 )
-async def test_a_cache_write_has_its_own_price(talk, kind, price, write):
+async def test_a_cache_write_has_its_own_price(talk, kind, name, price, write):
     details = {"cached_tokens": 3000, "cache_write_tokens": 5000}
-    talk.use(kind, price=price).play(Reply("Hi", usage={"prompt_tokens": 9000, "prompt_tokens_details": details}))
+    talk.use(kind, name, price=price).play(Reply("Hi", usage={"prompt_tokens": 9000, "prompt_tokens_details": details}))
     assert (await talk.step("hi")).usage.cost == pytest.approx((1000 * 2 + 3000 * 0.1 + 5000 * write + 10 * 10) / 1e6)

@@ -15,6 +15,8 @@ from tests.activities.models.streams import anthropic, gemini, text, thinking, t
 from vamp.activities.models.conversation import Conversation
 from vamp.activities.models.cut import forced_cut, turn_cut
 from vamp.activities.models.formats.chat import Chat
+from vamp.activities.models.formats.messages import Messages
+from vamp.activities.models.formats.responses import Responses
 from vamp.activities.models.inputs import ToolSpec
 from vamp.protocol import events as e
 from vamp.protocol.parts import Attachment, Details, Image, Progress, ToolCall
@@ -117,6 +119,28 @@ def test_any_history_gives_valid_requests_that_only_grow(data, model, sees, take
         if not any(isinstance(each.data, e.AssistantMessage) for each in kept.spoken):
             add(e.UserMessage(content="next"))
             before = []
+
+
+@given(st.data(), st.sampled_from([(Messages, "anthropic/claude-sonnet-5-6"), (Responses, "openai/gpt-5.6")]))
+def test_any_history_pairs_calls_with_results_in_the_other_formats(data, route):
+    kind, model = route
+    format, kept, before = kind(model, family_of(model), blobs=NO_BLOBS), Conversation(), []
+    datas = [e.UserMessage(content=data.draw(texts))]
+    for number in range(data.draw(st.integers(1, 5))):
+        for each in [*datas, *data.draw(steps(number))]:
+            kept.add(SimpleNamespace(uuid=str(len(kept.spoken)), data=each))
+        datas, messages = [], format.prompt(kept, "key").messages
+        assert messages[: len(before)] == before and messages[-1].get("role") != "assistant"
+        before, waiting = copy.deepcopy(messages), []
+        for part in (part for each in messages for part in (each["content"] if kind is Messages else [each])):
+            if part.get("type") in ("tool_use", "function_call"):
+                waiting.append(part.get("call_id") or part["id"])
+                assert re.fullmatch(r"[\w-]{1,40}", waiting[-1]) and re.fullmatch(r"[\w-]{1,64}", part["name"])
+            elif part.get("type") in ("tool_result", "function_call_output"):
+                assert (part.get("call_id") or part["tool_use_id"]) == waiting.pop(0)
+            else:
+                assert not waiting and str(part.get("text", part.get("content", "an image"))).strip()
+        assert not waiting and "signature" not in json.dumps(messages)
 
 
 def png(session):

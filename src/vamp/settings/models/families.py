@@ -30,17 +30,17 @@ class Family:
 _CLAUDE = Family("messages", "within_a_budget", marks_cache=True, context_window=200_000, output_limit=32_000)
 _CLAUDE_4_8 = replace(_CLAUDE, thinks="when_asked", appends_tools=True, output_limit=64_000)
 
-# A pattern for the name, the least version, and the row. The first that fits counts.
+# A pattern for the name after the provider's, the least version, and the row. The first that fits counts.
 FAMILIES: tuple[tuple[str, Version, Family], ...] = (
     ("claude", (5,), replace(_CLAUDE_4_8, thinks="always", binds_reasoning=True)),
     ("claude", (4, 8), _CLAUDE_4_8),
     ("claude", (4, 6), replace(_CLAUDE_4_8, appends_tools=False)),
     ("claude", (), _CLAUDE),
     (r"gpt-.*(oss|audio|search|realtime)|gpt-3|gpt-?2", (), Family()),
-    (r"/gpt-(\d|\w+-latest)", (5, 4), Family("responses", "always", appends_tools=True, context_window=272_000)),
-    (r"/gpt-\d", (5,), Family("responses", "always", context_window=272_000)),
-    (r"/o\d+($|-)|/codex", (), Family("responses", "always")),
-    (r"/(ft:)?gpt-4", (), Family("responses")),
+    (r"^gpt-(\d|\w+-latest)", (5, 4), Family("responses", "always", appends_tools=True, context_window=272_000)),
+    (r"^gpt-\d", (5,), Family("responses", "always", context_window=272_000)),
+    (r"^o\d+($|-)|^codex", (), Family("responses", "always")),
+    (r"^(ft:)?gpt-4", (), Family("responses")),
     ("deepseek|kimi|moonshot", (), Family(reasoning_back="all")),
     ("mistral|codestral|devstral|magistral", (), Family(reasoning_back="own", strict_turns=True)),
     ("qwen|qwq|glm|minimax|mimo", (), Family(reasoning_back="own")),
@@ -55,17 +55,18 @@ _SPEAKERS: dict[WireFormat, tuple[str, ...]] = {
 
 @lru_cache(256)
 def family_of(model: str) -> Family:
-    provider, name, version = provider_of(model), model.lower(), version_of(model)
+    provider, version = provider_of(model), version_of(model)
+    name = model.lower().partition("/")[2].removeprefix("responses/")
     row = next((row for pattern, least, row in FAMILIES if re.search(pattern, name) and version >= least), Family())
     if provider == "anthropic":  # other vendors speak its format too
         return replace(row, format="messages", marks_cache=True)
-    if provider in _SPEAKERS["responses"] and "/responses/" in name:
+    if provider in _SPEAKERS["responses"] and "/responses/" in model:
         return replace(row, format="responses")
     if provider in ("groq", "cerebras"):  # they refuse the field
         row = replace(row, reasoning_back="none")
     elif provider in ("ollama", "ollama_chat"):
         return Family(reasoning_back="own")
-    if row.format == "chat" or (provider in _SPEAKERS[row.format] and "/converse/" not in name):
+    if row.format == "chat" or (provider in _SPEAKERS[row.format] and "/converse/" not in model):
         return row
     return replace(row, format="chat", marks_cache=row.marks_cache and provider != "openai")
 
