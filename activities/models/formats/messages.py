@@ -144,7 +144,7 @@ def _translated(settings: Json, has_tools: bool) -> Json:
 
 def _turn_began_without_thought(messages: list[Json]) -> bool:
     def goes_on(message: Json) -> bool:
-        return message["role"] != "user" or message["content"][0]["type"] == "tool_result"
+        return bool(message["role"] != "user" or message["content"][0]["type"] == "tool_result")
 
     turn = list(takewhile(goes_on, reversed(messages)))
     return bool(turn) and turn[-1]["content"][0]["type"] not in _THOUGHTS

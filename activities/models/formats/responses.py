@@ -32,7 +32,7 @@ class Responses(Format):
         return items
 
     def request(self, prompt: Prompt, settings: Json) -> Json:
-        request = {"store": False} | settings | {"model": self.model.replace("/responses/", "/", 1)}
+        request: Json = {"store": False} | settings | {"model": self.model.replace("/responses/", "/", 1)}
         request |= {"input": prompt.messages, "instructions": prompt.system or None}
         for name in ("max_tokens", "max_completion_tokens"):
             if name in request:

@@ -16,9 +16,9 @@ def recording(name, number=1):
     return (STREAMS / f"{name}.{number}.sse").read_text()
 
 
-async def exchange(talk, name, model):
+async def exchange(talk, name, model, **fields):
     """The reply to the first stream, with the request that follows it after a restart in `talk.sent`."""
-    talk.configure(model)
+    talk.configure(model, **fields)
     talk.answer(Raw(recording(name).encode()))
     first = await talk.step("hello")
     await talk.results(first)
@@ -56,7 +56,7 @@ async def test_a_gemini_call_goes_back_with_its_signature(talk):
 
 
 async def test_arguments_in_pieces_and_usage_in_a_last_chunk(talk):
-    first = await exchange(talk, "openai-chat-tool-call", "openai/gpt-4o-mini")
+    first = await exchange(talk, "openai-chat-tool-call", "openai/gpt-4o-mini", capabilities={"format": "chat"})
     assert [(call.name, call.args) for call in first.tool_calls] == [("get_capital", {"country": "UK"})]
     assert (first.usage.input_tokens, first.usage.output_tokens) == (53, 15)
     assert first.usage.cost == pytest.approx((53 * 0.15 + 15 * 0.6) / 1e6)
