@@ -72,6 +72,7 @@ class Assembly:
     why: str = ""  # the provider's explanation
     tokens: Tokens | None = None
     tier: str | None = None
+    second_try: bool = False  # the provider took the request only without its earlier reasoning
 
     @property
     def begun(self) -> bool:

@@ -14,10 +14,12 @@ from vamp.activities.models.formats.format import Format, Prompt
 from vamp.activities.models.formats.messages import Messages
 from vamp.activities.models.formats.responses import Responses
 from vamp.activities.models.inputs import Dialogue, Json
+from vamp.activities.models.library import introduce
 from vamp.activities.models.meter import Meter
 from vamp.activities.models.network import Line
 from vamp.protocol.failures import ModelError
 from vamp.protocol.live import Live
+from vamp.settings.models.catalogue import look_up
 
 FORMATS: dict[str, type[Format]] = {format.name: format for format in (Chat, Messages, Responses)}
 PATIENCE = 5  # idle timeouts for a connection that is open but brings no event, and for a reply that doesn't stream
@@ -58,6 +60,8 @@ class Caller:
         settings = _settings(ask) | await self.access.arguments(model, env)
         if model.provider in ollama.PROVIDERS:
             settings |= ollama.settings_for(model, ask.tokens)
+        elif model.provider == "openai" and model.family.thinks == "never" and not look_up(model.name):
+            introduce(model.name)
         silence = self.dialogue.config.limits.stream_idle_timeout
         if settings.get("service_tier") == "flex":
             silence = max(silence, FLEX_QUEUE_SECONDS)
@@ -79,8 +83,10 @@ class Caller:
                 raise failure("outage", f"{name} sent nothing for {float(settings['timeout']):g} s") from None
             found = classify(error, model.name, settings, answering=reply.begun, proxy=line.proxy)
             raise ModelError(self.access.with_next_step(found, model, env, settings)) from None
-        if error_of_ending := unfinished(model.name, reply, line.finishes if ask.format.name == "chat" else {}):
-            raise error_of_ending
+        reply.second_try = line.refused
+        mapped = ask.format.name == "chat" and model.provider not in ollama.PROVIDERS
+        if bad_end := unfinished(model.name, reply, line.finishes if mapped else {}):
+            raise bad_end
         if model.provider in ollama.PROVIDERS:
             ollama.check_whole(model, reply, settings["num_ctx"], ask.text_tokens)
 

@@ -96,7 +96,8 @@ def _family(model: str, config: ModelConfig) -> Family:
     family = family_of(model)
     format = "chat" if _CHAT_ONLY.get(family.format, set()) & config.params.keys() else family.format
     family = replace(family, format=config.capabilities.format or format)
-    return replace(family, thinks="never") if config.capabilities.supports_reasoning is False else family
+    silent = config.capabilities.supports_reasoning is False and not family.binds_reasoning  # those think anyway
+    return replace(family, thinks="never") if silent else family
 
 
 def check_key(chosen: ChosenModel, env: Env) -> None:

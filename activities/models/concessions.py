@@ -31,11 +31,15 @@ def as_conceded(model: ChosenModel, conversation: Conversation) -> ChosenModel:
     return replace(model, family=family, sees=model.sees and "images" not in given_up)
 
 
+def give_up(what: str, model: ChosenModel, conversation: Conversation) -> None:
+    conversation.conceded.setdefault(model.name, {})[what] = len(conversation.spoken)
+
+
 def concede(failure: Failure, model: ChosenModel, conversation: Conversation) -> str | None:
     """Gives up what `failure` refuses, and returns what to tell the user. None: it is about something else."""
     if failure.paid or not (failure.kind == "unusable" or failure.reason.startswith("500 ")):  # llama.cpp's refusal
         return None
-    family, given_up = model.family, conversation.conceded.setdefault(model.name, {})
+    family, given_up = model.family, conversation.conceded.get(model.name, {})
     in_use = {
         "binding": family.binds_reasoning,
         "appended tools": family.appends_tools and bool(conversation.added_tools),
@@ -46,9 +50,9 @@ def concede(failure: Failure, model: ChosenModel, conversation: Conversation) ->
     words = failure.reason.replace(model.name, "")
     for name, (pattern, notice) in _REFUSALS.items():
         if in_use[name] and re.search(pattern, words, re.IGNORECASE):
-            given_up[name] = len(conversation.spoken)
+            give_up(name, model, conversation)
             return notice.format(model=model.name, reason=failure.reason)
     if family.format == "responses" and model.may_lack_format and _NO_ROUTE.match(words):
-        given_up["format"] = 0
+        give_up("format", model, conversation)
         return f"The server of {model.name} lacks OpenAI's Responses API, so vamp tries chat completions."
     return None

@@ -7,7 +7,7 @@ from vamp.activities.models.access import Access
 from vamp.activities.models.choice import named_model
 from vamp.activities.models.failures import classify, failure
 from vamp.activities.models.inputs import Env
-from vamp.activities.models.library import litellm
+from vamp.activities.models.library import introduce, litellm
 from vamp.activities.models.network import Line
 from vamp.protocol.config import Config
 from vamp.protocol.errors import UsageError
@@ -25,7 +25,7 @@ async def embed(access: Access, config: Config, env: Env, name: str, texts: list
         raise failure("rejected", str(error)) from None
     vectors: list[list[float]] = []
     if model.provider in ollama.PROVIDERS:
-        ollama.introduce(model.name)
+        introduce(model.name)
     line = Line(env)
     try:
         async with access.line(line, model):

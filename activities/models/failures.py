@@ -53,7 +53,7 @@ def failure(kind: FailureKind, reason: str, *, paid: bool = False) -> ModelError
 
 
 def unfinished(model: str, reply: Assembly, native: Mapping[str, str]) -> ModelError | None:
-    """`native`: the provider's own word for the ending, by its field. Of Gemini's, only these two end a reply well."""
+    """`native`: the provider's own word for the ending, by its field. Of Gemini's, only STOP is a whole answer."""
     finish, gemini, other = reply.finish, native.get("finishReason", "STOP"), native.get("finish_reason", "")
     if finish is None:
         return failure(
@@ -62,8 +62,8 @@ def unfinished(model: str, reply: Assembly, native: Mapping[str, str]) -> ModelE
     if finish == "content_filter":
         why = " ".join(whole_characters(reply.why).split())[:LONGEST_REASON] or "its content filter stopped the reply"
         return failure("unusable", f"{model} refused to answer: {why.rstrip('.')}.")
-    if gemini not in ("STOP", "MAX_TOKENS") and "gemini" in model and finish != "length":
-        finish = gemini
+    if "gemini" in model and "finishReason" in native:
+        finish = finish if gemini == "STOP" or finish == "length" else gemini
     elif other.lower() in _BROKE_OFF or _BAD_CALL.search(other):
         finish = other
     if finish in ("stop", "length", "tool_calls", "function_call"):
@@ -181,7 +181,7 @@ def _words(causes: list[BaseException], status: int | None) -> str:
     """The provider's message, without the wrappers' names and the JSON around it."""
     wrapped = [each for each in causes if type(each).__name__ not in ("MidStreamFallbackError", "ValueError")]
     text = str((wrapped or causes)[0])
-    if quoted := re.search(r'"message":\s*("(?:[^"\\]|\\.)+")', text):
+    if quoted := re.search(r'"(?:message|error)":\s*("(?:[^"\\]|\\.)+")', text):
         with suppress(ValueError):
             return str(json.loads(quoted[1].replace("\\'", "'")))
     return _NOISE.sub("", text).partition("\nTraceback")[0] or type(causes[-1]).__name__

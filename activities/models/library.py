@@ -31,8 +31,18 @@ def litellm() -> Any:
     litellm.drop_params = True  # leaves out what a provider doesn't take, such as `parallel_tool_calls`
     litellm.modify_params = True  # turns thinking off for a call that goes on from another vendor's tool call
     litellm.disable_token_counter = True  # providers report the counts
-    logging.getLogger("LiteLLM").disabled = True  # it would log providers' errors, and some of them quote the key
+    for name in ("LiteLLM", "LiteLLM Proxy", "LiteLLM Router"):  # they log providers' errors, and some quote the key
+        logging.getLogger(name).disabled = True
     return litellm
+
+
+@cache
+def introduce(model: str) -> None:
+    """Of a local model. At every call, LiteLLM would search long for its price, or ask Ollama's default address."""
+    provider, known = model.partition("/")[0], litellm().model_cost
+    known.setdefault(
+        model, {"litellm_provider": provider, "mode": "chat", "input_cost_per_token": 0, "output_cost_per_token": 0}
+    )
 
 
 def client_on(transport: httpx.AsyncBaseTransport) -> Any:

@@ -1,10 +1,11 @@
 """The connections under LiteLLM. Its own would follow the service's environment, not the shell's that a call is for."""
 
+import asyncio
 import os
 import re
 import ssl
 from collections.abc import AsyncGenerator, AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import cache
@@ -15,6 +16,7 @@ import httpx
 from vamp.activities.models.inputs import Env
 from vamp.protocol.errors import UsageError
 
+END_SECONDS = 0.05
 _LIMITS = httpx.Limits(max_connections=None, max_keepalive_connections=20, keepalive_expiry=120)
 _FINISH = re.compile(rb'"(finish_reason|finishReason)"\s*:\s*"(\w+)"')
 _LONGEST_FINISH = 80
@@ -29,6 +31,7 @@ class Line:
     proxy: str = ""  # the one in use, as errors name it
     # The provider's own word for why the reply ended, by its field. LiteLLM reports many failures as `stop`.
     finishes: dict[str, str] = field(default_factory=dict)
+    refused: bool = False  # LiteLLM then asks again by itself, if it was for the reasoning, without any
     bodies: list[httpx.AsyncByteStream] = field(default_factory=list)
 
 
@@ -57,6 +60,7 @@ class Network(httpx.AsyncBaseTransport):
         response = await self._pool(proxy, certificates(line.env, line.verify), line).handle_async_request(request)
         assert isinstance(response.stream, httpx.AsyncByteStream)
         response.stream = _Watched(response.stream, line)
+        line.refused |= response.status_code == 400
         line.bodies.append(response.stream)
         return response
 
@@ -88,11 +92,15 @@ class _Watched(httpx.AsyncByteStream):
         self._body, self._line = body, line
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
-        tail = b""
-        async for piece in self._body:
+        tail, pieces = b"", aiter(self._body)
+        async for piece in pieces:
             for name, word in _FINISH.findall(tail + piece):
                 self._line.finishes[name.decode()] = word.decode()
             tail = (tail + piece)[-_LONGEST_FINISH:]
+            if tail.rstrip().endswith(b"data: [DONE]"):  # LiteLLM reads no further, which would cost the connection
+                with suppress(TimeoutError, httpx.TransportError):
+                    async with asyncio.timeout(END_SECONDS):
+                        await anext(pieces, None)
             yield piece
 
     async def aclose(self) -> None:

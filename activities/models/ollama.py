@@ -4,7 +4,7 @@ from vamp.activities.models.assembly import Assembly
 from vamp.activities.models.choice import ChosenModel
 from vamp.activities.models.failures import failure
 from vamp.activities.models.inputs import Json
-from vamp.activities.models.library import litellm
+from vamp.activities.models.library import introduce
 
 PROVIDERS = ("ollama", "ollama_chat")
 LEAST_CONTEXT = 32_768
@@ -21,11 +21,6 @@ def settings_for(model: ChosenModel, estimated_input: int) -> Json:
         size *= 2
     extra = {"truncate": False, "shift": False} | model.config.params.get("extra_body", {})
     return {"model": name, "num_ctx": model.context_window or size, "extra_body": extra}
-
-
-def introduce(name: str) -> None:
-    """Of a model that it doesn't know, LiteLLM would ask the default address, whichever server is meant."""
-    litellm().model_cost.setdefault(name, {"litellm_provider": name.partition("/")[0], "mode": "chat"})
 
 
 def check_whole(model: ChosenModel, reply: Assembly, context: int, estimated_text: int) -> None:

@@ -6,7 +6,7 @@ from vamp.activities.models.assembly import Assembly, whole_characters
 from vamp.activities.models.call import FORMATS, Ask, Caller
 from vamp.activities.models.chain import model_in_turn
 from vamp.activities.models.choice import ChosenModel
-from vamp.activities.models.concessions import as_conceded, concede
+from vamp.activities.models.concessions import as_conceded, concede, give_up
 from vamp.activities.models.conversation import Conversation
 from vamp.activities.models.cut import is_due
 from vamp.activities.models.failures import failure
@@ -45,6 +45,8 @@ async def _reply(caller: Caller, model: ChosenModel, conversation: Conversation)
     feed.publish(ReplyStarted(model=model.name))
     started = time.monotonic()
     assembly, meter = await caller.call(ask, feed.publish)
+    if assembly.second_try:
+        give_up("reasoning", model, conversation)
     text, cut_off = whole_characters("".join(assembly.text)), assembly.finish == "length"
     if not (text.strip() or assembly.calls):
         reason = f"{model.name} {'reached its output limit before any answer' if cut_off else 'sent an empty reply'}."

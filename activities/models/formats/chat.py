@@ -1,5 +1,6 @@
 """Chat completions, which LiteLLM translates for each provider that has another format."""
 
+import re
 from collections.abc import AsyncIterator
 from typing import Any
 
@@ -44,11 +45,11 @@ class Chat(Format):
         if settings.get("stream"):
             request.setdefault("stream_options", {"include_usage": True})
         entry = look_up(self.model)
-        if entry is None:  # LiteLLM drops these for a model that it doesn't know
-            kept = [
-                name for name in ("reasoning_effort", "thinking") if name in settings and "claude" not in self.model
-            ]
-            request["allowed_openai_params"] = [*settings.get("allowed_openai_params", ()), *kept] or None
+        asked = [name for name in ("reasoning_effort", "thinking") if name in settings]
+        if asked and not entry and not re.search("claude|gemini|^ollama", self.model):  # else LiteLLM translates them
+            request["allowed_openai_params"] = [*settings.get("allowed_openai_params", ()), *asked]
+        if self.family.shows_thoughts_on_request and self.family.thinks != "never" and not asked:
+            request.setdefault("thinkingConfig", {"includeThoughts": True})
         if self.model.startswith("bedrock/") and "claude" in self.model and "max_completion_tokens" not in settings:
             request.setdefault("max_tokens", (entry and entry.output_limit) or self.family.output_limit)  # or 4,096
         return request
@@ -61,6 +62,8 @@ class Chat(Format):
         async for chunk in response:
             _take(reply, chunk, "delta")
             yield
+            if response.sent_stream_usage:  # the last: asked for more, LiteLLM would put the reply together again
+                break
         if not (reply.begun or response.finish_evidence.by_choice or response.finish_evidence.unindexed):
             reply.finish = None  # LiteLLM made it up
 

@@ -34,8 +34,8 @@ class Messages(Format):
         messages: list[Json] = []
         content: list[Json] = []
         if reply := step.reply:
-            blocks = [block for block in self._blocks(reply) if not (step.stale and block["type"] in _THOUGHTS)]
-            messages.append({"role": "assistant", "content": blocks})
+            blocks = self._blocks(reply)
+            messages.append({"role": "assistant", "content": _unthinking(blocks) if step.stale else blocks})
             content += [
                 {
                     "type": "tool_result",
@@ -115,13 +115,16 @@ class Messages(Format):
                 request.pop("thinking", None)
                 request.pop("reasoning_effort", None)
             return
-        if thinking is None and thinks != "never" and effort != "none" and (effort or thinks == "always"):
+        if thinks == "never":
+            return
+        if thinking is None and (effort or thinks == "always"):
             thinking = {"type": "adaptive"}
-        if thinks != "never" and isinstance(thinking, dict) and thinking.get("type") in ("adaptive", "enabled"):
+        if effort != "none" and isinstance(thinking, dict) and thinking.get("type") in ("adaptive", "enabled"):
             binding = {"block_binding": {"prefix_mismatch_behavior": "drop_block"}}
-            request["thinking"] = (
-                {"display": "summarized"} | (binding if self.family.binds_reasoning else {}) | thinking
-            )
+            usual = {"display": "summarized"} | (binding if self.family.binds_reasoning else {})
+            request["thinking"] = usual | thinking
+        elif self.family.binds_reasoning:  # it may think all the same, and nothing would drop a block that is stale
+            request["messages"] = [each | {"content": _unthinking(each["content"])} for each in request["messages"]]
 
 
 def _translated(settings: Json, has_tools: bool) -> Json:
@@ -148,6 +151,10 @@ def _turn_began_without_thought(messages: list[Json]) -> bool:
 
     turn = list(takewhile(goes_on, reversed(messages)))
     return bool(turn) and turn[-1]["content"][0]["type"] not in _THOUGHTS
+
+
+def _unthinking(blocks: list[Json]) -> list[Json]:
+    return [block for block in blocks if block["type"] not in _THOUGHTS]
 
 
 def _is_taken_back(block: Json) -> bool:

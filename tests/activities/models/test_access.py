@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from tests.doubles import FORMATS, Messages
-from vamp.scripted import error
+from vamp.scripted import Reply, error
 
 
 def headers(talk):
@@ -143,3 +143,12 @@ async def test_errors_name_the_proxy_without_its_password(talk, name, scheme, ki
         failure = await talk.failure()
     assert failure.kind == kind and f"{scheme}://{place} (http_proxy)" in failure.reason
     assert "hunter2" not in failure.reason
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+async def test_calls_share_a_connection(talk, kind):
+    double, serving = talk.use(kind), set()
+    double.script = lambda _: serving.add(threading.current_thread()) or Reply("Done.")
+    for _ in range(3):
+        await talk.step("hi")
+    assert len(serving) == 1

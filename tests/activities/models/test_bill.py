@@ -42,7 +42,7 @@ async def test_a_stream_that_breaks_after_output_is_paid_for_and_a_refusal_is_fr
 
 @pytest.mark.parametrize("killed", [False, True])
 async def test_a_reply_that_a_stop_or_a_kill_cuts_off_is_counted_once(talk, tmp_path, killed):
-    release, journal = threading.Event(), talk.session.data / "journal"
+    release, journal = threading.Event(), talk.first.home.session_data(talk.first.id) / "journal"
 
     def held():
         yield "word " * 400

@@ -140,6 +140,8 @@ CLAUDE_4 = "anthropic/claude-haiku-4-5"
         (Responses, None, {"verbosity": "low", "store": True}, {"text": {"verbosity": "low"}, "store": True}),
         (Responses, "openai/gpt-4.1", {"temperature": 0.2}, {"temperature": 0.2, "reasoning": None}),
         (Responses, "openai/gpt-7", {"reasoning_effort": "high"}, {"reasoning": {"effort": "high", "summary": "auto"}}),
+        (Ollama, None, {"reasoning_effort": "medium"}, {"think": True}),
+        (Gemini, None, {}, {"generationConfig": {"thinkingConfig": {"includeThoughts": True}}}),
         (Chat, "openai/gpt-4.1", {"seed": 7}, {"seed": 7}),
     ],
 )

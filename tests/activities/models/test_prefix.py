@@ -110,8 +110,21 @@ async def test_reasoning_that_another_account_wrote_is_dropped(talk, kind):
             item.update(dict.fromkeys(item.keys() & {"signature", "encrypted_content"}, "Zm9yZWlnbg=="))
     talk.restart()
     await work(talk)
-    assert talk.model.refusals
+    assert (await work(talk)).of("reasoning") == ["Hmm"]
+    assert len(talk.model.refusals) == 1
+
+
+@pytest.mark.parametrize(
+    "fields", [{"params": {"reasoning_effort": "none"}}, {"capabilities": {"supports_reasoning": False}}]
+)
+async def test_a_compaction_is_no_error_with_reasoning_turned_off(talk, fields):
+    double = talk.use(Messages, **fields)
+    double.play(THOUGHTFUL)
+    for text in ("One", "Two"):
+        await work(talk, text)
+    await talk.record(await talk.compact(1))
     await work(talk)
+    assert double.refusals == []
 
 
 @pytest.mark.parametrize("kind", FORMATS)

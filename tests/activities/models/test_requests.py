@@ -20,6 +20,7 @@ from vamp.activities.models.formats.responses import Responses
 from vamp.activities.models.inputs import ToolSpec
 from vamp.protocol import events as e
 from vamp.protocol.parts import Attachment, Details, Image, Progress, ToolCall
+from vamp.records.blobs import Blobs
 from vamp.scripted import Reply, call, error
 from vamp.settings.models.families import family_of
 
@@ -145,7 +146,9 @@ def test_any_history_pairs_calls_with_results_in_the_other_formats(data, route):
 
 def png(session):
     Picture.new("RGB", (4, 4)).save(file := io.BytesIO(), "PNG")
-    return Image(name="shot.png", media_type="image/png", blob=session.blobs.put(file.getvalue()))
+    return Image(
+        name="shot.png", media_type="image/png", blob=Blobs(session.host.home, session.id).put(file.getvalue())
+    )
 
 
 @pytest.mark.parametrize(

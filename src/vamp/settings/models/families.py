@@ -18,6 +18,7 @@ class Family:
     format: WireFormat = "chat"
     thinks: Literal["never", "within_a_budget", "when_asked", "always"] = "never"
     binds_reasoning: bool = False  # to all that came before it in the request
+    shows_thoughts_on_request: bool = False
     appends_tools: bool = False  # takes a tool's definition in the middle of a conversation
     marks_cache: bool = False  # caches only what a request marks
     # Which replies go back with `reasoning_content`: its own, or also other models' tool calls.
@@ -41,6 +42,7 @@ FAMILIES: tuple[tuple[str, Version, Family], ...] = (
     (r"^gpt-\d", (5,), Family("responses", "always", context_window=272_000)),
     (r"^o\d+($|-)|^codex", (), Family("responses", "always")),
     (r"^(ft:)?gpt-4", (), Family("responses")),
+    (r"^gemini-(?!1|2\.0|exp)", (), Family(thinks="always", shows_thoughts_on_request=True)),
     ("deepseek|kimi|moonshot", (), Family(reasoning_back="all")),
     ("mistral|codestral|devstral|magistral", (), Family(reasoning_back="own", strict_turns=True)),
     ("qwen|qwq|glm|minimax|mimo", (), Family(reasoning_back="own")),
@@ -66,6 +68,8 @@ def family_of(model: str) -> Family:
         row = replace(row, reasoning_back="none")
     elif provider in ("ollama", "ollama_chat"):
         return Family(reasoning_back="own")
+    elif provider not in ("gemini", "vertex_ai") and row.shows_thoughts_on_request:
+        return Family()
     if row.format == "chat" or (provider in _SPEAKERS[row.format] and "/converse/" not in model):
         return row
     return replace(row, format="chat", marks_cache=row.marks_cache and provider != "openai")
