@@ -16,7 +16,7 @@ from vamp.activities.models.inputs import Dialogue
 from vamp.activities.models.library import litellm, warm_up
 from vamp.activities.models.models import Models
 from vamp.activities.tools.registry import builtin_tools
-from vamp.cli.service import new_id
+from vamp.client import new_id
 from vamp.protocol import events as e
 from vamp.protocol.options import Options
 from vamp.protocol.parts import ToolCall

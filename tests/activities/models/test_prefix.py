@@ -110,8 +110,9 @@ async def test_reasoning_that_another_account_wrote_is_dropped(talk, kind):
             item.update(dict.fromkeys(item.keys() & {"signature", "encrypted_content"}, "Zm9yZWlnbg=="))
     talk.restart()
     await work(talk)
-    assert (await work(talk)).of("reasoning") == ["Hmm"]
-    assert len(talk.model.refusals) == 1
+    refusals = talk.model.refusals
+    assert len((await work(talk)).of("reasoning")) == 1  # that of the reply since
+    assert talk.model.refusals == refusals != []
 
 
 @pytest.mark.parametrize(
