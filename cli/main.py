@@ -4,7 +4,6 @@ import gc
 import io
 import sys
 
-from vamp.cli.app import run_app
 from vamp.cli.output import describe_error, tell
 from vamp.protocol.errors import Exit, VampError
 
@@ -15,6 +14,8 @@ def main() -> None:
             stream.reconfigure(errors="replace", line_buffering=True)
     gc.set_threshold(50_000)  # at the default, collections take half the time of reading a long session
     try:
+        from vamp.cli.app import run_app  # after the threshold, and where Ctrl+C is caught
+
         status = run_app()
     except VampError as error:
         tell(f"vamp: {error}")
