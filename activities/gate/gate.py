@@ -89,17 +89,19 @@ def _rules_to_save(asking: list[Concern]) -> list[str]:
 
 def _first_match(rules: list[Rule], intent: Intent, confinement: Confinement) -> Rule | None:
     """The first rule that matches any part of the call, however it is spelled."""
-    return next((rule for rule in rules if any(map(rule.matches, _subjects(rule, intent, confinement)))), None)
+    return next((rule for rule in rules if any(_matches(rule, intent, confinement))), None)
 
 
-def _subjects(rule: Rule, intent: Intent, confinement: Confinement) -> Iterator[str | None]:
+def _matches(rule: Rule, intent: Intent, confinement: Confinement) -> Iterator[bool]:
     own = rule.names(intent.tool)
     commands = classify(intent.command).commands if intent.command else []
     if own or (rule.tool == "network" and intent.network) or (rule.tool == "unsandboxed" and intent.unsandboxed):
-        yield from (intent.subject, intent.command)
-        yield from (spelling for command in commands for spelling in command.spellings)
+        texts = (intent.subject, intent.command, *(each for command in commands for each in command.spellings))
+        yield from map(rule.matches, texts)
+        # A guard whose pattern has nothing to be matched against holds for the whole tool.
+        yield rule.decision != "allow" and not (any(texts) or intent.reads or intent.writes)
     if rule.tool == COMMITTING and any(risk.kind == "commit" for command in commands for risk in command.risks):
-        yield None
+        yield rule.matches(None)
     # A rule about a path holds whichever tool reaches for it.
     paths: list[Path | str] = []
     for act, own_paths, of_command in (
@@ -111,4 +113,4 @@ def _subjects(rule: Rule, intent: Intent, confinement: Confinement) -> Iterator[
         elif own:
             paths += own_paths
     for path in paths:
-        yield from (confinement.subject_of(path), str(path))
+        yield from map(rule.covers, (confinement.subject_of(path), str(path)))

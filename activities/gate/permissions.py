@@ -2,7 +2,7 @@
 
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from functools import lru_cache
@@ -11,6 +11,7 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
+from vamp.activities.gate.spellings import fault_in, path_spellings, text_spellings
 from vamp.protocol.config import Section
 from vamp.settings.home import Home, write_private
 from vamp.settings.trust import is_trusted, project_file, project_records
@@ -19,7 +20,12 @@ from vamp.settings.userfiles import Stamp, mistake, read_json, stamp
 NAME = "permissions.json"
 STRICTEST_FIRST = ("deny", "ask", "allow")
 GRANTS = ("network", "unsandboxed")  # rule names for what a command may have, beside the tools' own
-OTHER_AGENTS = {"bash": "execute_command", "read": "read_file", "edit": "write_file", "write": "write_file"}
+OTHER_AGENTS = {
+    **dict.fromkeys(("bash", "shell", "run_shell_command"), "execute_command"),
+    **dict.fromkeys(("read", "grep", "glob"), "read_file"),
+    **dict.fromkeys(("edit", "write", "multiedit", "notebookedit"), "write_file"),
+    **dict.fromkeys(("webfetch", "web_fetch"), "web_read"),
+}
 
 Names = tuple[str, ...]  # of the built-in tools
 Decision = Literal["allow", "ask", "deny"]
@@ -40,6 +46,7 @@ class Rule:
     decision: Decision
     tool: str
     pattern: str | None
+    paths: tuple[str, ...] = ()  # what a deny or ask rule's pattern means if it is taken for a path
 
     @classmethod
     def allowing(cls, tool: str, subject: str | None) -> Rule:
@@ -48,12 +55,17 @@ class Rule:
         return cls(f"{tool}({pattern})" if pattern else tool, "allow", tool, pattern)
 
     def names(self, tool: str) -> bool:
+        if self.decision != "allow" and tool.startswith(f"{self.tool.removeprefix('mcp__')}__"):  # a whole server
+            return True
         return self.tool == tool or ("*" in self.tool and tool not in GRANTS and fnmatchcase(tool, self.tool))
 
     def matches(self, subject: str | None) -> bool:
         if self.pattern is None or self.pattern == "*":
             return True
-        return subject is not None and any(fnmatchcase(subject, glob) for glob in _globs(self.pattern))
+        return _any_matches((self.pattern,) if self.decision == "allow" else text_spellings(self.pattern), subject)
+
+    def covers(self, path: str) -> bool:
+        return self.matches(path) or _any_matches(self.paths, path)
 
     def is_exactly(self, subject: str | None) -> bool:
         return subject is not None and self.pattern == _escape(subject)
@@ -81,7 +93,7 @@ def load_permissions(home: Home, project: Path, tools: Names) -> Permissions:
             )
         files.append(theirs)
     default = min((file.default for file in files if file.default), key=STRICTEST_FIRST.index, default=None)
-    return Permissions(default, [rule for file in files for rule in file.rules])
+    return Permissions(default, [_placed(rule, project) for file in files for rule in file.rules])
 
 
 def project_permissions(home: Home, project: Path, tools: Names) -> Permissions | None:
@@ -95,6 +107,11 @@ def save_allowed(home: Home, project: Path, rules: list[str]) -> None:
     if added := {rule: "allow" for rule in rules if rule not in before.rules}:
         after = before.model_copy(update={"rules": before.rules | added})
         write_private(path, after.model_dump_json(indent=2, exclude_none=True, by_alias=True).encode(), sync=True)
+
+
+def _placed(rule: Rule, project: Path) -> Rule:
+    guards = rule.pattern and rule.decision != "allow"
+    return replace(rule, paths=path_spellings(rule.pattern or "", project)) if guards else rule
 
 
 @lru_cache(8)
@@ -122,6 +139,8 @@ def _rule(path: Path, text: str, decision: Decision, tools: Names) -> Rule:
     if not (found := re.fullmatch(r"(?s)\s*(?:mcp__(?=.+__))?([\w*.-]+)\s*(?:\((.+)\))?\s*", text)):
         raise mistake(path, ("rules", text), "should be `tool` or `tool(pattern)`.")
     check_tool_name(path, ("rules", text), found[1], (*tools, *GRANTS))
+    if decision != "allow" and found[2] and (fault := fault_in(found[2].strip())):
+        raise mistake(path, ("rules", text), fault)
     return Rule(text, decision, found[1], found[2] and found[2].strip())
 
 
@@ -135,6 +154,10 @@ def check_tool_name(path: Path, keys: tuple[str | int, ...], name: str, known: N
 
 def _escape(subject: str) -> str:
     return subject.replace("*", "[*]")
+
+
+def _any_matches(patterns: tuple[str, ...], subject: str | None) -> bool:
+    return subject is not None and any(fnmatchcase(subject, glob) for each in patterns for glob in _globs(each))
 
 
 @lru_cache(4096)

@@ -142,6 +142,42 @@ async def test_a_rule_about_a_path_holds_for_every_tool(session):
     assert not session.workspace.is_private(session.site.workspace / "a.txt")
 
 
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        *("./customers/*", "customers/", "customers", "customers/**", "customers/**/*", "/customers/*", "'customers'"),
+        *("~/{name}/customers/*", "$HOME/{name}/customers", "/{root}/customers/", "../{name}/customers", "link/*"),
+        *("src/../customers//*", "**/customers", "cust*/"),
+    ],
+)
+async def test_a_denied_folder_is_denied_however_the_rule_spells_it(session, monkeypatch, pattern):
+    root = session.site.workspace
+    monkeypatch.setenv("HOME", str(root.parent))
+    secret, _ = put(root / "customers/eu/a.csv", "x"), put(root / "old-customers.md", "x")
+    (root / "link").symlink_to("customers")
+    permit(session, {f"read_file({pattern.format(name=root.name, root=root)})": "deny"})
+    calls = read("customers/eu/a.csv"), run("cat c*/*/*.csv"), run("cd customers && cat eu/a.csv")
+    assert await decisions(session, *calls, read("old-customers.md"), run("cat *.md")) == "deny deny deny allow allow"
+    assert session.workspace.is_private(secret)
+
+
+@pytest.mark.parametrize(
+    ("rule", "denied", "spared"),
+    [
+        ("execute_command(make deploy:*)", run("make deploy"), run("make test")),
+        ("execute_command(make deploy:*)", run("make deploy ENV=live"), run("make deployment-notes")),
+        ("execute_command(npm run db:*)", run("npm run db:drop"), run("npm run dev")),
+        ("execute_command('make  deploy')", run("make deploy"), run("make")),
+        ("web_read(domain:A.test)", other("web_read", subject="a.test"), other("web_read", subject="b.test")),
+        ("mcp__db", other("db__query"), other("dbx__query")),
+        ("db__query(DROP*)", other("db__query"), other("db__list")),
+    ],
+)
+async def test_a_deny_rule_in_another_agents_spelling_denies(session, rule, denied, spared):
+    permit(session, {rule: "deny"})
+    assert await decisions(session, denied, spared) == "deny allow"
+
+
 async def test_only_a_rule_that_names_credentials_opens_them(session):
     permit(session, {"read_file": "allow", "execute_command(cat *)": "allow", "read_file(*.env.test)": "allow"})
     assert await decisions(session, read(".env"), run("cat .env"), read("a/.env.test")) == "ask ask allow"
@@ -256,6 +292,11 @@ async def test_a_configured_network_needs_no_asking(session):
         ('{"rules": {"a": "deny",\n"a": "allow"}}', "line 2: `a` appears twice"),
         ('{"rules": {\n"execute_command(rm": "deny"}}', r"line 2: .* `tool` or `tool\(pattern\)`"),
         ('{"rules": {\n"Load_skil": "deny"}}', "line 2: .* Did you mean `load_skill`"),
+        ('{"rules": {\n"read_file(*.{pem,key})": "deny"}}', "line 2: .* one rule for each"),
+        ('{"rules": {\n"web_read(https://a.test/*)": "deny"}}', "line 2: .* the host alone"),
+        ('{"rules": {\n"execute_command(^rm .*)": "ask"}}', "line 2: .* not a pattern"),
+        ('{"rules": {\n"read_file( )": "deny"}}', "line 2: .* empty"),
+        ('{"rules": {\n"WebFetch": "deny"}}', "line 2: .* Did you mean `web_read`"),
         ('{\n"rule": {}}', "line 2: .* Did you mean `rules`"),
     ],
 )
