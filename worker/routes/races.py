@@ -1,10 +1,10 @@
 from datetime import UTC, datetime
 from uuid import uuid7
 
-from vamp.activities.models.choice import model_chain
 from vamp.activities.steps.batches.attempts import logs_of, stop_attempts
 from vamp.activities.steps.batches.races import folder_of, settle, standing
 from vamp.activities.steps.family import live_children
+from vamp.activities.steps.model import model_chain
 from vamp.activities.steps.session import Session
 from vamp.activities.workspace.checkpoints.worktrees import worktree_diff
 from vamp.protocol import races as r

@@ -4,8 +4,8 @@ from datetime import UTC, datetime, timedelta
 from temporalio import client as temporal
 from temporalio.service import RPCError
 
-from vamp.activities.models.choice import model_chain
 from vamp.activities.steps.batches.runs import new_run
+from vamp.activities.steps.model import model_chain
 from vamp.protocol import schedules as r
 from vamp.protocol.batches import SCHEDULED_RUN, Batch, Task, Ticket, workflow_id
 from vamp.protocol.errors import UsageError, VampError
