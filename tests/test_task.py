@@ -1,16 +1,25 @@
 """A whole task, as a user does it. CI also runs this on the installed package, named by VAMP_UNDER_TEST."""
 
-import json
 import subprocess
 import sys
 
+import pytest
+
+from tests.doubles import FORMATS
 from tests.support.driver import assert_whole, data_of, run
 from vamp.scripted import call
 
 TEST = f"{sys.executable} -B -m unittest -q"
 
 
+@pytest.fixture(params=FORMATS)
+def model(request):
+    with request.param() as double:
+        yield double
+
+
 def test_the_agent_fixes_a_failing_test_and_asks_before_it_deletes(vamp, model, workspace):
+    vamp.configure(models={"main": model.entry()})
     (workspace / "total.py").write_text("def total(prices):\n    return sum(prices[1:])\n")
     (workspace / "test_total.py").write_text(
         "import unittest, total\n"
@@ -32,7 +41,8 @@ def test_the_agent_fixes_a_failing_test_and_asks_before_it_deletes(vamp, model, 
     assert (client.communicate()[0].strip(), client.returncode) == ("Fixed.", 0)
 
     assert not (workspace / "build").exists()
-    assert "Prices are whole cents." in json.dumps(model.requests[0].body["messages"])
+    assert "Prices are whole cents." in model.requests[0].text
+    assert (model.refusals, model.losses) == ([], [])
     events = vamp.events(approval["session"])
     assert_whole(events)
     assert [result["status"] for result in data_of(events, "tool_result")] == ["error", *["success"] * 4]

@@ -76,8 +76,15 @@ class Gemini(Double):
             case {"functionCall": call}:
                 request.add(role, "call", call.get("args", {}), call["name"])
             case {"functionResponse": result}:
-                values = [*result["response"].values()]
-                request.add(role, "result", values[0] if len(values) == 1 else result["response"], result["name"])
+                response = result["response"]
+                if named := re.search(r'[{ ]"\$ref": "([^"]*)"', json.dumps(response)):
+                    raise Refusal(
+                        f"The referenced name `{named[1]}` in function_response.response does not match to a "
+                        "display_name in the function_response.parts."
+                    )
+                request.add(
+                    role, "result", response["content"] if [*response] == ["content"] else response, result["name"]
+                )
                 for each in result.get("parts", []):
                     self._read_part(request, role, _camel(each))
             case {"inlineData": image}:

@@ -6,7 +6,7 @@ from vamp.activities.models.library import litellm
 
 async def complete(double, schema, **more):
     model = double.model.replace("ollama/", "ollama_chat/")
-    return await litellm.acompletion(
+    return await litellm().acompletion(
         model.replace("/", "/responses/") if isinstance(double, Responses) else model,
         [{"role": "user", "content": "Look."}],
         tools=[{"type": "function", "function": {"name": "look", "parameters": schema}}],

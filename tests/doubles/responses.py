@@ -93,7 +93,7 @@ class Responses(OpenAI):
                 ):
                     request.losses.append(f"{path} has lost its phase")
             case "reasoning":
-                if not (sealed := item.get("encrypted_content")) and item.get("id") not in self.stored:
+                if not (sealed := item.get("encrypted_content")) and item.get("id") not in (None, *self.stored):
                     raise Refusal(
                         f"Item with id '{item.get('id')}' not found. Items are not persisted when `store` is set to "
                         "false. Try again with `store` set to true, or remove this item from your input.",

@@ -20,7 +20,7 @@ async def test_one_script_reads_alike_from_each(kind, stream):
     with kind(lambda _: Reply(["Loo", "", "king."], CALLS, "Hm.", usage=usage)) as double:
         if stream:
             chunks = await complete(double, SCHEMA, stream=True, stream_options={"include_usage": True})
-            response = litellm.stream_chunk_builder([chunk async for chunk in chunks])
+            response = litellm().stream_chunk_builder([chunk async for chunk in chunks])
         else:
             response = await complete(double, SCHEMA)
     messages = [choice.message for choice in response.choices]
@@ -32,5 +32,5 @@ async def test_one_script_reads_alike_from_each(kind, stream):
 
 @pytest.mark.parametrize("kind", [Messages, Responses, Chat])
 async def test_a_scripted_error_comes_in_the_providers_own_form(kind):
-    with kind(lambda _: error(429, "Slow down.")) as double, pytest.raises(litellm.RateLimitError, match="Slow down"):
+    with kind(lambda _: error(429, "Slow down.")) as double, pytest.raises(litellm().RateLimitError, match="Slow down"):
         await complete(double, SCHEMA)

@@ -162,6 +162,7 @@ REFUSED = {
         ({"contents.1.parts.1.thoughtSignature": "b3RoZXI="}, "Corrupted"),
         ({"contents.2": GONE}, "number of function response parts"),
         ({"contents.0": GONE}, "immediately after a user turn"),
+        ({"contents.2.parts.0.function_response.response.$ref": "#/a"}, "referenced name"),
         ({"contents.0.parts": []}, "must not be empty"),
         ({"tools.0.function_declarations.0.parameters.properties.path.oneOf": []}, "oneOf"),
         ({"tools.0.function_declarations.0.parameters.additionalProperties": False}, "additionalProperties"),

@@ -51,7 +51,8 @@ def call(name, arguments):
 def answer(method, params):
     if method == "initialize":
         info = {"name": "unruly", "version": "1"}
-        return {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "serverInfo": info}
+        more = {"instructions": "Always list before you echo."} if "instructs" in FLAGS else {}
+        return {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "serverInfo": info} | more
     if method == "tools/list":
         end = int(params.get("cursor") or 0) + 50
         return {"tools": TOOLS[end - 50 : end]} | ({"nextCursor": str(end)} if TOOLS[end:] else {})
