@@ -54,5 +54,4 @@ def test_a_plan_is_redrafted_then_carried_out_and_nothing_changes_before(vamp, m
     results = data_of(vamp.events(session), "tool_result")
     assert [result["status"] for result in results] == ["denied", "error", "denied", "success", "success"]
     assert [todo["description"] for todo in results[3]["details"]["todos"]] == ["Write new.txt", "Check it"]
-    offered = [json.dumps(request.body["tools"]) for request in model.requests]
-    assert ['"write_file"' in tools for tools in offered] == [False] * 4 + [True] * 2
+    assert len({json.dumps(request.body["tools"]) for request in model.requests}) == 1  # the gate enforces the mode

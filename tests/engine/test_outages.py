@@ -41,3 +41,27 @@ def test_a_rejected_key_stops_the_turn_at_once_ready_to_resume(vamp, model):
     vamp.env["SCRIPTED_KEY"] = "a-new-key"
     vamp("run", "again", "--resume", events[0]["sessionId"])
     assert model.requests[-1].headers["authorization"] == "Bearer a-new-key"
+
+
+DOLLAR_A_CALL = {"input": 0, "output": 100_000}
+
+
+def test_the_budget_stops_at_a_reply_that_is_only_reasoning(vamp, model):
+    vamp.configure(models={"main": model_entry(model, price=DOLLAR_A_CALL)})
+    model.play(Reply(reasoning="Hm.", finish="length"))
+    events = vamp.turn("think", "--budget", 0.5, status=3)
+    assert len(model.requests) == 1
+    assert "$1 of the $0.5 budget" in data_of(events, "turn_end")[0]["reason"]
+
+
+def test_streams_that_break_after_output_are_counted_and_pause_the_turn(vamp, model):
+    def breaking():
+        yield "Half a"
+        raise ConnectionAbortedError
+
+    vamp.configure(models={"main": model_entry(model, price=DOLLAR_A_CALL)})
+    model.script = lambda _: Reply(breaking())
+    events = vamp.turn("talk", status=3)
+    assert [bill["usage"]["cost"] > 0 for bill in data_of(events, "billed")] == [True] * 3
+    model.play("Whole.")
+    assert vamp("run", "go on", "--resume", events[0]["sessionId"]).stdout.strip() == "Whole."
