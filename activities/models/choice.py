@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
-from typing import Any
 
 from vamp.activities.models.inputs import Env
 from vamp.protocol.config import Config, ModelConfig
@@ -43,11 +42,6 @@ class ChosenModel:
     def may_lack_format(self) -> bool:
         """A gateway may serve a family's models, and not its format."""
         return not (self.config.capabilities.format or "/responses/" in self.name)
-
-
-def model_chain(session: Any) -> list[ChosenModel]:
-    """Until the last callers use `steps.model.model_chain`."""
-    return chain_for(session.config, session.env, session.options.model or session.profile.model)
 
 
 def chain_for(config: Config, env: Env, name: str | None) -> list[ChosenModel]:

@@ -5,12 +5,14 @@ import logging
 import os
 import warnings
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
 import httpx
 
 from vamp.activities.models.network import certificates
+from vamp.protocol.errors import UsageError
 from vamp.settings.models.catalogue import catalogue
 
 
@@ -57,11 +59,15 @@ def warm_up() -> None:
     """Builds what the first call would have to, and reaches no server. It blocks."""
 
     async def rehearse() -> None:
+        chunk = b'data: {"choices": [{"delta": {"content": "!"}, "finish_reason": "stop"}]}\n\ndata: [DONE]\n\n'
+        client = client_on(httpx.MockTransport(lambda _: httpx.Response(200, content=chunk)))
+        nowhere = {"api_base": "http://rehearsal.invalid", "api_key": "none", "client": client}
         messages = [{"role": "user", "content": "?"}]
-        async for _ in await litellm().acompletion("openai/gpt-4o", messages, stream=True, mock_response="!"):
+        async for _ in await litellm().acompletion("openai/gpt-4o", messages, stream=True, **nowhere):
             pass
 
     catalogue()
-    certificates(os.environ)
+    with suppress(UsageError):  # the call that needs them says so
+        certificates(os.environ)
     with ThreadPoolExecutor() as thread:  # the caller may have a loop running
         thread.submit(asyncio.run, rehearse()).result()
