@@ -1,27 +1,41 @@
 import shutil
 import sys
 from collections.abc import Callable
+from typing import Annotated
 
 import typer
 
 from vamp import __version__
 from vamp.cli.commands import connect
-from vamp.cli.output import say
+from vamp.cli.output import say, tell
 from vamp.client import Client
 from vamp.protocol import requests as r
 from vamp.protocol.errors import Exit, VampError
+from vamp.protocol.flags import Flags
+from vamp.protocol.probe import Probe
 from vamp.settings.programs.install import find_program
 
 LEAST_FREE_BYTES = 500_000_000
 
 
-def doctor() -> None:
+def doctor(
+    model: Annotated[
+        str | None,
+        typer.Option(
+            "--model", "-m", metavar="NAME", help="Also try its tools, reasoning, images and cache. Costs a few cents."
+        ),
+    ] = None,
+) -> None:
     """Check the set-up, and say how to mend what is wrong."""
     service = connect()
     say(f"vamp {__version__}, Python {sys.version.split()[0]}, {sys.platform}")
     healthy = _report("home", _home, service) & _report("git", _git, service)
     if ready := _report("config", _config, service) and _report("service", _service, service):
-        healthy &= _report("model", _model, service) & _report("sandbox", _sandbox, service)
+        flags = Flags() if model is None else Flags(model=model)
+        ready = _report("model", lambda service: _model(service, flags), service)
+        healthy &= _report("sandbox", _sandbox, service)
+        if ready and flags:
+            healthy &= _probe(service, flags)
     raise typer.Exit(Exit.DONE if healthy and ready else Exit.FAILED)
 
 
@@ -62,9 +76,21 @@ def _service(service: Client) -> str:
     return f"running, with Temporal at {service.files.read()['address']}"
 
 
-def _model(service: Client) -> str:
-    described = service.call(r.Describe())
+def _model(service: Client, flags: Flags) -> str:
+    described = service.call(r.Describe(flags=flags))
     return " ".join([described.model, *described.notices])
+
+
+def _probe(service: Client, flags: Flags) -> bool:
+    from vamp.cli.render.usage import dollars
+
+    tell("Calling the model, a few times...")
+    report = service.call(Probe(flags=flags))
+    for finding in report["findings"]:
+        say(f"{finding['verdict'].replace('fail', 'FAIL'):5} {finding['name']:9} {finding['detail']}")
+    if report["calls"]:
+        say(f"Paid calls: {report['calls']}, with {report['tokens']:,} tokens, {dollars(report['cost'])}")
+    return all(finding["verdict"] != "fail" for finding in report["findings"])
 
 
 def _sandbox(service: Client) -> str:

@@ -9,6 +9,7 @@ import yaml
 from PIL import Image, ImageColor
 
 from tests.doubles import ALL, Chat, Messages
+from tests.support.driver import model_entry
 from vamp.activities.models.access import Access
 from vamp.activities.models.probe import COLOURS, probe
 from vamp.activities.steps.model import dialogue_of
@@ -99,3 +100,19 @@ async def test_what_the_settings_rule_out_is_skipped(findings):
         found, report = await findings(double, capabilities={"supports_tools": False, "supports_vision": False})
     assert [found[name].split()[0] for name in ("tools", "image", "cache")] == ["skip"] * 3
     assert report["cost"] is None
+
+
+def test_the_command_says_what_failed_and_what_it_cost_and_leaves_no_session(vamp):
+    with Messages(able) as double:
+        vamp.configure(models={"main": model_entry(vamp.model), "claude": double.entry()})
+        before = {*vamp.home.root.glob("sessions/*")}
+        said = vamp("doctor", "--model", "claude").stdout
+        double.script = lambda _: Reply("No \x1b[2J.")
+        failed = vamp("doctor", "--model", "claude", status=1).stdout
+    assert [line.split()[:2] for line in said.splitlines()[-5:-1]] == [
+        ["ok", name] for name in ("tools", "image", "reasoning", "cache")
+    ]
+    assert "Paid calls: 3" in said and "$0.0" in said
+    assert "FAIL  tools" in failed and "\x1b" not in failed
+    assert {*vamp.home.root.glob("sessions/*")} == before
+    assert not vamp.model.requests
