@@ -19,6 +19,13 @@ SUFFIXES = (".env", ".pem", ".key", ".p12", ".pfx", ".jks", ".keystore", ".ppk",
 _NAME = re.compile(
     r"(KEY|TOKEN|SECRET|CREDENTIAL)S?(_|$)|PASSW|PASSPHRASE|(^|_)(AUTH|PASS|PAT|PWD|COOKIE|DSN|JWT)(_|$)|^OP_SESSION"
 )
+_ABOUT = re.compile(
+    r"(^|_)(MAX|MIN|NUM)_|_(MODE|TYPE|METHOD|PROVIDER|BACKEND|SCHEME|ALGORITHM|NAME|PREFIX|LIMIT|LENGTH|SIZE|COUNT|TTL"
+    r"|TIMEOUT|EXPIRY|SECONDS|MINUTES|DAYS|UR[LI]|HOST|PORT|DOMAIN|ISSUER|AUDIENCE|PATH|FILE|DIR)$"
+)
+_LONG_RUN = re.compile(r"[A-Za-z\d]{20}")
+# A user and password, or a token in the user's place.
+WITH_LOGIN = re.compile(r"(?<=://)(?:[^/\s@:]*:[^/\s]*|[^/\s@]{16,})@")
 _IN_STORE = re.compile(rf"(^|/)({'|'.join(map(re.escape, STORES))})(/|$)|^/etc/g?shadow$|^/proc/[^/]+/environ$")
 _HARMLESS = re.compile(r"(^|[._-])(example|sample|template|dist|defaults|schema)([._-]|$)|\.(pub|md|py|js|ts)$")
 
@@ -26,6 +33,13 @@ _HARMLESS = re.compile(r"(^|[._-])(example|sample|template|dist|defaults|schema)
 def is_credential_name(name: str) -> bool:
     """Of a variable or a setting."""
     return bool(_NAME.search(name.upper()))
+
+
+def is_harmless(name: str, value: str) -> bool:
+    """Of a variable with a credential's name: it only says something about one, as MAX_TOKENS and AUTH_MODE do."""
+    if value.lower() in ("", "true", "false", "yes", "no", "on", "off", "none", "0", "1"):
+        return True
+    return bool(_ABOUT.search(name.upper())) and not _LONG_RUN.search(value) and not WITH_LOGIN.search(value)
 
 
 def is_credential_file(path: os.PathLike[str] | str) -> bool:

@@ -30,6 +30,7 @@ class Backend(ABC):
     """`folder` is one sandbox's own, in VAMP_HOME. Only `folder / "spool"` is shared with its commands."""
 
     confines = True
+    layered = False  # it shows folders through overlays, which may miss what changes beneath them after the start
 
     def rank(self, setup: Setup) -> int | None:
         """`auto` takes the lowest that works. None: it is used only when named."""

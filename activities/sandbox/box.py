@@ -8,6 +8,7 @@ from pathlib import Path
 from vamp.activities.sandbox.backend import Backend, Channel
 from vamp.activities.sandbox.layout import Layout
 from vamp.activities.sandbox.setup import Setup
+from vamp.activities.sandbox.spool import unfinished
 from vamp.settings.home import private_dir, write_private
 
 RUNNER = Path(__file__).with_name("runner.sh").read_bytes()
@@ -17,6 +18,7 @@ class Box:
     def __init__(self, backend: Backend, folder: Path) -> None:
         self.backend, self.folder, self.spool = backend, folder, folder / "spool"
         self.last_words = b""  # why a runner failed to start
+        self._era: object = None
         self._channel: Channel | None = None
         self._lock = asyncio.Lock()
         self._starting: asyncio.Task[None] | None = None
@@ -35,6 +37,12 @@ class Box:
             self._starting = asyncio.create_task(self._start(setup, layout))
             self._starting.add_done_callback(lambda task: task.cancelled() or task.exception())
         return self._starting
+
+    async def renew(self, era: object) -> None:
+        """Once in each era, an idle runner leaves, so that the next sees the user's tools as they are now."""
+        earlier, self._era = self._era, era
+        if earlier != era and await self.alive() and not unfinished(self.spool):
+            self.send("renew")
 
     async def kill(self) -> None:
         async with self._lock:

@@ -14,7 +14,7 @@ from vamp.activities.sandbox.box import Box
 from vamp.activities.sandbox.boxes import Boxes
 from vamp.activities.sandbox.choice import Choice, Chooser
 from vamp.activities.sandbox.confining import OsSandbox
-from vamp.activities.sandbox.layout import Layout, digest, temp_folder
+from vamp.activities.sandbox.layout import digest, remove_temp_folders
 from vamp.activities.sandbox.running import Running, boot_id
 from vamp.activities.sandbox.secrets import Mask, Secrets
 from vamp.activities.sandbox.setup import Setup
@@ -63,6 +63,7 @@ class Sandboxes:
     def __init__(self) -> None:
         self.chooser, self.secrets = Chooser(), Secrets()
         self.boxes = Boxes(self.chooser.backends)
+        self.last_unconfined: dict[Path, str] = {}  # the command, by project
 
     async def stop(self, site: Site) -> None:
         """Kills all that the session's commands and jobs started, under this worker or an earlier one."""
@@ -71,8 +72,8 @@ class Sandboxes:
     async def discard(self, site: Site) -> None:
         await self.stop(site)
         self.boxes.forget(site)
-        for folder in (site.data / "sandboxes", temp_folder(site)):
-            await asyncio.to_thread(shutil.rmtree, folder, ignore_errors=True)
+        await asyncio.to_thread(shutil.rmtree, site.data / "sandboxes", ignore_errors=True)
+        await asyncio.to_thread(remove_temp_folders, site.session)
 
 
 @dataclass(frozen=True)
@@ -114,11 +115,15 @@ class Sandbox:
         if not site.workspace.is_dir():
             raise VampError(f"The workspace {site.workspace} no longer exists.")
         kind = "none" if command.unsandboxed else await self._kind()
-        layout = Layout.of(site, writable=command.writable, network=command.network or setup.config.network_enabled)
+        layout = setup.layout(writable=command.writable, network=command.network or setup.config.network_enabled)
         layout = layout.protecting(command.read_only)
         box = boxes.fitting(setup, kind, layout)
         if earlier and earlier.box is not box and not earlier.ticket.create("claim"):
             return earlier
+        if box.backend.layered:
+            await box.renew((self.turn, self.shared.last_unconfined.get(site.project)))
+        elif command.unsandboxed:
+            self.shared.last_unconfined[site.project] = id
         ticket = Ticket(box.spool, id)
         stdin = command.stdin.encode(errors="replace") if isinstance(command.stdin, str) else command.stdin
         folder = Path(os.path.realpath(layout.workspace / command.cwd)) if command.cwd else layout.workspace
@@ -130,7 +135,7 @@ class Sandbox:
         """For a long-lived child of the worker: the workspace is read-only, and there is no network."""
         if fault := await self.shared.chooser.fault("os", self.setup):
             raise VampError(fault)
-        backend, layout = self.shared.chooser.backends["os"], Layout.of(self.setup.site, writable=False, network=False)
+        backend, layout = self.shared.chooser.backends["os"], self.setup.layout(writable=False, network=False)
         assert isinstance(backend, OsSandbox)
         layout.prepare()
         wrapped = await asyncio.to_thread(backend.wrap, self.setup, layout, [os.fspath(each) for each in argv])

@@ -9,8 +9,9 @@ from vamp.activities.sandbox.backend import INNER_SPOOL, INNER_TEMP, runner_argu
 from vamp.activities.sandbox.environment import container_environment
 from vamp.activities.sandbox.images import Image
 from vamp.activities.sandbox.layout import Layout, digest, empty_file
-from vamp.activities.sandbox.paths import CONTAINER_WORKSPACE
+from vamp.activities.sandbox.paths import CONTAINER_WORKSPACE, is_secret
 from vamp.activities.sandbox.setup import Setup
+from vamp.activities.sandbox.tool_settings import without_credentials
 from vamp.settings.home import private_dir
 
 if TYPE_CHECKING:
@@ -19,6 +20,21 @@ if TYPE_CHECKING:
 HOME = Path("/home/vamp")
 GIT_CONFIG = Path("/run/gitconfig")
 LOOPBACK_LABEL = "vamp.loopback"
+# Images with conda or nvm set PATH in a profile, or in the part of one that only an interactive shell reads.
+_AS_AT_LOGIN = r"""
+report='[[ -r ~/.bashrc ]] && . ~/.bashrc; env -0 >&3'
+while IFS= read -r -d '' setting; do
+    case ${setting%%=*} in
+    PATH)
+        IFS=: read -r -a folders <<<"${setting#*=}"
+        for folder in "${folders[@]}"; do [[ :$PATH: == *":$folder:"* ]] || added=$added$folder:; done
+        PATH=$added$PATH ;;
+    BASH* | HOME | PWD | OLDPWD | SHLVL | SHELLOPTS | _ | '' | *[![:alnum:]_]*) ;;
+    *) declare -p "${setting%%=*}" &>/dev/null || export "$setting" ;;
+    esac
+done < <(HOME=/root timeout -s KILL 10 "$BASH" -lic "$report" 3>&1 </dev/null &>/dev/null)
+exec "$BASH" "$@"
+"""
 
 
 def container_name(folder: Path) -> str:
@@ -39,7 +55,7 @@ def create_container(client: APIClient, setup: Setup, layout: Layout, folder: Pa
     client.create_container(
         image.tag,
         name=container_name(folder),
-        entrypoint=["bash"],
+        entrypoint=["bash", "-c", _AS_AT_LOGIN, "bash"],
         command=runner_arguments(INNER_SPOOL, limits.pids),
         # On a rootless engine, the container's root is the user.
         user="0:0" if "name=rootless" in security else f"{os.getuid()}:{os.getgid()}",
@@ -72,10 +88,14 @@ def _mounts(setup: Setup, layout: Layout, folder: Path) -> list[Any]:
 
     # A repository above the workspace stays out: git would take the files that aren't mounted for deleted.
     above = {parent / ".git" for parent in layout.workspace.parents if not (layout.workspace / ".git").exists()}
-    shared = {path: bind(path, layout.writable) for path in (*layout.roots, *layout.pins())}
+    read = {path: path.resolve() for path in layout.read if path.exists() and not is_secret(setup.site, path.resolve())}
+    shared = {path: bind(real, False) for path, real in read.items() if not layout.holds(real)}
+    shared |= {path: bind(path, layout.writable) for path in (*layout.roots, *layout.pins())}
     shared |= {path: bind(path, False) for path in layout.guards()}
-    for path in filter(layout.holds, layout.masks()):
-        shared[path] = {"Type": "tmpfs", "ReadOnly": True} if path.is_dir() else bind(empty_file(setup.site), False)
+    for path in layout.masks():
+        mask = {"Type": "tmpfs", "ReadOnly": True} if path.is_dir() else bind(empty_file(setup.site), False)
+        places = [named / path.relative_to(real) for named, real in read.items() if path.is_relative_to(real)]
+        shared |= dict.fromkeys([path] if layout.holds(path) else places, mask)
     shared = {path: mount for path, mount in shared.items() if above.isdisjoint((path, *path.parents))}
     inside = {path: mount for path, mount in shared.items() if path.is_relative_to(layout.workspace)}
     # The workspace is also at its path on the host, which git's worktrees and the file tools name.
@@ -91,6 +111,6 @@ def _mounts(setup: Setup, layout: Layout, folder: Path) -> list[Any]:
         mounts[INNER_TEMP] = bind(layout.temp, True)
     mounts[INNER_SPOOL] = bind(folder / "spool", True)
     mounts.setdefault(HOME, bind(private_dir(layout.cache.with_suffix(".home")), True))
-    if (git_config := setup.site.user_home / ".gitconfig").is_file():
-        mounts[GIT_CONFIG] = bind(git_config.resolve(), False)
+    if git_config := without_credentials(setup.site.user_home / ".gitconfig"):
+        mounts[GIT_CONFIG] = bind(layout.stand_in(git_config), False)
     return [mount | {"Target": str(target)} for target, mount in mounts.items()]

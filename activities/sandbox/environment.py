@@ -1,13 +1,12 @@
 """The variables that a command gets."""
 
+import fnmatch
 import os
 import re
 from pathlib import Path
 
-from vamp.activities.base.credentials import is_credential_name
+from vamp.activities.base.credentials import WITH_LOGIN, is_credential_name, is_harmless
 from vamp.activities.sandbox.setup import Setup
-from vamp.protocol.errors import UsageError
-from vamp.settings.userfiles import read_text
 
 # Nothing may wait for a person.
 UNATTENDED = {
@@ -26,34 +25,29 @@ UNATTENDED = {
 
 _PROVIDER_KEY = re.compile(r"_API_?(KEY|TOKEN)$|^ANTHROPIC_.*TOKEN|^AWS_BEARER_|^AZURE_.*(TOKEN|SECRET)|^VERTEX.*CRED")
 _PASSWORD_IN_URL = re.compile(r"://[^/\s@]*:[^/\s@]+@")
+_LOCAL_URL = re.compile(r"[\w+:]+://[^/\s@]*@(localhost|127\.0\.0\.1|\[::1\])(:\d+)?([/?][^\s@]*)?")
+_ADDRESS_OF_PACKAGES = re.compile(
+    r"(?i)^(PIP|UV|PDM|POETRY|NPM|PNPM|YARN|COREPACK|CARGO|CONDA)_.*(INDEX|REGISTR|CHANNEL|LINKS)|^GOPROXY$"
+)
 _OUTSIDE = re.compile(
-    r"^(DBUS_|SSH_|GPG_|DOCKER_|VAMP_|GIT_CONFIG_(COUNT|VALUE|PARAM)|WSL_INTEROP$|XDG_RUNTIME_DIR$|XAUTHORITY$)|DISPLAY$"
+    r"^(DBUS_|SSH_|GPG_|DOCKER_(HOST|CONTEXT|CONFIG|CERT|TLS)|VAMP_|GIT_CONFIG_(COUNT|VALUE|PARAM))"
+    r"|^(WSL_INTEROP$|XDG_RUNTIME_DIR$|XAUTHORITY$)|DISPLAY$"
 )
 # These describe one terminal, or would change how the runner's bash behaves.
 _SHELL = re.compile(
-    r"^(_|PWD|OLDPWD|SHLVL|COLUMNS|LINES|WINDOWID|STY|CDPATH|ENV|SHELLOPTS|POSIXLY_CORRECT|TMOUT|VAMP_COMMAND)$"
+    r"^(_|PWD|OLDPWD|SHLVL|COLUMNS|LINES|WINDOWID|STY|CDPATH|SHELLOPTS|POSIXLY_CORRECT|TMOUT|VAMP_COMMAND)$"
     r"|^(BASH|TMUX|TERM_|ITERM_|KITTY_|WEZTERM_)"
 )
+_UNMISSED = re.compile(rf"{_SHELL.pattern}|^(VAMP_|XDG_|DBUS_|SSH_(CLIENT|CONNECTION|TTY))")
 _INTO_CONTAINER = re.compile(r"^(TZ|GIT_(AUTHOR|COMMITTER)_(NAME|EMAIL)|(?i:https?_proxy|no_proxy))$")
 _ACROSS_MOUNTS = {"GIT_DISCOVERY_ACROSS_FILESYSTEM": "1", "UV_LINK_MODE": "copy"}
-_CACHES = {
-    "XDG_CACHE_HOME": "",
-    "UV_CACHE_DIR": "uv",
-    "PIP_CACHE_DIR": "pip",
-    "npm_config_cache": "npm",
-    "YARN_CACHE_FOLDER": "yarn",
-    "BUN_INSTALL_CACHE_DIR": "bun",
-    "GOCACHE": "go-build",
-    "CCACHE_DIR": "ccache",
-    "GRADLE_USER_HOME": "gradle",
-}
-_DOWNLOADS = {"CARGO_HOME": "cargo", "GOMODCACHE": "go-modules"}
+_WITHHELD = "VAMP_WITHHELD"
 
 
 def open_environment(setup: Setup) -> dict[str, str]:
     """Outside a sandbox: the user's own, less the providers' keys."""
-    withheld = {name for name in setup.site.env if name in setup.key_variables or _PROVIDER_KEY.search(name.upper())}
-    keys = {setup.site.env[name] for name in withheld if len(setup.site.env[name]) >= 16}
+    withheld = provider_keys(setup)
+    keys = {key for key in withheld.values() if len(key) >= 16}
     kept = {
         name: value
         for name, value in setup.site.env.items()
@@ -62,17 +56,27 @@ def open_environment(setup: Setup) -> dict[str, str]:
     return {"PATH": os.environ.get("PATH", os.defpath)} | kept | UNATTENDED
 
 
-def confined_environment(setup: Setup, temp: Path, cache: Path, network: bool) -> dict[str, str]:
-    """In the OS sandbox: the user's toolchains, with no credential, and with caches that nothing outside runs from."""
+def confined_environment(setup: Setup, temp: Path) -> dict[str, str]:
+    """In the OS sandbox: the user's own, with no credential."""
     kept = {
-        name: value
+        name: WITH_LOGIN.sub("", value) if _ADDRESS_OF_PACKAGES.search(name) else value
         for name, value in open_environment(setup).items()
-        if not (is_credential_name(name) or _OUTSIDE.search(name) or _PASSWORD_IN_URL.search(value))
+        if not (_OUTSIDE.search(name) or _is_credential(name, value))
     }
-    # The user's own downloads serve, read-only, until the project has some of its own.
-    downloads = {name: folder for name, folder in _DOWNLOADS.items() if network or os.path.isdir(f"{cache}/{folder}")}
-    caches = {name: os.path.join(cache, folder) for name, folder in (_CACHES | downloads).items()}
-    return (_npm_registry(setup) if network else {}) | kept | caches | _ACROSS_MOUNTS | {"TMPDIR": str(temp)}
+    kept |= _granted(setup)
+    names = (name for name in sorted(setup.site.env) if name not in kept and not _UNMISSED.search(name))
+    defaults = {"XDG_CACHE_HOME": str(setup.site.user_home / ".cache")}
+    return defaults | kept | _ACROSS_MOUNTS | {"TMPDIR": str(temp), _WITHHELD: " ".join(names)}
+
+
+def withheld_names(env: dict[str, str]) -> list[str]:
+    """Of the user's variables, those that a sandbox with this environment lacks."""
+    return env.get(_WITHHELD, "").split()
+
+
+def provider_keys(setup: Setup) -> dict[str, str]:
+    env = setup.site.env
+    return {name: env[name] for name in env if name in setup.key_variables or _PROVIDER_KEY.search(name.upper())}
 
 
 def container_environment(setup: Setup, home: Path, git_config: Path) -> dict[str, str]:
@@ -82,18 +86,21 @@ def container_environment(setup: Setup, home: Path, git_config: Path) -> dict[st
         for name, value in sorted(setup.site.env.items())
         if _INTO_CONTAINER.search(name) and not _PASSWORD_IN_URL.search(value)
     }
+    kept |= _granted(setup)
     own = {"HOME": str(home), "USER": "vamp", "GIT_CONFIG_SYSTEM": str(git_config), "TMPDIR": "/tmp"}
     return (
         kept | UNATTENDED | _ACROSS_MOUNTS | own | {"TAR_OPTIONS": "--no-same-owner"}
     )  # root there may not give files away
 
 
-def _npm_registry(setup: Setup) -> dict[str, str]:
-    """~/.npmrc is hidden for its tokens, but the mirror that it names is no secret."""
-    try:
-        text = read_text(setup.site.user_home / ".npmrc")
-    except OSError, UsageError:
-        return {}
-    found = re.findall(r"""(?m)^\s*registry\s*=\s*["']?(https?://[^\s"'@]+)["']?\s*$""", text)
-    named = any(name.lower() == "npm_config_registry" for name in setup.site.env)
-    return {"npm_config_registry": found[-1]} if found and not named else {}
+def _granted(setup: Setup) -> dict[str, str]:
+    env = setup.site.env
+    return {name: env[name] for pattern in setup.config.env for name in sorted(fnmatch.filter(env, pattern))}
+
+
+def _is_credential(name: str, value: str) -> bool:
+    if is_credential_name(name) and not is_harmless(name, value):
+        return True
+    if _ADDRESS_OF_PACKAGES.search(name):  # it passes without its login
+        return False
+    return bool(_PASSWORD_IN_URL.search(value)) and not _LOCAL_URL.fullmatch(value)

@@ -8,13 +8,15 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 from vamp.activities.base.site import Site
-from vamp.activities.sandbox.paths import hidden_paths, protected_paths
+from vamp.activities.sandbox.paths import follow, hidden_paths, protected_paths, within
 from vamp.activities.sandbox.repository import controls, git_folder
-from vamp.settings.home import data_dir, private_dir
+from vamp.activities.sandbox.toolchains import from_home
+from vamp.protocol.config import SandboxConfig
+from vamp.settings.home import data_dir, private_dir, write_private
 from vamp.settings.repository import git_entry
 
 TEMP_SECONDS = 31 * 24 * 3600  # after a session's last command: longer than any job
@@ -32,17 +34,29 @@ def temp_folder(site: Site) -> Path:
     return scratch_root() / "temp" / site.session
 
 
+def overlay_work(session: str) -> Path:
+    return scratch_root() / "work" / session
+
+
+def remove_temp_folders(session: str) -> None:
+    for locked in overlay_work(session).glob("*/*/work"):
+        with suppress(OSError):
+            locked.chmod(0o700)  # the kernel makes it with no rights at all
+    for folder in (overlay_work(session), scratch_root() / "temp" / session):
+        shutil.rmtree(folder, ignore_errors=True)
+
+
 def remove_old_temp_folders() -> None:
     for folder in scratch_root().glob("temp/*"):
         with suppress(OSError):
             if time.time() - folder.stat().st_mtime > TEMP_SECONDS:
-                shutil.rmtree(folder)
+                remove_temp_folders(folder.name)
 
 
 def work_folders(site: Site) -> list[Path]:
     """The workspace first. A folder inside another is not followed: a command could have made it a link."""
     named = [site.workspace, *filter(os.path.isdir, site.added)]
-    outermost = [min((other for other in named if _within(folder, other)), key=str) for folder in named]
+    outermost = [min((other for other in named if within(folder, other)), key=str) for folder in named]
     return [outer.resolve() / folder.relative_to(outer) for folder, outer in zip(named, outermost, strict=True)]
 
 
@@ -64,11 +78,16 @@ class Layout:
     protected: tuple[str, ...]
     temp: Path
     cache: Path
+    home: Path
+    read: tuple[Path, ...]  # what `sandbox.read` names
 
     @classmethod
-    def of(cls, site: Site, *, writable: bool, network: bool) -> Layout:
+    def of(cls, site: Site, *, writable: bool, network: bool, config: SandboxConfig | None = None) -> Layout:
         folders = work_folders(site)
+        folders += _granted(site, config.write, folders) if config else []
         entries = [entry for folder in folders if (entry := git_entry(folder))]
+        # A repository of dotfiles is no part of every folder below it.
+        entries = [each for each in entries if each.parent in folders or each.parent != _resolved(site.user_home)]
         repositories = [folder for entry in entries if (folder := git_folder(entry))]
         roots = dict.fromkeys((*folders, *repositories))
         for repository in repositories:
@@ -87,13 +106,15 @@ class Layout:
         )
         return cls(
             workspace=folders[0],
-            roots=tuple(root for root in roots if not any(root != other and _within(root, other) for other in roots)),
+            roots=tuple(root for root in roots if not any(root != other and within(root, other) for other in roots)),
             writable=writable,
             network=network,
             hidden=(*hidden_paths(site), scratch_root()),
             protected=protected if writable else (),
             temp=temp_folder(site),
             cache=scratch_root() / "caches" / digest(site.home.root, site.project),
+            home=_resolved(site.user_home),
+            read=tuple(_configured(site, config.read, folders)) if config else (),
         )
 
     def protecting(self, paths: Sequence[str]) -> Layout:
@@ -101,16 +122,31 @@ class Layout:
 
     def fingerprint(self, *, whole_machine: bool) -> str:
         """A mount holds a file, not its name: one that was replaced or made since the start is not covered."""
-        hidden = self.hidden if whole_machine else filter(self.holds, self.hidden)
-        stamps = [_stamp(str(path)) for path in (*self.roots, self.temp, self.cache, *hidden, *self.protected)]
-        return digest(self.workspace, self.roots, self.writable, self.network, stamps)
+        shown = *self.roots, *map(Path.resolve, self.read)
+        hidden = _in_sight(self.hidden, self.home if whole_machine else Path("/"), shown)
+        stamps = [_stamp(str(path)) for path in (*shown, self.temp, self.cache, *hidden, *self.protected)]
+        return digest(self.workspace, self.roots, self.read, self.writable, self.network, stamps)
 
     def prepare(self) -> None:
         os.utime(private_dir(self.temp))
         private_dir(self.cache)
 
+    def own(self, path: Path) -> Path:
+        """The project's stand-in for a folder of the user's, such as the home folder."""
+        return self.cache.with_suffix(".own") / digest(path)
+
+    def changes(self, path: Path) -> Path:
+        """What the project's commands have written over a tool's folder."""
+        return self.cache.with_suffix(".changes") / digest(path)
+
+    def stand_in(self, settings: str) -> Path:
+        """A file with this text, which no command can change."""
+        if not (file := self.cache.with_suffix(".settings") / digest(settings)).exists():
+            write_private(file, settings.encode())
+        return file
+
     def holds(self, path: Path) -> bool:
-        return any(_within(path, root) for root in self.roots)
+        return any(within(path, root) for root in self.roots)
 
     def masks(self) -> list[Path]:
         """The outermost hidden paths that exist."""
@@ -120,14 +156,14 @@ class Layout:
     def guards(self) -> list[Path]:
         """The protected paths that exist, and that a command could otherwise write."""
         found, masks = {Path(path).resolve() for path in self.protected if os.path.exists(path)}, self.masks()
-        return sorted(path for path in found if self.holds(path) and not any(_within(path, mask) for mask in masks))
+        return sorted(path for path in found if self.holds(path) and not any(within(path, mask) for mask in masks))
 
     def pins(self) -> list[Path]:
         """The workspace, and the folders above masks and guards. As mount points, they cannot be swapped for others."""
         guards = self.guards()
         kept = (*self.masks(), *guards, self.workspace / ".git")
         above = {parent for path in kept for parent in path.parents if self.holds(parent)}
-        free = (path for path in above - {*self.roots} if not any(_within(path, guard) for guard in guards))
+        free = (path for path in above - {*self.roots} if not any(within(path, guard) for guard in guards))
         return sorted(free) if self.writable else []
 
 
@@ -136,8 +172,25 @@ def _resolved(path: Path) -> Path:
     return path.resolve()
 
 
-def _within(path: Path, folder: Path) -> bool:
-    return f"{path}/".startswith(os.path.join(folder, ""))
+def _configured(site: Site, texts: list[str], writable: list[Path]) -> list[Path]:
+    """Less those that are reached through a link that a command could have made."""
+    named = [Path(os.path.normpath(site.project / from_home(text, site.user_home))) for text in texts]
+    return [path for path in named if not any(within(link, each) for link in follow(path)[1] for each in writable)]
+
+
+def _granted(site: Site, texts: list[str], folders: list[Path]) -> list[Path]:
+    """What `sandbox.write` names. Only what exists can be shared, so a missing folder is made."""
+    named = _configured(site, texts, folders)
+    paths = [path.resolve() for path in _configured(site, texts, [*folders, *map(Path.resolve, named)])]
+    for path in paths:
+        with suppress(FileExistsError):
+            path.mkdir(parents=True)
+    return paths
+
+
+@lru_cache(64)
+def _in_sight(hidden: tuple[Path, ...], home: Path, shown: tuple[Path, ...]) -> list[Path]:
+    return [path for path in hidden if not within(path, home) or any(within(path, each) for each in shown)]
 
 
 def _stamp(path: str) -> tuple[int, int] | None:

@@ -1,5 +1,6 @@
 """What is off limits, to commands and file tools alike."""
 
+import errno
 import os
 import re
 from functools import lru_cache
@@ -19,11 +20,17 @@ _IN_HOME = (
     *(".local/share/opencode/auth.json", ".cache/huggingface/token", ".local/share/keyrings", "Library/Keychains"),
     *(".Xauthority", ".mozilla", "Library/Cookies", "Library/Application Support/Google/Chrome"),
     *(".colima", ".lima", ".orbstack/run"),
-    *(".bash_history", ".zsh_history", ".local/share/fish/fish_history"),
+    *(".bash_history", ".zsh_history", ".local/share/fish/fish_history", ".python_history", ".node_repl_history"),
+    *(".psql_history", ".mysql_history", ".sqlite_history", ".rediscli_history", ".local/share/atuin", ".viminfo"),
+    *(".m2/settings.xml", ".m2/settings-security.xml", ".gradle/gradle.properties", ".yarnrc.yml", ".s3cfg", ".pki"),
+    *(".thunderbird", ".librewolf", ".var/app", "snap", ".cache/mozilla", ".cache/google-chrome", ".cache/chromium"),
+    *("Library/Application Support/Firefox", "Library/Application Support/BraveSoftware", "Library/Safari"),
+    *("Library/Application Support/Microsoft Edge", "Library/Mail", "Library/Messages", "Library/Containers"),
 )
 _IN_CONFIG = (
     *("gh", "glab-cli", "hub", "git/credentials", "gcloud", "doctl", "rclone", "op", "sops", "containers/auth.json"),
-    *("github-copilot", "litellm", "google-chrome", "chromium"),
+    *("github-copilot", "litellm", "google-chrome", "chromium", "BraveSoftware", "microsoft-edge", "vivaldi", "opera"),
+    *("Slack", "Signal", "discord", "1Password", "Bitwarden", "pypoetry/auth.toml"),
 )
 _NAMED_BY = (
     "GOOGLE_APPLICATION_CREDENTIALS",
@@ -33,6 +40,7 @@ _NAMED_BY = (
     "SSH_AUTH_SOCK",
     "DOCKER_HOST",
 )
+_MOST_STEPS = 1000
 _SYSTEM = ("/etc/shadow", "/etc/gshadow", "/etc/ssl/private")
 
 
@@ -45,6 +53,25 @@ def host_path(site: Site, text: str) -> Path:
     if path.is_relative_to(CONTAINER_WORKSPACE) and not any(map(path.is_relative_to, site.folders)):
         return site.workspace / path.relative_to(CONTAINER_WORKSPACE)
     return path
+
+
+def within(path: Path, folder: Path) -> bool:
+    return f"{path}/".startswith(os.path.join(folder, ""))
+
+
+def follow(path: Path) -> tuple[Path, dict[Path, str]]:
+    """Where an absolute path leads, and the links on the way with what each says."""
+    real, links, parts = Path("/"), dict[Path, str](), list(path.parts)
+    for _ in range(_MOST_STEPS):
+        if not parts:
+            return real, links
+        step = real.parent if (part := parts.pop(0)) == ".." else real / part
+        if os.path.islink(step):
+            links[step] = os.readlink(step)
+            parts[:0] = Path(links[step]).parts
+        else:
+            real = step
+    raise OSError(errno.ELOOP, os.strerror(errno.ELOOP), str(path))
 
 
 def hidden_paths(site: Site) -> tuple[Path, ...]:

@@ -7,6 +7,7 @@
 #   run ID MILLISECONDS   start the command, unless it was started before; without a timeout, only check on it
 #   kill ID               kill all that it started
 #   rest SECONDS          leave after this long with nothing running
+#   renew                 leave now, unless a command has left something running
 #   ping                  answer
 #
 # Any byte on standard output means "look at the spool", whose files spool.py describes. What ends a command uses
@@ -216,6 +217,7 @@ serve() {
             run) patience=$idle_limit && see_to ;;
             kill) interrupt ;;
             rest) patience=$id ;;
+            renew) wait; leftovers || break ;;
             ping) echo ;;
             esac
         elif (($? <= 128 && !old_bash)); then

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from vamp.activities.base.site import Site
+from vamp.activities.sandbox.layout import Layout
 from vamp.protocol.config import Config, SandboxConfig
 from vamp.protocol.flags import Backend
 from vamp.protocol.live import Live
@@ -22,3 +23,6 @@ class Setup:
     def of(cls, site: Site, config: Config, wanted: Backend | None, show: Callable[[Live], None]) -> Self:
         named = config.temporal.api_key_env, *(model.api_key_env for model in config.models.values())
         return cls(site, config.sandbox, wanted or config.sandbox.backend, frozenset(filter(None, named)), show)
+
+    def layout(self, *, writable: bool, network: bool = False) -> Layout:
+        return Layout.of(self.site, writable=writable, network=network, config=self.config)

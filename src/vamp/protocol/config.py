@@ -73,6 +73,9 @@ class Profile(Section):
     """A system prompt: its text, or a file."""
 
 
+PathText = Annotated[str, Field(pattern=r"^[^\x00]+$")]
+
+
 class SandboxConfig(Section):
     backend: Backend = "auto"
     """`auto`, `docker`, `os` or `none`."""
@@ -80,6 +83,12 @@ class SandboxConfig(Section):
     """Seconds that a command may run, unless the model asks for longer."""
     network_enabled: bool = False
     """Whether commands have the network without asking."""
+    read: list[PathText] = []
+    """More files and folders that commands and the read tools may see. Paths start at `~`, `/` or the project."""
+    write: list[PathText] = []
+    """More that commands may change. Undo does not cover them."""
+    env: list[str] = []
+    """Variables that reach commands although they look like credentials. `*` stands for any text."""
     image: str | None = None
     """A Docker image. Naming one makes `auto` pick Docker."""
     cpus: PositiveFloat = 2

@@ -241,8 +241,8 @@ async def test_npm_keeps_its_mirror_but_not_its_token(session, user):
     (user / ".npmrc").write_text(
         "registry = https://mirror.example/\r\n//mirror.example/:_authToken=x\r\n", "utf-8-sig"
     )
-    seen = await run(session, "cat ~/.npmrc 2>/dev/null; echo $npm_config_registry", network=True)
-    assert seen.output == "https://mirror.example/\n"
+    seen = await run(session, 'cat "${NPM_CONFIG_USERCONFIG:-$HOME/.npmrc}"')
+    assert seen.output == "registry = https://mirror.example/\n"
 
 
 @OS

@@ -120,3 +120,18 @@ async def test_a_container_is_found_again_though_the_first_ping_is_lost(session,
     (box,) = session.host.sandboxes.boxes.of(session.site)
     assert await box.alive()
     assert not to_lose
+
+
+async def test_tools_that_a_profile_adds_are_found_and_the_images_path_keeps_its_order(session, client):
+    (session.home.root / "Dockerfile").write_text(
+        "FROM vamp-sandbox:latest\nENV PATH=/venv/bin:$PATH KEPT=image\n"
+        "RUN echo 'echo noise; export PATH=/conda/bin:$PATH KEPT=profile ADDED=profile' >/etc/profile.d/conda.sh\n"
+        "RUN chmod 755 /root; echo '[ -z \"$PS1\" ] && return; PATH=/nvm/bin:$PATH' >/root/.bashrc\n"
+    )
+    try:
+        path, *others = (await output(session, "echo $PATH $KEPT $ADDED $HOME")).split()
+        assert {"/conda/bin", "/nvm/bin"} <= set(path.partition("/venv/bin")[0].split(":"))
+        assert path.index("/venv/bin") < path.index("/usr/bin") and others == ["image", "profile", "/home/vamp"]
+    finally:
+        await session.host.sandboxes.discard(session.site)
+        client.remove_image(images.image_of(session.sandbox.setup).tag, force=True)

@@ -5,6 +5,7 @@ import pytest
 from vamp.activities.sandbox.layout import Layout
 from vamp.activities.sandbox.paths import host_path, is_protected, is_secret
 from vamp.activities.sandbox.seatbelt import profile
+from vamp.activities.sandbox.view import View
 
 
 def test_a_containers_paths_lead_to_the_workspace(session, workspace):
@@ -39,12 +40,18 @@ def test_what_git_runs_is_protected(session, workspace, names, protected):
     assert {is_protected(session.site, workspace / name) for name in names.split()} == {protected}
 
 
+def profile_of(session, **options):
+    layout = Layout.of(session.site, **options)
+    return profile(layout, View(session.site, layout))
+
+
 def test_the_profile_for_macos_denies_after_it_allows(session, tmp_path):
     (workspace := tmp_path.resolve() / 'a "b" é').joinpath(".git").mkdir(parents=True)
     session.options.cwd = str(workspace)
     quoted = str(workspace).replace('"', '\\"')
-    text = profile(Layout.of(session.site, writable=True, network=False))
+    text = profile_of(session, writable=True, network=False)
     order = [f'(allow file-write* (subpath "{quoted}")', f'"{quoted}/.git/hooks"', f'"{session.home.root}"']
     assert sorted(order, key=text.index) == order and "*:*" not in text
-    read_only = profile(Layout.of(session.site, writable=False, network=True))
-    assert quoted not in read_only and "(allow file-write* )" not in read_only and "*:*" in read_only
+    read_only = profile_of(session, writable=False, network=True)
+    assert f'write* (subpath "{quoted}' not in read_only
+    assert "(allow file-write* )" not in read_only and "*:*" in read_only
