@@ -205,6 +205,16 @@ leftovers() {
     (($# > 1))
 }
 
+# The last command's helpers may take a moment to go.
+deserted() {
+    local round PATH=/usr/bin:/bin:$PATH
+    for ((round = 0; round < 25; round++)); do
+        leftovers || return 0
+        sleep 0.01
+    done
+    return 1
+}
+
 serve() {
     local request id timeout job mark group idle=0 patience=$idle_limit
     set -m -C # without job control, commands would inherit an ignored SIGINT; -C makes a claim exclusive
@@ -217,7 +227,7 @@ serve() {
             run) patience=$idle_limit && see_to ;;
             kill) interrupt ;;
             rest) patience=$id ;;
-            renew) wait; leftovers || break ;;
+            renew) deserted && break ;;
             ping) echo ;;
             esac
         elif (($? <= 128 && !old_bash)); then
