@@ -50,6 +50,8 @@ def _section(section: Section, body: str, blobs: Callable[[str], bytes]) -> str:
     for image, content in encoded(blobs, [each for each in section.images if each.media_type in IMAGE_TYPES]):
         body += f'<img alt="{escape(line(image.name))}" src="data:{image.media_type};base64,{content}">'
     title = escape(section.title)
+    if section.typed:
+        body = f"<p>{escape(section.typed)}</p>{body}"
     if section.kind == "tool":
         return f"<details><summary>{title}</summary>{body}</details>"
     if section.kind == "note":
