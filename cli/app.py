@@ -33,6 +33,8 @@ def vamp(
     previous: Annotated[
         bool, typer.Option("--previous", "--continue", "-p", "-c", help="Reopen this folder's latest session.")
     ] = False,
+    # `Commands` makes this `run` before any flag is parsed. It is here for the help.
+    print_: Annotated[bool, typer.Option("--print", help="The same as `vamp run`.")] = False,
     listing: Annotated[bool, typer.Option("--list", "-l", help="List sessions, newest first.")] = False,
     plain: Plain = False,
     version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,

@@ -2,6 +2,7 @@
 
 import os
 from importlib import import_module
+from itertools import takewhile
 from typing import Any
 
 import typer
@@ -44,6 +45,8 @@ class Commands(TyperGroup):
         names = self.list_commands(ctx)
         if args[:1] == ["help"] and all(word in names for word in args[1:2]):
             args = [*args[1:], "--help"]
+        if "--print" in takewhile("--".__ne__, args) and args[0] not in names:
+            args = ["run", *args[: (at := args.index("--print"))], *args[at + 1 :]]
         if args and args[0] in names:
             return super().parse_args(ctx, args)
         ctx.allow_interspersed_args = True

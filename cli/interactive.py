@@ -3,7 +3,9 @@
 import os
 import sys
 
+from vamp.cli.output import tell
 from vamp.cli.render.listings import session_choices
+from vamp.cli.render.text import line
 from vamp.client import Client, Session
 from vamp.protocol.errors import UsageError
 from vamp.protocol.flags import Flags
@@ -11,12 +13,18 @@ from vamp.protocol.flags import Flags
 
 def choose_session(client: Client, flags: Flags, id: str | None, *, pick: bool, previous: bool) -> Session:
     if previous:
-        if not (here := [row["id"] for row in client.stored.sessions() if row["cwd"] == client.cwd]):
-            raise UsageError("This folder has no session yet. `vamp` starts one, and `vamp --list` shows the others.")
-        id = here[0]
+        id = latest_session(client)
     elif pick and id is None:
         id = _pick_session(client)
     return client.new(**flags) if id is None else client.resume(id, move=True, **flags)
+
+
+def latest_session(client: Client) -> str:
+    """It says what it chose, since `-p` means "print" to other agents."""
+    if not (row := next((row for row in client.stored.sessions() if row["cwd"] == client.cwd), None)):
+        raise UsageError("This folder has no session for -p to resume. `vamp` starts one, as does `vamp run PROMPT`.")
+    tell(f"Resumed this folder's latest session, {row['id']}: {line(row['preview'], 60)}")
+    return row["id"]
 
 
 def _pick_session(client: Client) -> str:

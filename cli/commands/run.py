@@ -23,6 +23,9 @@ def run(
         str | None,
         Option("--resume", "-r", metavar="ID", help="Go on in this session.", autocompletion=complete_session),
     ] = None,
+    previous: Annotated[
+        bool, Option("--previous", "--continue", "-p", "-c", help="Go on in this folder's latest session.")
+    ] = False,
     json: JsonEvents = False,
     detach: Annotated[bool, Option("--detach", "-d", help="Print the session's id, and return at once.")] = False,
     until: Annotated[
@@ -42,6 +45,12 @@ def run(
         raise UsageError('The prompt is empty. Say what to do: vamp run "fix the failing test".')
     if until:
         flags["until"] = until
+    if previous:
+        from vamp.cli.interactive import latest_session
+
+        if resume is not None:
+            raise UsageError("--resume and --previous each choose a session. Give one of them.")
+        resume = latest_session(connect())
     if on is not None and resume is not None:
         raise UsageError("A session stays on its host, so --resume takes no --on.")
     if resume is not None:

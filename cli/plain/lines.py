@@ -1,4 +1,4 @@
-"""`vamp` with input or output piped: each line is a message or a command, and waits for the one before."""
+"""`vamp` with input or output piped: without a prompt, each line is a message or a command, in turn."""
 
 import sys
 from collections.abc import Iterator, Sequence
@@ -10,7 +10,7 @@ from rich.text import Text
 from vamp.cli.output import tell
 from vamp.cli.plain.greeting import numbered
 from vamp.cli.plain.interrupts import stopping_on_interrupt
-from vamp.cli.plain.piped import piped_lines
+from vamp.cli.plain.piped import piped_lines, read_piped
 from vamp.cli.plain.turn import follow_latest_turn, follow_turn
 from vamp.cli.render.console import new_console
 from vamp.cli.render.transcript import remark
@@ -20,12 +20,14 @@ from vamp.protocol.errors import Exit, VampError
 
 
 def run(session: Session, prompt: str | None) -> int:
+    if prompt and not (sys.stdin and sys.stdin.isatty()):
+        return Lines(session, iter([prompt]), read_piped()).run()  # what a prompt is about: no line of it is obeyed
     return Lines(session, chain([prompt] if prompt else [], piped_lines())).run()
 
 
 class Lines:
-    def __init__(self, session: Session, lines: Iterator[str]) -> None:
-        self._session, self._lines = session, lines
+    def __init__(self, session: Session, lines: Iterator[str], data: str = "") -> None:
+        self._session, self._lines, self._data = session, lines, data
         self._console = new_console(sys.stdout)
         self._put_back: list[str] = []
         self._left = False
@@ -56,7 +58,7 @@ class Lines:
         session = self._session
         before = session.tree().seq if line.lstrip().startswith("/") else None
         with stopping_on_interrupt(session):
-            sent = submit(session, self, line)
+            sent = submit(session, self, line, self._data)
         if sent:
             return follow_turn(session, session.turn())
         for event in session.tree().after(before) if before is not None else []:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from vamp.cli.slash.registry import Command, View
+from vamp.cli.slash.registry import BUILT_IN, Command, View
 from vamp.client import Session
 from vamp.client.session import Sent
 from vamp.settings import extensions
@@ -11,6 +11,13 @@ from vamp.settings import extensions
 def custom_commands(session: Session) -> dict[str, Command]:
     found = extensions.custom_commands(session.service.home, Path(session.cwd))
     return {name: _as_command(name, each) for name, each in found.items()}
+
+
+def expand(session: Session, name: str, argument: str) -> str | None:
+    """The message that a command sends. None for a built-in one."""
+    if name in BUILT_IN:
+        return None
+    return extensions.custom_commands(session.service.home, Path(session.cwd))[name].expand(argument)
 
 
 def _as_command(name: str, custom: extensions.CustomCommand) -> Command:

@@ -16,17 +16,20 @@ from vamp.protocol.errors import UsageError
 _COMMAND = re.compile(r"/([\w:.-]*)(?:\s+(.*))?", re.DOTALL)  # `/usr/bin/env fails` is a message
 
 
-def submit(session: Session, view: View, text: str) -> Sent | None:
+def submit(session: Session, view: View, text: str, piped: str = "") -> Sent | None:
     """Gives a `Sent` if a turn was started or steered. What the session records, the view learns from its events."""
     if not (typed := text.strip()):
         return None
-    if typed.startswith("!"):
+    found = _COMMAND.fullmatch(typed)
+    if piped.strip():
+        text, found = _prompt_for_data(session, typed, found), None
+    elif typed.startswith("!"):
         _shell(session, view, typed[1:].strip())
         return None
-    if found := _COMMAND.fullmatch(typed):
+    if found:
         sent = _find(session, found[1] or "help").run(session, view, found[2] or "")
     else:
-        sent = session.send(text.strip("\n"))
+        sent = session.send(text.strip("\n"), piped)
     for notice in sent.notices if sent else []:
         view.print(Text(clean(notice), "yellow"))
     return sent
@@ -45,6 +48,14 @@ def _find(session: Session, name: str) -> Command:
         return found
     near = "".join(f" Did you mean /{each}?" for each in get_close_matches(name.lower(), known, n=1))
     raise UsageError(f"There is no command /{name}.{near} /help lists them.")
+
+
+def _prompt_for_data(session: Session, typed: str, found: re.Match[str] | None) -> str:
+    if found and (prompt := custom.expand(session, _find(session, found[1] or "help").name, found[2] or "")):
+        return prompt
+    if found or typed.startswith("!"):
+        raise UsageError(f"{line(typed)} takes no piped input. To run several commands, pipe them all, one a line.")
+    return typed
 
 
 def _shell(session: Session, view: View, shell_line: str) -> None:

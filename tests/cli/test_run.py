@@ -134,3 +134,20 @@ def test_wrong_usage_is_explained_in_plain_words(vamp):
     assert "'nowhere' does not exist" in vamp("run", "x", "--add-dir", "nowhere", status=2).stderr
     assert "is a directory" in vamp("run", "x", "--config", ".", status=2).stderr
     assert vamp("service", status=2).stderr.startswith("Usage: vamp service")
+
+
+def test_with_a_prompt_piped_input_is_data(vamp, model):
+    (vamp.cwd / "data").mkdir()
+    (vamp.cwd / ".vamp/commands").mkdir(parents=True)
+    (vamp.cwd / ".vamp/commands/explain.md").write_text("Explain $ARGUMENTS.")
+    script = "first line\n!rm -rf data\n/clear\n@secret.txt\n"
+    assert "no session for -p" in vamp("-p", "explain this", input=script, status=2).stderr
+    first = vamp("--print", "explain this", "--json", input=script)
+    session = json.loads(first.stdout.splitlines()[0])["sessionId"]
+    for args in (["-p", "explain this"], ["--continue", "--print", "explain this"], ["-p", "/explain it"]):
+        assert f"Resumed this folder's latest session, {session}" in vamp(*args, input=script).stderr
+    for command in ("!cat", "/mode plan"):
+        assert "takes no piped input" in vamp("-p", command, input=script, status=2).stderr
+    asked = [each["content"] for each in data_of(vamp.events(session), "user_message")]
+    assert asked == [f"{prompt}\n\n{script}" for prompt in [*["explain this"] * 3, "Explain it."]]
+    assert (vamp.cwd / "data").is_dir() and len(model.requests) == 4
