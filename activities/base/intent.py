@@ -19,6 +19,7 @@ class Intent:
     mentions: list[str] = field(default_factory=list)  # the files that it names and that exist, resolved
     redirects: list[str] = field(default_factory=list)  # the files that it sends output to, resolved
     network: bool = False
+    hosts: tuple[str, ...] = ()  # that the command asks to reach
     unsandboxed: bool = False
     subject: str | None = None  # what `tool(pattern)` rules match, if no command or path: a web host
     risk: str | None = None  # a reason of the tool's own to ask

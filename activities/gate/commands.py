@@ -1,16 +1,22 @@
 """What a shell line does, as far as its text tells."""
 
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import lru_cache
 
 from vamp.activities.base.credentials import is_credential_file
+from vamp.activities.base.hosts import pattern_for
 from vamp.activities.gate.patterns import Invocation, index, tables
 from vamp.activities.gate.shell import Part, Unclear, Word, parse
 from vamp.activities.gate.wrappers import inner_parts
+from vamp.protocol.hosts import join_host, split_host
 
 MOST_DEPTH = 8
+_URL = re.compile(r"(?:(?P<scheme>https?)://(?:[^/@\s]*@)?|/dev/tcp/|(?=localhost\b|127\.0\.0\.1|0\.0\.0\.0|\[::1))")
+_HOST = re.compile(r"(?P<name>[\w.-]+|\[[\da-f:]+\])(?::(?P<port>\d+)|:\$[^/@]+)?(?:[/?#]|$)")
 GLOB_PROBES = (".env", ".env.local", ".ssh", ".aws", ".netrc")
 
 
@@ -31,6 +37,7 @@ class Command:
     risks: list[Risk]
     files: list[str]  # the arguments that may name a file to open
     credentials: list[str]
+    hosts: list[str]  # those that its arguments show. Only a guess: the proxy sees where it really goes
     only_reads: bool
 
 
@@ -82,6 +89,7 @@ def _read(part: Part, reading: Reading, depth: int) -> None:
         risks=risks,
         files=files,
         credentials=[name for name in files if _may_be_credential(name)],
+        hosts=[*_hosts(command)] if risks else [],
         only_reads=not risks and _is_reader(part, command),
     )
     reading.commands.append(judged)
@@ -121,6 +129,15 @@ def _files(part: Part, command: Invocation, inner: list[Part]) -> list[str]:
     # The file in `--env-file=.env`, `-d @.env`, `HEAD:.env` and `{.env,x}`.
     names = [name for word in words if len(word) < 4096 for name in re.split(r"[=@:,{}]", word)]
     return [name for name in names if name and not name.startswith("-") and "\n" not in name]
+
+
+def _hosts(command: Invocation) -> Iterator[str]:
+    for word in command.arguments:
+        if (url := _URL.match(word)) and (found := _HOST.match(word, url.end())):
+            port = found["port"] or {"http": 80, "https": 443}.get(url["scheme"])
+            with suppress(ValueError):
+                name, number = split_host(f"{found['name']}:{port or '*'}")
+                yield pattern_for(name, number) if number else join_host(name, None)
 
 
 def _may_be_credential(name: str) -> bool:

@@ -6,13 +6,14 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from vamp.activities.base.credentials import is_credential_file
+from vamp.activities.base.hosts import any_allows
 from vamp.activities.base.intent import READING, WRITING, Intent
 from vamp.activities.gate.commands import Command, classify
 from vamp.activities.gate.confinement import Confinement
-from vamp.activities.gate.permissions import Rule
+from vamp.activities.gate.permissions import HOST, Rule
+from vamp.protocol.hosts import split_host
 from vamp.settings.trust import FOLDER, PROSE
 
-NEEDS_NETWORK = ("network", "install", "remote")
 # A change here could drop a deny rule, or end the trust that a guarding hook needs.
 SETTINGS = re.compile(rf"(?i)(^|/){re.escape(FOLDER)}(/(?!({'|'.join(PROSE)})(/|$))|$)")
 SHOWN = 60  # characters of a command in a reason
@@ -30,10 +31,13 @@ class Concern:
     names: str | None = None  # a rule with a wildcard must also name this credential file
     exact: bool = False  # no rule with a wildcard will do
     lasting: bool = True  # the same text will mean the same next time, so "always" can save it
+    learns: bool = False  # "always" saves the hosts that the command reaches, in place of the command
 
     def settled_by(self, rule: Rule) -> bool:
         if not any(map(rule.names, self.tools)):
             return False
+        if rule.tool == HOST:
+            return any_allows([rule.pattern or "*"], *split_host(self.subject or ""))
         if rule.is_exactly(self.subject):
             return True
         if self.exact or (self.names and not _names_credentials(rule.pattern or "", self.names)):
@@ -73,35 +77,32 @@ def _of_line(intent: Intent, line: str, confinement: Confinement) -> Iterator[Co
     tool, reading = intent.tool, classify(line)
     if intent.unsandboxed and confinement.sandboxed:
         whole = Concern("it runs outside the sandbox", ("unsandboxed",), line, "boundary")
-    elif intent.network and not confinement.online:
-        whole = Concern("it asks for the network", ("network", "unsandboxed"), line)
     else:
         whole = Concern("it runs a command", (tool, "network", "unsandboxed"), line, "routine")
-    yield from _for_each_part(whole, tool)
+    yield from for_each_part(whole)
     if reading.unclear:
         yield Concern(f"the command {reading.unclear}", (tool,), line, exact=True, lasting=False)
     for command in reading.commands:
         yield from _of_command(command, (tool, "network", "unsandboxed"), confinement)
 
 
-def _for_each_part(whole: Concern, tool: str) -> Iterator[Concern]:
+def for_each_part(whole: Concern) -> Iterator[Concern]:
     """A rule for one part of a line grants nothing to the others."""
     reading = classify(whole.subject or "")
     if reading.unclear or not reading.commands:
         yield replace(whole, exact=bool(reading.unclear), lasting=False)
         return
-    for command in reading.commands:
-        if not command.nested:
-            # Allowing `npm install` would be of no use if it were then refused the network.
-            implied = whole.tools[0] == "network" and any(risk.kind in NEEDS_NETWORK for risk in command.risks)
-            yield replace(whole, subject=command.text, tools=(*whole.tools, tool) if implied else whole.tools)
+    yield from (replace(whole, subject=command.text) for command in reading.commands if not command.nested)
+
+
+def shown(command: Command) -> str:
+    return command.text if len(command.text) <= SHOWN else f"{command.text[:SHOWN]}…"
 
 
 def _of_command(command: Command, tools: tuple[str, ...], confinement: Confinement) -> Iterator[Concern]:
-    shown = command.text if len(command.text) <= SHOWN else f"{command.text[:SHOWN]}…"
     for risk in command.risks:
-        if not (confinement.online and risk.kind == "network"):
-            yield Concern(f"`{shown}` {risk.why}", tools, command.text, lasting=command.known)
+        if risk.kind != "network":  # which reach.py judges
+            yield Concern(f"`{shown(command)}` {risk.why}", tools, command.text, lasting=command.known)
     for name in command.credentials:
         yield Concern(f"{name} may hold credentials", tools, command.text, names=name)
     for name in command.files:

@@ -12,6 +12,8 @@ class Confinement:
     policy: Policy = "default"
     planning: bool = False
     online: bool = False  # commands have the network without asking
+    proxied: bool = False  # they have a network of their own, and leave it only through the proxy
+    hosts: tuple[str, ...] = ()  # that the configuration allows
     sandboxed: bool = True
     fault: str | None = None  # why there is no sandbox, though the user wanted one
 

@@ -1,15 +1,19 @@
 """The one function that every tool call passes. It is pure: it reads no file, and names no tool."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from vamp.activities.base.hosts import Grant, any_covers
 from vamp.activities.base.intent import COMMITTING, READING, WRITING, Intent
 from vamp.activities.gate.commands import classify
 from vamp.activities.gate.concerns import Concern, concerns
 from vamp.activities.gate.confinement import Confinement
-from vamp.activities.gate.permissions import Decision, Permissions, Rule
+from vamp.activities.gate.permissions import HOST, REACHED, Decision, Permissions, Rule
+from vamp.activities.gate.reach import Reach, grants_public, reach_of
 from vamp.protocol.flags import Policy
+from vamp.protocol.hosts import split_host
 
 MOST_REASONS = 3
 
@@ -19,15 +23,18 @@ class Verdict:
     decision: Decision
     why: str = ""
     rules: list[str] = field(default_factory=list)  # what "always" would save
+    grant: Grant = field(default_factory=Grant)  # what the command has of the network, if it runs
 
 
 def judge(permissions: Permissions, intent: Intent, confinement: Confinement) -> Verdict:
+    reach = reach_of(intent, confinement, permissions.hosts(confinement.hosts).allow)
+    intent = replace(intent, network=intent.network or bool(intent.hosts) or reach.for_public is not None)
     if rule := _first_match(permissions.of("deny"), intent, confinement):
         return Verdict("deny", f"the rule `{rule.text}` in permissions.json denies it")
     if confinement.planning and (intent.changes or intent.writes or intent.unsandboxed):
         return Verdict("deny", "plan mode changes nothing: submit a plan first")
 
-    found = _all_concerns(permissions, intent, confinement)
+    found = [*_all_concerns(permissions, intent, confinement), *reach.concerns]
     allowed = permissions.of("allow")
     levels = _levels_that_ask(confinement.policy, permissions)
     found = [concern for concern in found if concern.level in levels or permissions.default == "deny"]
@@ -38,19 +45,26 @@ def judge(permissions: Permissions, intent: Intent, confinement: Confinement) ->
             return Verdict("deny", "no rule in permissions.json allows it, and the default there is deny")
 
     asking = [concern for concern in unsettled if concern.level in levels]
+    ungranted = [each for each in reach.for_public or () if not any(grants_public(rule, each) for rule in allowed)]
     if not asking:
-        return Verdict("allow")
+        return Verdict("allow", grant=_grant(reach, public=not ungranted or "risk" not in levels))
+    asking += ungranted  # a yes gives it the network, so the question says so
     reasons = [each.why for each in asking if each.level != "routine"] or [each.why for each in asking]
-    why = "; ".join(list(dict.fromkeys(reasons))[:MOST_REASONS])
+    vital = {each.why for each in asking if each.tools[:1] == (HOST,) or each in ungranted}  # what a yes would open
+    why = "; ".join(each for at, each in enumerate(dict.fromkeys(reasons)) if at < MOST_REASONS or each in vital)
     if confinement.policy == "unattended":
         return Verdict("deny", f"it needs approval ({why}), and this session is unattended")
-    return Verdict("ask", why, _rules_to_save(asking))
+    return Verdict("ask", why, _rules_to_save(asking), _grant(reach, public=True))
 
 
 def is_withheld(permissions: Permissions, path: Path, workspace: Path) -> bool:
     """Whether a deny or ask rule covers reading this file, so that a search should leave it out."""
     rules = [rule for rule in permissions.rules if rule.decision != "allow" and rule.pattern]
     return bool(_first_match(rules, Intent(READING, reads=[path]), Confinement(workspace)))
+
+
+def _grant(reach: Reach, *, public: bool) -> Grant:
+    return Grant("public" if public and reach.for_public is not None else "named", reach.hosts)
 
 
 def _levels_that_ask(policy: Policy, permissions: Permissions) -> tuple[str, ...]:
@@ -80,11 +94,11 @@ def _rules_to_save(asking: list[Concern]) -> list[str]:
     """The fewest that settle all of it; none if some of it would ask again anyway."""
     saved: list[Rule] = []
     for concern in asking:
-        if not any(map(concern.settled_by, saved)):
+        if not concern.learns and not any(map(concern.settled_by, saved)):
             if not (rule := concern.rule):
                 return []
             saved.append(rule)
-    return [rule.text for rule in saved]
+    return [rule.text for rule in saved] + [REACHED] * any(concern.learns for concern in asking)
 
 
 def _first_match(rules: list[Rule], intent: Intent, confinement: Confinement) -> Rule | None:
@@ -100,6 +114,10 @@ def _matches(rule: Rule, intent: Intent, confinement: Confinement) -> Iterator[b
         yield from map(rule.matches, texts)
         # A guard whose pattern has nothing to be matched against holds for the whole tool.
         yield rule.decision != "allow" and not (any(texts) or intent.reads or intent.writes)
+    if rule.tool == HOST and rule.decision != "allow":
+        for host in (*intent.hosts, *(host for command in commands for host in command.hosts), intent.subject or ""):
+            with suppress(ValueError):
+                yield any_covers([rule.pattern or "*"], *split_host(host))
     if rule.tool == COMMITTING and any(risk.kind == "commit" for command in commands for risk in command.risks):
         yield rule.matches(None)
     # A rule about a path holds whichever tool reaches for it.

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
@@ -11,15 +12,19 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
+from vamp.activities.base.hosts import HostRules
 from vamp.activities.gate.spellings import fault_in, path_spellings, text_spellings
 from vamp.protocol.config import Section
+from vamp.protocol.hosts import split_host
 from vamp.settings.home import Home, write_private
 from vamp.settings.trust import is_trusted, project_file, project_records
 from vamp.settings.userfiles import Stamp, mistake, read_json, stamp
 
 NAME = "permissions.json"
-STRICTEST_FIRST = ("deny", "ask", "allow")
-GRANTS = ("network", "unsandboxed")  # rule names for what a command may have, beside the tools' own
+STRICTEST_FIRST: tuple[Decision, ...] = ("deny", "ask", "allow")
+HOST = "host"
+REACHED = "host(each that it reaches)"  # stands in a question for the rules that are known only after the command
+GRANTS = ("network", "unsandboxed", HOST)  # rule names for what a command may have, beside the tools' own
 OTHER_AGENTS = {
     **dict.fromkeys(("bash", "shell", "run_shell_command"), "execute_command"),
     **dict.fromkeys(("read", "grep", "glob"), "read_file"),
@@ -47,11 +52,12 @@ class Rule:
     tool: str
     pattern: str | None
     paths: tuple[str, ...] = ()  # what a deny or ask rule's pattern means if it is taken for a path
+    saved: bool = False  # by "always"
 
     @classmethod
     def allowing(cls, tool: str, subject: str | None) -> Rule:
         """The narrowest rule that does."""
-        pattern = _escape(subject) if subject else None
+        pattern = subject and (subject if tool == HOST else _escape(subject))
         return cls(f"{tool}({pattern})" if pattern else tool, "allow", tool, pattern)
 
     def names(self, tool: str) -> bool:
@@ -79,13 +85,21 @@ class Permissions:
     def of(self, decision: Decision) -> list[Rule]:
         return [rule for rule in self.rules if rule.decision == decision]
 
+    def hosts(self, configured: Sequence[str]) -> HostRules:
+        allow, ask, deny = (
+            tuple(rule.pattern or "*" for rule in self.of(decision) if rule.tool == HOST)
+            for decision in STRICTEST_FIRST[::-1]
+        )
+        return HostRules((*allow, *configured), ask, deny)
+
 
 def load_permissions(home: Home, project: Path, tools: Names) -> Permissions:
     """The user's rules, the saved ones and the project's, of which only deny and ask count without trust.
 
     Raises `UsageError` if a file has a mistake: that never means allow.
     """
-    files = [_load(path, version, tools) for path in (_own(home), _saved(home, project)) if (version := _version(path))]
+    places = ((_own(home), False), (_saved(home, project), True))
+    files = [_load(path, version, tools, saved) for path, saved in places if (version := _version(path))]
     if theirs := project_permissions(home, project, tools):
         if (theirs.default == "allow" or theirs.of("allow")) and not is_trusted(home, project):
             theirs = Permissions(
@@ -104,7 +118,7 @@ def project_permissions(home: Home, project: Path, tools: Names) -> Permissions 
 def save_allowed(home: Home, project: Path, rules: list[str]) -> None:
     path = _saved(home, project)
     before = read_json(path, PermissionsFile) if path.exists() else PermissionsFile()
-    if added := {rule: "allow" for rule in rules if rule not in before.rules}:
+    if added := {rule: "allow" for rule in rules if rule not in before.rules and rule != REACHED}:
         after = before.model_copy(update={"rules": before.rules | added})
         write_private(path, after.model_dump_json(indent=2, exclude_none=True, by_alias=True).encode(), sync=True)
 
@@ -130,9 +144,10 @@ def _version(path: Path) -> Stamp:
 
 
 @lru_cache(64)
-def _load(path: Path, _: Stamp, tools: Names) -> Permissions:
+def _load(path: Path, _: Stamp, tools: Names, saved: bool = False) -> Permissions:
     file = read_json(path, PermissionsFile)
-    return Permissions(file.default, [_rule(path, text, decision, tools) for text, decision in file.rules.items()])
+    rules = [replace(_rule(path, text, decision, tools), saved=saved) for text, decision in file.rules.items()]
+    return Permissions(file.default, rules)
 
 
 def _rule(path: Path, text: str, decision: Decision, tools: Names) -> Rule:
@@ -141,6 +156,11 @@ def _rule(path: Path, text: str, decision: Decision, tools: Names) -> Rule:
     check_tool_name(path, ("rules", text), found[1], (*tools, *GRANTS))
     if decision != "allow" and found[2] and (fault := fault_in(found[2].strip())):
         raise mistake(path, ("rules", text), fault)
+    if found[1] == HOST and found[2]:
+        try:
+            split_host(found[2].strip())
+        except ValueError:
+            raise mistake(path, ("rules", text), "should name a host, as in `host(localhost:5432)`.") from None
     return Rule(text, decision, found[1], found[2] and found[2].strip())
 
 

@@ -1,6 +1,7 @@
 """What a kind of sandbox must do: start a runner, find it again, and kill it with all that it started."""
 
 import os
+import socket
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from pathlib import Path
@@ -30,6 +31,7 @@ class Backend(ABC):
     """`folder` is one sandbox's own, in VAMP_HOME. Only `folder / "spool"` is shared with its commands."""
 
     confines = True
+    downloads_apart = False  # a command that may download has a sandbox of its own, with other caches
     layered = False  # it shows folders through overlays, which may miss what changes beneath them after the start
 
     def rank(self, setup: Setup) -> int | None:
@@ -60,6 +62,18 @@ class Backend(ABC):
 
     @abstractmethod
     async def kill(self, folder: Path) -> None: ...
+
+    def proxied(self, setup: Setup) -> bool:
+        """Whether a gateway is the only way out of its network. If not, `Layout.network` opens it wholly."""
+        return self.confines
+
+    def network_of(self, folder: Path) -> str:
+        """A name for the running sandbox's network. Those that share it share a gateway."""
+        return "machine"
+
+    async def open_door(self, setup: Setup, folder: Path) -> socket.socket | None:
+        """A connection to network/door.py, running in that network. None if it is the machine's own."""
+        return None
 
     def inner_path(self, layout: Layout, path: Path) -> Path:
         """What commands call a path of the host."""

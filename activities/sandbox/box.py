@@ -12,6 +12,7 @@ from vamp.activities.sandbox.spool import unfinished
 from vamp.settings.home import private_dir, write_private
 
 RUNNER = Path(__file__).with_name("runner.sh").read_bytes()
+ALIVE = "alive"  # a named pipe in the spool, which the runner holds open
 
 
 class Box:
@@ -90,6 +91,8 @@ class Box:
             async with AsyncFileLock(private_dir(self.folder.parent) / "start.lock", mode=0o600):
                 if not (channel := await self.backend.connect(self.folder)):
                     write_private(self.spool / "runner.sh", RUNNER)
+                    (self.spool / ALIVE).unlink(missing_ok=True)
+                    os.mkfifo(self.spool / ALIVE, 0o600)
                     channel = await self.backend.start(setup, layout, self.folder)
                 self.last_words = b""
                 ready = self.next_ring()

@@ -2,14 +2,14 @@
 
 import asyncio
 import os
-from concurrent.futures import ThreadPoolExecutor
+import socket
 from contextlib import ExitStack
 from pathlib import Path
 
 from vamp.activities.sandbox.backend import INNER_SPOOL, INNER_TEMP, Channel, runner_arguments
 from vamp.activities.sandbox.confining import OsSandbox
 from vamp.activities.sandbox.environment import confined_environment
-from vamp.activities.sandbox.isolation import LOOPBACK_RECORD, join_loopback, shut_out_abstract_sockets
+from vamp.activities.sandbox.isolation import LOOPBACK_RECORD, join_loopback, network_name, start_door
 from vamp.activities.sandbox.layout import Layout, overlay_work
 from vamp.activities.sandbox.local import BASH
 from vamp.activities.sandbox.mounts import DEVICES, Mounts
@@ -54,13 +54,16 @@ class Bubblewrap(OsSandbox):
         runner = ["--", BASH, *runner_arguments(INNER_SPOOL, MOST_PROCESSES)]
         env = self.environment(setup, layout)
         with ExitStack() as stack:
-            if layout.network:
-                thread = stack.enter_context(ThreadPoolExecutor(1, initializer=shut_out_abstract_sockets))
-                return await self.spawn([*argv, *runner], env, folder, thread=thread)
             joining, keep = join_loopback(folder, stack)
             record = stack.enter_context(open(folder / LOOPBACK_RECORD, "wb")).fileno()
             argv = [*joining, *argv, "--info-fd", str(record), *([] if joining else ["--unshare-net"])]
             return await self.spawn([*argv, *runner], env, folder, [*keep, record])
+
+    def network_of(self, folder: Path) -> str:
+        return network_name(folder)
+
+    async def open_door(self, setup: Setup, folder: Path) -> socket.socket:
+        return await asyncio.to_thread(start_door, folder)
 
 
 def _isolation() -> list[str]:

@@ -5,9 +5,11 @@ import os
 import shutil
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
+from vamp.activities.base.hosts import Grant, HostRules
 from vamp.activities.base.journal import Operation
 from vamp.activities.base.site import Site
 from vamp.activities.sandbox.box import Box
@@ -15,6 +17,7 @@ from vamp.activities.sandbox.boxes import Boxes
 from vamp.activities.sandbox.choice import Choice, Chooser
 from vamp.activities.sandbox.confining import OsSandbox
 from vamp.activities.sandbox.layout import digest, remove_temp_folders
+from vamp.activities.sandbox.network.link import admit
 from vamp.activities.sandbox.running import Running, boot_id
 from vamp.activities.sandbox.secrets import Mask, Secrets
 from vamp.activities.sandbox.setup import Setup
@@ -29,12 +32,13 @@ class Command:
     script: str
     cwd: Path | str | None = None  # on the host; by default the workspace
     timeout: float | None = None  # seconds; by default the configuration's
-    network: bool = False
+    network: bool = False  # all of it, for what the user has typed or configured
     writable: bool = True
     unsandboxed: bool = False
     stdin: bytes | str | None = None
     shown: Sequence[str] = ()  # the credential files whose secrets its output may hold
     read_only: Sequence[str] = ()  # files and folders that undo could not bring back
+    grant: Grant = field(default_factory=Grant)
 
 
 @dataclass(frozen=True)
@@ -83,9 +87,13 @@ class Sandbox:
     shared: Sandboxes
     setup: Setup
     turn: str = ""  # credential files are looked for once in each
+    hosts: Callable[[], HostRules] = HostRules
 
     async def choice(self) -> Choice:
         return await self.shared.chooser.choose(self.setup)
+
+    def is_proxied(self, choice: Choice) -> bool:
+        return self.shared.chooser.backends[choice.name].proxied(self.setup)
 
     async def mask(self, shown: Sequence[str] = ()) -> Mask:
         return await self.shared.secrets.mask(self.setup.site, self.turn, shown)
@@ -115,7 +123,10 @@ class Sandbox:
         if not site.workspace.is_dir():
             raise VampError(f"The workspace {site.workspace} no longer exists.")
         kind = "none" if command.unsandboxed else await self._kind()
-        layout = setup.layout(writable=command.writable, network=command.network or setup.config.network_enabled)
+        grant = Grant("all") if command.network or setup.config.network_enabled else command.grant
+        proxied = boxes.backends[kind].proxied(setup)
+        apart = grant.scope != "named" and (boxes.backends[kind].downloads_apart or not proxied)
+        layout = setup.layout(writable=command.writable, network=apart)
         layout = layout.protecting(command.read_only)
         box = boxes.fitting(setup, kind, layout)
         if earlier and earlier.box is not box and not earlier.ticket.create("claim"):
@@ -129,7 +140,8 @@ class Sandbox:
         folder = Path(os.path.realpath(layout.workspace / command.cwd)) if command.cwd else layout.workspace
         ticket.write(box.backend.inner_path(layout, folder), command.script, stdin)
         operation.note("command", {"sandbox": box.folder.name, "boot": boot_id()})
-        return Running(setup, box, ticket, mask, layout, command.timeout or setup.config.timeout)
+        way_out = partial(admit, setup, self.hosts(), grant, box, ticket) if proxied else None
+        return Running(setup, box, ticket, mask, layout, command.timeout or setup.config.timeout, way_out)
 
     async def confine(self, argv: Sequence[str | Path]) -> tuple[list[str], dict[str, str]]:
         """For a long-lived child of the worker: the workspace is read-only, and there is no network."""

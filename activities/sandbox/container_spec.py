@@ -12,7 +12,7 @@ from vamp.activities.sandbox.layout import Layout, digest, empty_file
 from vamp.activities.sandbox.paths import CONTAINER_WORKSPACE, is_secret
 from vamp.activities.sandbox.setup import Setup
 from vamp.activities.sandbox.tool_settings import without_credentials
-from vamp.settings.home import private_dir
+from vamp.settings.home import private_dir, write_private
 
 if TYPE_CHECKING:
     from docker import APIClient
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 HOME = Path("/home/vamp")
 GIT_CONFIG = Path("/run/gitconfig")
 LOOPBACK_LABEL = "vamp.loopback"
+NETWORK_LABEL, NETWORK_RECORD = "vamp.network", "network"  # a name that those on one network share
 # Images with conda or nvm set PATH in a profile, or in the part of one that only an interactive shell reads.
 _AS_AT_LOGIN = r"""
 report='[[ -r ~/.bashrc ]] && . ~/.bashrc; env -0 >&3'
@@ -51,6 +52,8 @@ def create_container(client: APIClient, setup: Setup, layout: Layout, folder: Pa
         others := client.containers(filters={"label": f"{LOOPBACK_LABEL}={labels[LOOPBACK_LABEL]}"})
     ):
         network = f"container:{others[0]['Id']}"
+        labels[NETWORK_LABEL] = others[0]["Labels"].get(NETWORK_LABEL, "earlier")
+    write_private(folder / NETWORK_RECORD, labels.setdefault(NETWORK_LABEL, os.urandom(8).hex()).encode())
     security = " ".join(facts.get("SecurityOptions") or [])
     client.create_container(
         image.tag,

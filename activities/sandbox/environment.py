@@ -103,4 +103,5 @@ def _is_credential(name: str, value: str) -> bool:
         return True
     if _ADDRESS_OF_PACKAGES.search(name):  # it passes without its login
         return False
-    return bool(_PASSWORD_IN_URL.search(value)) and not _LOCAL_URL.fullmatch(value)
+    for_tests = _LOCAL_URL.fullmatch(value) and not name.upper().endswith("PROXY")
+    return bool(_PASSWORD_IN_URL.search(value)) and not for_tests

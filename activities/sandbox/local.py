@@ -5,10 +5,10 @@ import os
 import shutil
 import subprocess
 from collections.abc import Sequence
-from concurrent.futures import Executor
 from contextlib import suppress
 from itertools import product
 from pathlib import Path
+from typing import IO
 
 from vamp.activities.sandbox.backend import SANDBOX_MARK, Backend, Channel, runner_arguments
 from vamp.activities.sandbox.environment import open_environment
@@ -18,6 +18,7 @@ from vamp.activities.sandbox.setup import Setup
 # Not from the user's PATH, which may lead into a workspace that commands can write.
 SYSTEM_PATH = "/opt/homebrew/bin:/usr/local/bin:/usr/bin:/bin:/run/current-system/sw/bin"
 BASH = shutil.which("bash", path=SYSTEM_PATH) or "bash"
+NOTHING = subprocess.DEVNULL
 
 
 class Local(Backend):
@@ -35,16 +36,8 @@ class Local(Backend):
     async def start(self, setup: Setup, layout: Layout, folder: Path) -> Channel:
         return await self.spawn([BASH, *runner_arguments(folder / "spool")], self.environment(setup, layout), folder)
 
-    async def spawn(
-        self,
-        argv: list[str],
-        env: dict[str, str],
-        folder: Path,
-        keep: Sequence[int] = (),
-        thread: Executor | None = None,
-    ) -> Channel:
-        marked = env | {SANDBOX_MARK: digest(folder)}
-        return await asyncio.get_running_loop().run_in_executor(thread, _spawn, argv, marked, folder, keep)
+    async def spawn(self, argv: list[str], env: dict[str, str], folder: Path, keep: Sequence[int] = ()) -> Channel:
+        return await asyncio.to_thread(_spawn, argv, env | {SANDBOX_MARK: digest(folder)}, folder, keep)
 
     async def connect(self, folder: Path) -> Channel | None:
         return _open(folder)
@@ -69,19 +62,30 @@ def _spawn(argv: list[str], env: dict[str, str], folder: Path, keep: Sequence[in
     with open(folder / "requests", "r+b", 0) as requests, open(folder / "bell", "r+b", 0) as bell:
         channel = _open(folder)
         assert channel
-        # The shell between leaves at once, so the runner is no child of the worker.
-        subprocess.run(
-            [BASH, "-c", 'set -m; "$@" &', "vamp", *argv],
-            stdin=requests,
-            stdout=bell,
-            stderr=bell,
-            env=env,
-            cwd="/",
-            start_new_session=True,
-            pass_fds=keep,
-            check=True,
-        )
+        start_detached(argv, env, keep, input=requests, output=bell)
     return channel
+
+
+def start_detached(
+    argv: list[str],
+    env: dict[str, str],
+    keep: Sequence[int],
+    *,
+    output: IO[bytes] | int,
+    input: IO[bytes] | int = NOTHING,
+) -> None:
+    """The shell between leaves at once, so the program is no child of the worker."""
+    subprocess.run(
+        [BASH, "-c", 'set -m; "$@" &', "vamp", *argv],
+        stdin=input,
+        stdout=output,
+        stderr=output,
+        env=env,
+        cwd="/",
+        start_new_session=True,
+        pass_fds=keep,
+        check=True,
+    )
 
 
 def _kill_marked(mark: str) -> None:

@@ -5,6 +5,7 @@ import re
 from contextlib import suppress
 
 from vamp.activities.sandbox.layout import Layout
+from vamp.activities.sandbox.network.notes import network_notes
 from vamp.activities.sandbox.output import Excerpt
 from vamp.activities.sandbox.running import Running
 from vamp.activities.sandbox.spool import Ending
@@ -19,12 +20,6 @@ _ENDINGS = {
     "unknown": "The outcome is unknown: the sandbox or the machine went down. The command may have done none, some or "
     "all of its work, and was not run again. Check before you repeat it.",
 }
-_NO_NETWORK = re.compile(
-    r"resolve (host|proxy)|name resolution|name or service not known|nodename nor servname|network is unreachable"
-    r"|ENOTFOUND|EAI_AGAIN|ENETUNREACH|dns error|no such host|dial tcp|UnknownHost|temporary failure resolving"
-    r"|failed to establish a new connection|(couldn't|could not|failed to) connect",
-    re.IGNORECASE,
-)
 _NO_CREDENTIALS = re.compile(r"Permission denied \(publickey|could not read Username|Host key verif|gh auth login")
 _NO_WRITE = re.compile(r"Read-only file system|Device or resource busy|EROFS|Operation not permitted")
 
@@ -39,13 +34,12 @@ async def report(running: Running, excerpt: Excerpt, ending: Ending | None, stat
         notes.append(_ENDINGS[ending])
     elif status:
         notes.append(f"Exit code {status}.")
+    notes += await network_notes(running, excerpt.text, ended=ending is not None)
     return "\n".join(filter(None, [excerpt.text.rstrip("\n"), *(f"[{note}]" for note in notes)]))
 
 
-def advice(output: str, *, network: bool, writable: bool) -> str:
+def advice(output: str, *, writable: bool) -> str:
     """For a command that failed in a sandbox."""
-    if not network and _NO_NETWORK.search(output):
-        return "\n[The sandbox has no network. If the command needs it, run it again with network=true.]"
     if _NO_CREDENTIALS.search(output):
         return "\n[The sandbox hides the user's credentials. To ask for them, run it again with unsandboxed=true.]"
     if not _NO_WRITE.search(output):

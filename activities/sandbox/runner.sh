@@ -95,7 +95,8 @@ become_command() {
         echo 1000 >|/proc/self/oom_score_adj # when memory runs out, the command goes and the runner stays
         [[ $VAMP_ULIMIT ]] && ulimit -u "$VAMP_ULIMIT"
     fi
-    exec <"$input" 2>&1 4>&-
+    [[ -e $job.env ]] && . "$job.env"
+    exec <"$input" 2>&1 4>&- 9>&-
     cd -- "$folder" 2>/dev/null || { echo "No such folder: $folder"; exit 1; }
     VAMP_COMMAND=$id exec "$BASH" -c 'echo "group $$" >&5; IFS= read -rd "" -u 3; exec 3<&- 5>&-; eval "$REPLY"' bash
 }
@@ -219,6 +220,7 @@ serve() {
     local request id timeout job mark group idle=0 patience=$idle_limit
     set -m -C # without job control, commands would inherit an ignored SIGINT; -C makes a claim exclusive
     exec 2>/dev/null
+    exec 9<>"$spool/alive" # the network's gateway stays for as long as this is held
     while [[ -e $spool/runner.sh ]] && ((idle < idle_limit)); do
         if read -r -t "$tick" request id timeout; then
             [[ $id == *[!0-9a-f]* ]] && continue

@@ -4,7 +4,7 @@ import asyncio
 import math
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -39,6 +39,7 @@ class Running:
     mask: Mask
     layout: Layout | None = None  # set while the command may still need starting
     timeout: float = 0
+    admit: Callable[[], Awaitable[None]] | None = None  # readies its way out, once its sandbox is up
 
     def printed(self) -> Printed:
         return Printed(self.ticket, self.mask)
@@ -67,6 +68,8 @@ class Running:
                     if spoiled:  # by the command, or by a full disk
                         return self._settle()
                     spoiled = self.ticket.has("end")
+                    if self.layout and self.admit:
+                        await self.admit()
                     self._ask()
                     asked = time.monotonic()
                 await asyncio.wait([rung], timeout=LIVE_SECONDS if on_output else CHECK_SECONDS)

@@ -10,6 +10,7 @@ from vamp.activities.sandbox.confining import OsSandbox
 from vamp.activities.sandbox.environment import confined_environment
 from vamp.activities.sandbox.layout import Layout
 from vamp.activities.sandbox.local import BASH
+from vamp.activities.sandbox.network.own_ports import own_ports
 from vamp.activities.sandbox.setup import Setup
 from vamp.activities.sandbox.tool_settings import holds_credentials, without_credentials
 from vamp.activities.sandbox.toolchains import cache_variables
@@ -29,11 +30,8 @@ _BASE = """(version 1)
     "com.apple.FSEvents" "com.apple.PowerManagement.control"))
 (allow system-socket)
 (allow network-bind network-inbound (local ip "localhost:*"))
-(allow network-outbound (remote ip "localhost:*"))"""
-_NETWORK = """(allow network-bind network-inbound (local ip "*:*"))
-(allow network-outbound (remote ip "*:*") (literal "/private/var/run/mDNSResponder"))
-(allow mach-lookup (global-name "com.apple.SystemConfiguration.configd" "com.apple.SystemConfiguration.DNSConfiguration"
-    "com.apple.networkd" "com.apple.dnssd.service" "com.apple.trustd" "com.apple.trustd.agent" "com.apple.ocspd"))"""
+(allow network-outbound (remote ip "localhost:*"))
+(allow mach-lookup (global-name "com.apple.trustd" "com.apple.trustd.agent"))"""
 _PRIVATE = tuple(map(Path, ("/Users", "/Volumes", "/private/tmp")))
 _DOWNLOADS = {"CARGO_HOME": "cargo", "GOMODCACHE": "go-modules"}
 _SETTINGS = {"GIT_CONFIG_GLOBAL": ".gitconfig", "NPM_CONFIG_USERCONFIG": ".npmrc"}
@@ -41,6 +39,7 @@ _SETTINGS = {"GIT_CONFIG_GLOBAL": ".gitconfig", "NPM_CONFIG_USERCONFIG": ".npmrc
 
 class Seatbelt(OsSandbox):
     title = "sandbox-exec"
+    downloads_apart = True
 
     def environment(self, setup: Setup, layout: Layout) -> dict[str, str]:
         """Nothing can be mounted here, so variables lead tools to the project's caches and to their settings."""
@@ -54,25 +53,30 @@ class Seatbelt(OsSandbox):
         copies = {name: str(layout.stand_in(text)) for name, text in settings.items() if text}
         return env | caches | copies | {"XDG_CACHE_HOME": str(layout.cache)}
 
+    def settings(self, setup: Setup, layout: Layout) -> object:
+        return super().settings(setup, layout), sorted(own_ports(setup.site.home))
+
     async def trial(self) -> list[str]:
         return [PROGRAM, "-p", _BASE, BASH, "-c", ":"]
 
     def wrap(self, setup: Setup, layout: Layout, argv: list[str]) -> list[str]:
-        return [PROGRAM, "-p", profile(layout, View(setup.site, layout, argv[0])), *argv]
+        rules = profile(layout, View(setup.site, layout, argv[0]), closed=own_ports(setup.site.home))
+        return [PROGRAM, "-p", rules, *argv]
 
     async def start(self, setup: Setup, layout: Layout, folder: Path) -> Channel:
         view = await asyncio.to_thread(View, setup.site, layout)
-        argv = [PROGRAM, "-p", profile(layout, view, folder), BASH, *runner_arguments(folder / "spool")]
+        rules = profile(layout, view, folder, own_ports(setup.site.home))
+        argv = [PROGRAM, "-p", rules, BASH, *runner_arguments(folder / "spool")]
         return await self.spawn(argv, self.environment(setup, layout), folder)
 
 
-def profile(layout: Layout, view: View, folder: Path | None = None) -> str:
+def profile(layout: Layout, view: View, folder: Path | None = None, closed: Iterable[int] = ()) -> str:
     """A later rule overrides an earlier one."""
     scratch, roots = [layout.temp, layout.cache], layout.roots if layout.writable else ()
     harmless = [path for path in view.settings if not holds_credentials(path)]
     rules = [
         _BASE,
-        _NETWORK if layout.network else "",
+        *(f'(deny network-outbound (remote ip "localhost:{port}"))' for port in sorted(closed)),
         _rule("deny file-read-data", "subpath", _PRIVATE),
         _rule("allow file-read-data", "literal", layout.workspace.parents),  # tools list them to find their settings
         *(_sight(view, path) for path in sorted(view.places)),

@@ -38,6 +38,8 @@ async def verdict_on(session: Session, tool: Tool[Any], intent: Intent) -> Verdi
         policy=session.options.policy,
         planning=session.planning,
         online=session.config.sandbox.network_enabled,
+        proxied=bool(choice and session.sandbox.is_proxied(choice)),
+        hosts=tuple(session.config.sandbox.hosts),
         sandboxed=not choice or choice.confined,
         fault=choice.why if choice and not (choice.confined or choice.requested) else None,
     )

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Any, Self
 
+from vamp.activities.base.hosts import HostRules
 from vamp.activities.base.journal import Operation
 from vamp.activities.base.log.session_log import SessionLog
 from vamp.activities.base.site import Site
@@ -94,7 +95,7 @@ class Session:
     @property
     def sandbox(self) -> Sandbox:
         setup = Setup.of(self.site, self.config, self.options.sandbox, self.log.feed.publish)
-        return Sandbox(self.host.sandboxes, setup, self.state.turn.id if self.state.turn else "")
+        return Sandbox(self.host.sandboxes, setup, self.state.turn.id if self.state.turn else "", self._hosts)
 
     @property
     def turns(self) -> Turns:
@@ -131,6 +132,9 @@ class Session:
     def notice(self, text: str) -> None:
         """Tells the user, once."""
         self.log.feed.notice_once(text)
+
+    def _hosts(self) -> HostRules:
+        return load_permissions(self.home, self.site.project, builtin.NAMES).hosts(self.config.sandbox.hosts)
 
     def _last_change(self) -> object:
         """The newest event after which files may differ."""

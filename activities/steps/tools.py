@@ -2,16 +2,18 @@
 
 import logging
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
 from vamp.activities.base.results import MOST_OUTPUT, Output, ToolError
-from vamp.activities.gate.permissions import save_allowed
+from vamp.activities.gate.permissions import REACHED, save_allowed
 from vamp.activities.steps.agents import Handoff
 from vamp.activities.steps.calls import call_of, verdict_on
 from vamp.activities.steps.family import await_turn_to_write
+from vamp.activities.steps.grants import note_grant, recall_grant, save_reached
 from vamp.activities.steps.guards import check_settings
 from vamp.activities.steps.hooks import run_hooks
 from vamp.activities.steps.session import Session
@@ -104,6 +106,7 @@ async def _attempt(session: Session, asked: ToolCall, call: Call) -> Output | Qu
             )
         if approved and always:
             save_allowed(session.home, session.site.project, approved.rules)
+        note_grant(call.operation, verdict.grant, always=bool(approved and always and REACHED in approved.rules))
         if (hook := await run_hooks(session, call.operation, "before_tool", payload, tool.name)).blocked:
             raise Denied(f"A before_tool hook blocked this call: {hook.output}")
         await _before_change(session, tool, args, call)
@@ -120,7 +123,7 @@ async def _attempt(session: Session, asked: ToolCall, call: Call) -> Output | Qu
     else:
         await _before_change(session, tool, args, call)
     call.feed.publish(ToolStarted(call_id=call.id))
-    output = await tool.run(args, call)
+    output = await tool.run(args, replace(call, grant=recall_grant(call.operation)))
     if tool.effect != "read" and not tool.repeatable:
         with suppress(OSError, ValueError):  # the result is still recorded, unless the worker dies first
             call.operation.note("output", output.model_dump_json(), sync=False)
@@ -164,6 +167,8 @@ async def _after(
     payload = payload | {"result": output.content, "failed": output.failed}
     remarks = []
     try:
+        if tool.effect == "command":
+            save_reached(session.site)
         if written and not output.failed:
             on_write = await run_hooks(session, call.operation, "on_write", payload | {"paths": written}, tool.name)
             remarks += [on_write.output, await introduced_errors(call.languages, list(map(Path, written)))]

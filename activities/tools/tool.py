@@ -2,12 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, ClassVar, Literal, Protocol, Self
 
 from pydantic import ConfigDict
 
+from vamp.activities.base.hosts import Grant
 from vamp.activities.base.intent import Intent
 from vamp.activities.base.journal import Operation
 from vamp.activities.base.log.feed import Feed
@@ -63,6 +64,7 @@ class Call:
     languages: Languages
     library: Library
     agents: Agents
+    grant: Grant = field(default_factory=Grant)  # what the gate has given it of the network
 
     def show(self, text: str) -> None:
         self.feed.publish(ToolOutput(call_id=self.id, text=text))

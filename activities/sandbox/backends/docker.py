@@ -3,6 +3,8 @@
 import asyncio
 import os
 import select
+import socket
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -11,11 +13,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from vamp.activities.sandbox.backend import INNER_TEMP, Backend, Channel
-from vamp.activities.sandbox.container_spec import GIT_CONFIG, HOME, container_name, create_container
+from vamp.activities.sandbox.container_spec import GIT_CONFIG, HOME, NETWORK_RECORD, container_name, create_container
 from vamp.activities.sandbox.engine import engine, engine_address, engine_fault
 from vamp.activities.sandbox.environment import container_environment
 from vamp.activities.sandbox.images import Image, ensure_image, image_of, names_an_image
 from vamp.activities.sandbox.layout import Layout
+from vamp.activities.sandbox.network.sidecar import start_sidecar
 from vamp.activities.sandbox.paths import CONTAINER_WORKSPACE
 from vamp.activities.sandbox.setup import Setup
 from vamp.protocol.errors import VampError
@@ -29,6 +32,7 @@ if TYPE_CHECKING:
 class Containers(Backend):
     def __init__(self) -> None:
         self._building: dict[str, threading.Lock] = {}
+        self._native: dict[object, bool] = {}
 
     def rank(self, setup: Setup) -> int:
         return 0 if names_an_image(setup) else 2
@@ -60,6 +64,22 @@ class Containers(Backend):
             loop.call_soon_threadsafe(setup.show, Notice(text=text))
 
         return await asyncio.to_thread(self._start, setup, layout, folder, image_of(setup), progress)
+
+    def proxied(self, setup: Setup) -> bool:
+        """An engine in a virtual machine cannot hand over sockets."""
+        if (variant := self.variant(setup)) not in self._native:
+            self._native[variant] = sys.platform == "linux" and "desktop" not in engine_address(setup.site.env)
+        return self._native[variant]
+
+    def network_of(self, folder: Path) -> str:
+        return (folder / NETWORK_RECORD).read_text()
+
+    async def open_door(self, setup: Setup, folder: Path) -> socket.socket:
+        def start() -> socket.socket:
+            with engine((folder / "engine").read_text()) as client:
+                return start_sidecar(client, container_name(folder), folder)
+
+        return await asyncio.to_thread(start)
 
     async def connect(self, folder: Path) -> Channel | None:
         return await asyncio.to_thread(_reattach, folder) if (folder / "engine").exists() else None

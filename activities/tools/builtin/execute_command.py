@@ -13,6 +13,7 @@ from vamp.activities.sandbox.terminal import until_quiet
 from vamp.activities.tools.jobs import ANSWER_SECONDS, news_of
 from vamp.activities.tools.tool import Arguments, Call, Tool
 from vamp.protocol.errors import VampError
+from vamp.protocol.hosts import plain_host
 from vamp.protocol.parts import Details
 
 
@@ -23,7 +24,9 @@ class ExecuteArguments(Arguments):
     timeout: Annotated[float, Field(gt=0, le=3600)] | None = None
     """Seconds, up to 3600. Usually 120 by default."""
     network: bool = False
-    """Ask for the network, as for an install. Without it, commands reach only servers that they started."""
+    """Ask for the public internet, as for an install."""
+    hosts: Annotated[list[str], Field(max_length=20)] = []
+    """Ask for these, such as example.com or the user's localhost:5432. Servers that commands started need none."""
     unsandboxed: bool = False
     """Ask to run outside the sandbox, with the user's credentials, as for git push or gh."""
     background: bool = False
@@ -46,21 +49,27 @@ class ExecuteCommand(Tool[ExecuteArguments]):
         return args.command
 
     def parallel(self, args: ExecuteArguments) -> bool:
-        return not (args.network or args.unsandboxed or args.background or args.tty) and only_reads(args.command)
+        return not (args.network or args.hosts or args.unsandboxed or args.background or args.tty) and only_reads(
+            args.command
+        )
 
     async def intent(self, args: ExecuteArguments, call: Call) -> Intent:
         if "\0" in args.command + (args.cwd or ""):
             raise ToolError("A command cannot hold a NUL character. Write it as an escape, as in printf '\\0'.")
         if args.unsandboxed and call.planning:
             raise ToolError("In plan mode, commands cannot leave the sandbox.")
-        return Intent(command=args.command, network=args.network, unsandboxed=args.unsandboxed)
+        try:
+            hosts = tuple(map(plain_host, args.hosts))
+        except ValueError as error:
+            raise ToolError(str(error)) from None
+        return Intent(command=args.command, network=args.network, hosts=hosts, unsandboxed=args.unsandboxed)
 
     async def run(self, args: ExecuteArguments, call: Call) -> Output:
         command = Command(
             args.command,
             cwd=host_path(call.workspace.site, args.cwd) if args.cwd else None,
             timeout=args.timeout or (LONGEST_JOB if args.background or args.tty else None),
-            network=args.network,
+            grant=call.grant,
             writable=not call.planning,
             unsandboxed=args.unsandboxed,
             shown=[name for part in classify(args.command).commands for name in part.credentials],  # the gate asked
@@ -81,8 +90,7 @@ async def _to_its_end(command: Command, call: Call) -> Output:
     content = await report(running, excerpt, ending, status)
     failed = (ending, status) != ("exited", 0)
     if failed and running.box.backend.confines:
-        network = command.network or call.sandbox.setup.config.network_enabled
-        content += advice(excerpt.text, network=network, writable=command.writable)
+        content += advice(excerpt.text, writable=command.writable)
     details = Details(exit_code=status)
     return Output(content=content or "[No output]", failed=failed, truncated=excerpt.truncated, details=details)
 

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field
 
+from vamp.activities.base.addresses import is_private_host
 from vamp.activities.base.intent import Intent
 from vamp.activities.base.results import Output, ToolError
 from vamp.activities.tools.notes import recall
 from vamp.activities.tools.tool import Arguments, Call, Tool
 from vamp.activities.tools.web import hosts
-from vamp.activities.tools.web.addresses import is_private_host
 from vamp.protocol.parts import Details
 
 if TYPE_CHECKING:

@@ -9,8 +9,8 @@ import aiohttp
 from yarl import URL
 
 from vamp import __version__
+from vamp.activities.base.addresses import is_private_address
 from vamp.activities.base.results import ToolError
-from vamp.activities.tools.web.addresses import is_private_address
 
 MOST_BYTES = 10 << 20  # once decompressed
 REDIRECTS = (301, 302, 303, 307, 308)

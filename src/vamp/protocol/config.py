@@ -2,10 +2,11 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import ConfigDict, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import AfterValidator, ConfigDict, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from vamp.protocol.base import Model
 from vamp.protocol.flags import Backend
+from vamp.protocol.hosts import plain_host
 
 WireFormat = Literal["chat", "messages", "responses"]
 
@@ -89,6 +90,8 @@ class SandboxConfig(Section):
     """More that commands may change. Undo does not cover them."""
     env: list[str] = []
     """Variables that reach commands although they look like credentials. `*` stands for any text."""
+    hosts: list[Annotated[str, AfterValidator(plain_host)]] = []
+    """Hosts that commands reach without asking, such as `*.example.org` or `localhost:5432`."""
     image: str | None = None
     """A Docker image. Naming one makes `auto` pick Docker."""
     cpus: PositiveFloat = 2

@@ -217,7 +217,7 @@ async def test_a_project_narrows_without_trust_and_widens_with_it(session):
     ("call", "neighbour"),
     [
         (run("cd web && rm -rf 'a b' *.o > log"), run("rm -rf 'a b' src x.o")),
-        (run("timeout 9 npm install", network=True), run("npm install evil", network=True)),
+        (run("timeout 9 npm install"), run("npm install evil", network=True)),
         (run("git push", unsandboxed=True), run("git push --force", unsandboxed=True)),
         (read("a[1]/.env"), read("a1/.env")),
         (write("a", "delete_file", risk="it deletes"), write("b", "delete_file", risk="it deletes")),

@@ -4,7 +4,6 @@ import os
 import socket
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -12,7 +11,6 @@ import pytest
 from tests.activities.sandbox.support import CONFINED, GIT, OS, UNTIL_GO, begin, host, output, run
 from tests.support.calls import use
 from vamp.activities.sandbox import bubblewrap
-from vamp.activities.sandbox.isolation import shut_out_abstract_sockets
 from vamp.activities.sandbox.paths import is_protected
 from vamp.activities.tools.builtin.execute_command import TOOL as EXECUTE
 from vamp.settings.home import data_dir
@@ -210,11 +208,8 @@ async def test_the_network_brings_no_sockets_of_the_machine(session, tmp_path):
 @LINUX
 @OS
 async def test_the_network_brings_no_abstract_sockets(session, tmp_path):
-    with ThreadPoolExecutor(1) as thread:
-        if not thread.submit(shut_out_abstract_sockets).result():
-            pytest.skip("needs Landlock, of Linux 6.12 or later")
     with listener(name := f"\0{session.id}"):
-        assert "PermissionError" in (await run(session, connect(name), network=True)).output
+        assert "ConnectionRefused" in (await run(session, connect(name), network=True)).output
 
 
 @OS

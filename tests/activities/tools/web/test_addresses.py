@@ -2,7 +2,7 @@
 
 import pytest
 
-from vamp.activities.tools.web.addresses import is_private_host
+from vamp.activities.base.addresses import is_private_host
 
 PRIVATE = """127.0.0.1 127.1 2130706433 0x7f.1 0177.0.0.1 0.0.0.0 10.1.2.3 172.16.0.1 192.168.1.1 169.254.1.1 100.64.0.1
 224.0.0.1 :: ::1 fe80::1 fe80::1%eth0 fd00::1 fec0::1 ff02::1 ::ffff:10.0.0.1 ::10.0.0.1 64:ff9b::a00:1 2002:a00:1::

@@ -1,0 +1,1 @@
+"""A session's private network, and its gateway: the one process through which anything enters or leaves it."""
