@@ -10,9 +10,11 @@ from vamp.activities.base.results import Output, ToolError
 from vamp.activities.sandbox.commands import Command
 from vamp.activities.sandbox.report import advice, report
 from vamp.activities.tools.tool import Arguments, Call, Tool
-from vamp.activities.workspace.files.paths import Workspace
-from vamp.activities.workspace.git.calls import Git, identity, joined, literal
-from vamp.activities.workspace.git.status import Entry, patch, repository, scope, status
+from vamp.activities.workspace.git.calls import joined, literal
+from vamp.activities.workspace.git.conflicts import unresolved
+from vamp.activities.workspace.git.patches import patch
+from vamp.activities.workspace.git.repository import Repository
+from vamp.activities.workspace.git.status import Entry, Status, status
 from vamp.protocol.parts import Details
 
 TIMEOUT = 600  # seconds, since hooks may run tests
@@ -36,69 +38,90 @@ class GitCommit(Tool[Args]):
         return args.message.strip().partition("\n")[0]
 
     async def intent(self, args: Args, call: Call) -> Intent:
-        workspace, git = call.workspace, await repository(call.workspace)
         if not args.message.strip() or "\0" in args.message:
             raise ToolError("The message must not be blank, or hold a NUL character.")
-        entries = await _chosen(workspace, git, args.paths)
-        # The first list stands: what changes while a person decides is not committed unseen.
-        if call.operation.recall("files") is None:
+        paths, found = await _survey(args, call)
+        entries = _chosen(found, paths)
+        if faults := await unresolved(found, entries, paths):
+            raise ToolError(f"Nothing was committed. {'. '.join(faults[:MOST_NAMED])}.")
+        # The first list stands: what changes while a person decides is not committed unseen. A merge is asked anew.
+        if call.operation.recall("files") is None or found.head.takes_all:
             call.operation.note("files", [str(each.path) for each in entries])
-        names = list(dict.fromkeys(workspace.shown(each.path) for each in entries))
+        names = list(dict.fromkeys(call.workspace.shown(each.path) for each in entries))
         more = f" and {len(names) - MOST_NAMED:,} more" * (len(names) > MOST_NAMED)
-        base = await git.line("rev-parse", "-q", "--verify", "HEAD", ok=(0, 1)) or await git.line(
-            "hash-object", "-t", "tree", "--stdin"
-        )
+        ending = f", and so concludes the {found.head.under_way[-1]}" if found.head.takes_all else ""
+        base = found.head.commit or await found.repository.git.line("hash-object", "-t", "tree", "--stdin")
         return Intent(
             changes=True,
-            risk=f"commits {', '.join(names[:MOST_NAMED])}{more}",
-            diff=await patch(workspace, git, entries, base),
+            risk=f"commits {', '.join(names[:MOST_NAMED]) or 'no file'}{more}{ending}",
+            diff=await patch(found.repository, entries, base),
         )
 
     async def run(self, args: Args, call: Call) -> Output:
-        workspace, git = call.workspace, await repository(call.workspace)
-        command = await _command(workspace, git, args.message, set(map(Path, call.operation.recall("files"))))
+        paths, found = await _survey(args, call)
+        command = _command(found, args.message, set(map(Path, call.operation.recall("files"))))
         running = await call.sandbox.start(call.operation, command)
         ending, exit_code = await running.wait(call.show)
         excerpt = running.printed().excerpt()
         content = await report(running, excerpt, ending, exit_code)
         if failed := (ending, exit_code) != ("exited", 0):
             content += advice(excerpt.text, network=False, writable=True).replace("run it again", "use execute_command")
+        else:
+            content += _left_inside(found, paths)
+            content += "\n[The rebase is still under way.]" * ("rebase" in found.head.under_way)
         return Output(content=content, failed=failed, truncated=excerpt.truncated, details=Details(exit_code=exit_code))
 
 
-async def _chosen(workspace: Workspace, git: Git, names: list[str]) -> list[Entry]:
-    paths = [scope(workspace, git, name) for name in names or ["."]]
-    _, entries = await status(workspace, git, *paths)
-    if unmatched := [name for name, path in zip(names, paths, strict=False) if not _touches(entries, path)]:
-        raise ToolError(f"Nothing to commit in {', '.join(unmatched)}: unchanged, ignored or missing.")
-    # A new credential file or a nested repository goes in only if it is named.
-    entries = [
-        each
-        for each in entries
-        if not each.untracked or each.path in paths or not (is_credential_file(each.path) or each.path.is_dir())
-    ]
-    if not entries:
-        raise ToolError("Nothing to commit.")
+async def _survey(args: Args, call: Call) -> tuple[list[Path], Status]:
+    paths = [call.workspace.readable(name, follow=False) for name in args.paths or ["."]]
+    return paths, await status(await Repository.of(call.workspace, call.sandbox, *paths))
+
+
+def _chosen(found: Status, paths: list[Path]) -> list[Entry]:
+    workspace, whole = found.repository.workspace, found.head.takes_all
+    changed = [each for each in found.entries if each.staged or each.unstaged]
+    unmatched = [path for path in paths if not any(each.path.is_relative_to(path) for each in changed)]
+    if unmatched and unmatched != [workspace.root]:
+        names = ", ".join(map(workspace.shown, unmatched))
+        raise ToolError(f"Nothing to commit in {names}: unchanged, ignored or missing.{_left_inside(found, paths)}")
+
+    def wanted(entry: Entry) -> bool:
+        if entry.untracked and (is_credential_file(entry.path) or entry.path.is_dir()):
+            return entry.path in paths  # a new credential file or a nested repository goes in only if it is named
+        return any(map(entry.path.is_relative_to, paths))
+
+    entries = [each for each in changed if wanted(each) or (whole and each.staged and not each.unmerged)]
+    if not entries and not whole:
+        raise ToolError(f"Nothing to commit.{_left_inside(found, paths)}")
+    if mixed := [workspace.shown(each.path) for each in entries if each.unstaged and not wanted(each)]:
+        raise ToolError(f"This commit must hold all that is staged, but {mixed[0]} has changed since. Name it too.")
     return entries
 
 
-def _touches(entries: list[Entry], path: Path) -> bool:
-    return any(each.path.is_relative_to(path) for each in entries)
+def _left_inside(found: Status, paths: list[Path]) -> str:
+    inside = [each.path for each in found.entries if each.inside and any(map(each.path.is_relative_to, paths))]
+    names = ", ".join(map(found.repository.workspace.shown, inside))
+    return f"\n[Changes inside {names} are not committed. For a commit in a submodule, name files in it.]" * bool(
+        inside
+    )
 
 
-async def _command(workspace: Workspace, git: Git, message: str, files: set[Path]) -> Command:
-    _, entries = await status(workspace, git)
-
-    def names(chosen: list[Entry]) -> list[str]:
-        return [os.path.relpath(each.path, workspace.root) for each in chosen if each.path in files]
-
-    # The sandbox may have no copy of the user's settings.
-    commit = ["git", *(word for pair in (await identity(git)).items() for word in ("-c", "=".join(pair))), "commit"]
-    commit += ["-m", message]
-    if any(each.staged and each.path not in files for each in entries):  # which must stay staged, and out of the commit
-        commit += ["--only", "--", *map(literal, names(entries))]
-    script = f"git update-index --add --remove --replace -z --stdin && {shlex.join(commit)}"
-    return Command(script, timeout=TIMEOUT, stdin=joined(names([each for each in entries if each.code[1] != " "])))
+def _command(found: Status, message: str, files: set[Path]) -> Command:
+    repository = found.repository
+    folder = max(repository.root, repository.workspace.root, key=lambda path: len(path.parts))
+    git = shlex.join(["git", *(word for pair in repository.carried.items() for word in ("-c", "=".join(pair)))])
+    steps = ["unset GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE", f"{git} update-index --add --remove --replace -z --stdin"]
+    if others := [each.path for each in found.entries if each.staged and each.path not in files]:
+        # These stay staged, and out of the commit. `--only` would bring back a file that was just untracked.
+        steps += [
+            "index=$(git rev-parse --path-format=absolute --git-path index)",
+            """export GIT_INDEX_FILE="$index.vamp$$" && trap 'rm -f "$GIT_INDEX_FILE"' EXIT""",
+            'cp -p "$index" "$GIT_INDEX_FILE"',
+            f"{git} reset -q -- {shlex.join(literal(os.path.relpath(path, folder)) for path in others)}",
+        ]
+    to_stage = (os.path.relpath(each.path, folder) for each in found.entries if each.unstaged and each.path in files)
+    script = " && ".join([*steps, f"{git} commit -m {shlex.quote(message)}"])
+    return Command(script, cwd=folder, timeout=TIMEOUT, stdin=joined(to_stage))
 
 
 TOOL = GitCommit()

@@ -2,7 +2,9 @@ from vamp.activities.base.intent import Intent
 from vamp.activities.base.results import Output
 from vamp.activities.tools.tool import Arguments, Call, Tool
 from vamp.activities.workspace.files.reading import PAGE
-from vamp.activities.workspace.git.status import MOST_ENTRIES, patch, repository, scope, status
+from vamp.activities.workspace.git.patches import changes
+from vamp.activities.workspace.git.repository import Repository
+from vamp.activities.workspace.git.status import MOST_ENTRIES, status
 
 
 class Args(Arguments):
@@ -23,14 +25,12 @@ class GitDiff(Tool[Args]):
         return Intent(reads=[call.workspace.readable(args.path, follow=False)])
 
     async def run(self, args: Args, call: Call) -> Output:
-        workspace, git = call.workspace, await repository(call.workspace)
-        path = scope(workspace, git, args.path)
-        _, entries = await status(workspace, git, path)
-        entries = [each for each in entries if (each.staged if args.staged else each.code[1] != " ")]
-        text = await patch(workspace, git, entries, *["--cached"] * args.staged, asked=path)
+        path = call.workspace.readable(args.path, follow=False)
+        found = await status(await Repository.of(call.workspace, call.sandbox, path), path)
+        text = await changes(found, staged=args.staged, asked=path)
         if len(text) > PAGE:
             return Output(content=f"{text[:PAGE]}\n[The diff goes on: give a narrower path]", truncated=True)
-        return Output(content=text or "No changes.", truncated=len(entries) > MOST_ENTRIES)
+        return Output(content=text or "No changes.", truncated=len(found.entries) > MOST_ENTRIES)
 
 
 TOOL = GitDiff()

@@ -1,7 +1,9 @@
+import asyncio
+
 from vamp.activities.base.results import Output
 from vamp.activities.tools.tool import Arguments, Call, Tool
-from vamp.activities.workspace.files.text import printable
-from vamp.activities.workspace.git.status import MOST_ENTRIES, listing, repository, status
+from vamp.activities.workspace.git.repository import Repository
+from vamp.activities.workspace.git.status import MOST_ENTRIES, status
 
 
 class GitStatus(Tool[Arguments]):
@@ -11,10 +13,8 @@ class GitStatus(Tool[Arguments]):
     effect = "read"
 
     async def run(self, args: Arguments, call: Call) -> Output:
-        workspace = call.workspace
-        branch, entries = await status(workspace, await repository(workspace), workspace.root, untracked="normal")
-        content = f"{printable(branch)}\n{listing(workspace, entries) or 'No changes.'}"
-        return Output(content=content, truncated=len(entries) > MOST_ENTRIES)
+        found = await status(await Repository.of(call.workspace, call.sandbox), call.workspace.root, untracked="normal")
+        return Output(content=await asyncio.to_thread(found.report), truncated=len(found.entries) > MOST_ENTRIES)
 
 
 TOOL = GitStatus()

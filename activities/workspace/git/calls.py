@@ -21,7 +21,7 @@ SETTINGS = {
 }
 ENV = {"LC_ALL": "C", "GIT_OPTIONAL_LOCKS": "0", "GIT_ALLOW_PROTOCOL": "none", "GIT_NO_LAZY_FETCH": "1"}
 FROM_USER = (
-    *("HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_NOSYSTEM", "TZ", "EMAIL"),
+    *("HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM", "TZ", "EMAIL"),
     *("GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_COMMITTER_NAME", "GIT_COMMITTER_EMAIL"),
 )
 OWN_IDENTITY = {"user.name": "vamp", "user.email": "vamp@localhost"}
@@ -39,13 +39,15 @@ class Git:
     env: Mapping[str, str] = field(default_factory=dict)
     settings: Mapping[str, str] = field(default_factory=dict)
     keep: tuple[int, ...] = ()  # descriptors that it inherits
+    confined: tuple[str, ...] = ()  # the words that start it in a sandbox, where it may run filters
 
     async def __call__(self, *args: str | Path, input: bytes = b"", ok: Container[int | None] = (0,)) -> bytes:
         settings = {**SETTINGS, **self.settings}
         env = {"PATH": os.defpath, **ENV, **self.env, "GIT_CONFIG_COUNT": str(len(settings))}
         for index, (key, value) in enumerate(settings.items()):
             env |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
-        async with running(self.program, *args, cwd=self.root, env=env, keep=self.keep) as process:
+        command = self.confined or (self.program,)
+        async with running(*command, *args, cwd=self.root, env=env, keep=self.keep) as process:
             output, complaint = await process.communicate(input)
         if process.returncode not in ok:
             cause = " ".join(complaint.decode(errors="replace").split())[-500:]

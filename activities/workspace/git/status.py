@@ -1,28 +1,27 @@
 """What has changed in the user's repository, as far as the model may see it."""
 
 import asyncio
-import os
-from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from vamp.activities.base.results import ToolError
 from vamp.activities.sandbox.paths import is_secret
-from vamp.activities.workspace.files.diffs import MOST_DIFF, capped, diff
-from vamp.activities.workspace.files.disk import content_of
-from vamp.activities.workspace.files.paths import Workspace
-from vamp.activities.workspace.git.calls import PLAIN_DIFF, Git, literal, user_git
+from vamp.activities.workspace.files.text import printable
+from vamp.activities.workspace.git.calls import Git, literal
+from vamp.activities.workspace.git.repository import Head, Repository
 from vamp.protocol.errors import VampError
 
 # Looking inside a submodule would run git there, with that repository's own filters.
 NOT_INSIDE_SUBMODULES = "--ignore-submodules=dirty"
 MOST_ENTRIES = 300
+FILTER_SECONDS = 60
 
 
 @dataclass(frozen=True)
 class Entry:
-    code: str  # git's two letters: the index, then the file
+    code: str  # git's two letters: the index, then the file. `m` is a submodule with changes in its files only
     path: Path
+    inside: Status | None = None  # of a submodule
+    doubt: str = ""  # why the file may be unchanged after all
 
     @property
     def untracked(self) -> bool:
@@ -32,60 +31,83 @@ class Entry:
     def staged(self) -> bool:
         return self.code[0] not in " ?"
 
+    @property
+    def unstaged(self) -> bool:
+        return self.code[1] not in " m"
 
-async def repository(workspace: Workspace) -> Git:
-    try:
-        return await user_git(workspace.root, workspace.site.env)
-    except VampError as error:
-        raise ToolError(str(error)) from None
-
-
-def scope(workspace: Workspace, git: Git, name: str) -> Path:
-    if not (path := workspace.readable(name, follow=False)).is_relative_to(git.root):
-        raise ToolError(f"{name} is not in the workspace's repository.")
-    return path
+    @property
+    def unmerged(self) -> bool:
+        return "U" in self.code or self.code in ("AA", "DD")
 
 
-async def status(workspace: Workspace, git: Git, *within: Path, untracked: str = "all") -> tuple[str, list[Entry]]:
-    """The line about the branch, and the changed files."""
+@dataclass(frozen=True)
+class Status:
+    repository: Repository
+    branch: str
+    head: Head
+    entries: list[Entry] = field(default_factory=list)
+
+    def lines(self) -> list[str]:
+        """As `git status --short` has them, each submodule followed by its own."""
+        lines = []
+        for each in self.entries:
+            notes = ["conflict"] * each.unmerged + [each.doubt] + (["submodule"] if each.inside else [])
+            note = f" ({said})" if (said := "; ".join(filter(None, notes))) else ""
+            lines.append(f"{each.code} {self.repository.workspace.shown(each.path)}{'/' * each.path.is_dir()}{note}")
+            lines += each.inside.lines() if each.inside else []
+        return lines
+
+    def report(self, most: int = MOST_ENTRIES) -> str:
+        heading = [self.branch.replace("HEAD (no branch)", f"HEAD (no branch) at {(self.head.commit or '')[:12]}")]
+        heading += [f"`git {name}` is under way." for name in self.head.under_way]
+        lines = self.lines() or ["No changes."]
+        more = [f"[{len(lines) - most:,} more]"] * (len(lines) > most)
+        return printable("\n".join([*heading, *lines[:most], *more]))
+
+
+async def status(repository: Repository, *within: Path, untracked: str = "all") -> Status:
+    (branch, codes), head, submodules = await asyncio.gather(
+        _codes(repository.git, within, untracked), repository.head(), repository.submodules(*within)
+    )
+    entries = await _through_filters(repository, [Entry(code, path) for code, path in codes])
+    for path, ignore in submodules.items():
+        entries = await _with_submodule(repository, entries, path, ignore, untracked)
+    site = repository.workspace.site
+    visible = await asyncio.to_thread(lambda: [each for each in entries if not is_secret(site, each.path)])
+    return Status(repository, branch, head, visible)
+
+
+async def _codes(git: Git, within: tuple[Path, ...], untracked: str) -> tuple[str, list[tuple[str, Path]]]:
     options = ("--porcelain", "-z", "--branch", "--no-renames", f"--untracked-files={untracked}", NOT_INSIDE_SUBMODULES)
     branch, *lines = await git.names("status", *options, "--", *map(literal, within))
-
-    def entries() -> list[Entry]:
-        found = (Entry(line[:2], git.root / line[3:]) for line in lines)
-        return [entry for entry in found if not is_secret(workspace.site, entry.path)]
-
-    return branch, await asyncio.to_thread(entries)
+    return branch, await asyncio.to_thread(lambda: [(line[:2], git.root / line[3:]) for line in lines])
 
 
-def listing(workspace: Workspace, entries: list[Entry]) -> str:
-    lines = [f"{each.code} {workspace.shown(each.path)}{'/' * each.path.is_dir()}" for each in entries[:MOST_ENTRIES]]
-    if len(entries) > MOST_ENTRIES:
-        lines.append(f"[{len(entries) - MOST_ENTRIES:,} more]")
-    return "\n".join(lines)
+async def _through_filters(repository: Repository, entries: list[Entry]) -> list[Entry]:
+    """Without its filter, a file looks changed as soon as its time stamp is. So git is asked again, in the sandbox."""
+    if not (doubtful := set(await repository.filtered([each.path for each in entries if each.code[1] == "M"]))):
+        return entries
+    within = tuple(doubtful) if len(doubtful) <= MOST_ENTRIES else ()
+    try:
+        async with asyncio.timeout(FILTER_SECONDS):
+            _, codes = await _codes(await repository.with_filters(), within, "no")
+    except (VampError, TimeoutError) as error:
+        doubt = f"or only touched, since its filter could not run: {str(error)[:200] or 'it took too long'}"
+        return [replace(each, doubt=doubt) if each.path in doubtful else each for each in entries]
+    same = doubtful - {path for code, path in codes if code[1] != " "}
+    settled = (replace(each, code=each.code[0] + " ") if each.path in same else each for each in entries)
+    return [each for each in settled if each.code != "  "]
 
 
-async def patch(workspace: Workspace, git: Git, entries: list[Entry], *options: str, asked: Path | None = None) -> str:
-    """The diff of these files. Of a private one it gives only the name, unless the gate has been `asked` about it."""
-    private = [each for each in entries[:MOST_ENTRIES] if each.path != asked and workspace.is_private(each.path)]
-    visible = [each for each in entries[:MOST_ENTRIES] if each not in private]
-    text = "".join(f"[{workspace.shown(each.path)} has changed, but is private]\n" for each in private)
-    if tracked := [literal(each.path) for each in visible if not each.untracked]:
-        inside = workspace.root.relative_to(git.root)
-        relative = f"--relative={inside}/" if inside.parts else "--no-relative"
-        options = (*PLAIN_DIFF, NOT_INSIDE_SUBMODULES, "--submodule=short", relative, *options)
-        text += (await git.using({"core.bigFileThreshold": "5m"})("diff", *options, "--", *tracked)).decode(
-            errors="replace"
-        )
-    for each in visible:
-        if each.untracked and len(text) < MOST_DIFF:
-            text += await asyncio.to_thread(_new_file, workspace.shown(each.path), each.path)
-    if len(entries) > MOST_ENTRIES:
-        text += f"[{len(entries) - MOST_ENTRIES:,} more files have changed]\n"
-    return capped(text)
-
-
-def _new_file(name: str, path: Path) -> str:
-    with suppress(OSError):
-        return diff(name, None, os.fsencode(os.readlink(path)) if path.is_symlink() else content_of(path))
-    return f"[{name} is new]\n"
+async def _with_submodule(
+    repository: Repository, entries: list[Entry], path: Path, ignore: str, untracked: str
+) -> list[Entry]:
+    entry = next((each for each in entries if each.path == path), Entry("  ", path))
+    if ignore == "all" and not entry.unmerged:
+        entry = replace(entry, code=entry.code[0] + " ")
+    elif ignore != "dirty":
+        inner = await Repository.of(repository.workspace, repository.sandbox, path / ".git")
+        if (inside := await status(inner, untracked="no" if ignore == "untracked" else untracked)).entries:
+            entry = replace(entry, code=entry.code[0] + entry.code[1].replace(" ", "m"), inside=inside)
+    merged = [each for each in entries if each.path != path] + [entry] * (entry.code != "  ")
+    return sorted(merged, key=lambda each: (each.untracked, str(each.path)))
