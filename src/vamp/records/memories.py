@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 import sqlite3
 from collections.abc import Generator, Iterable
 from contextlib import closing, contextmanager
@@ -12,9 +11,9 @@ from typing import NamedTuple
 
 from vamp.protocol.errors import UsageError, VampError
 from vamp.records.keywords import any_word_of, spaced
+from vamp.records.projects import Project
 from vamp.records.sessions import pick
 from vamp.settings.home import Home, private_dir
-from vamp.settings.repository import git_dir, git_entry, pointer
 
 MOST_CHARACTERS = 4_000
 MOST_TAGS = 20
@@ -47,8 +46,11 @@ class Memories:
     """Any thread and any process may use it. Until the first save there is no file."""
 
     def __init__(self, home: Home, folder: Path) -> None:
-        name = hashlib.sha256(os.fsencode(project_root(folder))).hexdigest()[:24]
-        self.file = home.root / "memory" / f"{name}.sqlite"
+        self._store, self._project = home.root / "memory", Project.at(folder)
+
+    @property
+    def file(self) -> Path:
+        return self._project.file_in(self._store, ".sqlite", create=False)
 
     def save(self, content: str, tags: Iterable[str] = ()) -> Memory:
         return self.save_all([(content, tags)])[0]
@@ -109,9 +111,9 @@ class Memories:
     @contextmanager
     def _open(self, *, write: bool = False) -> Generator[sqlite3.Connection]:
         try:
-            if not self.file.exists():
-                (private_dir(self.file.parent) / self.file.name).touch(0o600)
-            with closing(sqlite3.connect(self.file, timeout=30)) as db, db:
+            if not (file := self._project.file_in(self._store, ".sqlite", create=True)).exists():
+                (private_dir(file.parent) / file.name).touch(0o600)
+            with closing(sqlite3.connect(file, timeout=30)) as db, db:
                 if not db.execute("PRAGMA user_version").fetchone()[0]:
                     db.executescript(_SCHEMA)
                 if write:
@@ -119,16 +121,6 @@ class Memories:
                 yield db
         except (sqlite3.DatabaseError, OSError) as error:
             raise VampError(f"Cannot use this project's memories in {self.file}: {error}.") from error
-
-
-def project_root(folder: Path) -> Path:
-    """The main checkout of the repository that holds `folder`, else `folder`."""
-    entry = git_entry(folder := folder.resolve())
-    # A repository of dotfiles doesn't make one project of all that is below it.
-    if not entry or entry.parent == Path.home() or not (git := git_dir(entry)):
-        return folder
-    git = pointer(git / "commondir") or git.resolve()
-    return git.parent if git.name == ".git" else git
 
 
 def _checked(content: str) -> str:
