@@ -15,6 +15,7 @@ class Intent:
     changes: bool = False  # it cannot work without changing something, so plan mode refuses it
     reads: list[Path] = field(default_factory=list)  # resolved, on the host
     writes: list[Path] = field(default_factory=list)
+    stands_for: list[tuple[str, Path]] = field(default_factory=list)  # other tools whose rules hold for these paths
     command: str | None = None  # a shell line
     mentions: list[str] = field(default_factory=list)  # the files that it names and that exist, resolved
     redirects: list[str] = field(default_factory=list)  # the files that it sends output to, resolved

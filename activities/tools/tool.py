@@ -1,7 +1,9 @@
 """What a tool is."""
 
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, ClassVar, Literal, Protocol, Self
@@ -96,10 +98,13 @@ class Tool[A: Model](ABC):
         return _schema(self.arguments)
 
     def parse(self, args: dict[str, Any]) -> A:
+        return self.arguments.model_validate(self.given(unquoted(args, self.schema())))
+
+    def given(self, args: dict[str, Any]) -> dict[str, Any]:
         """Some models fill in every argument, so an empty one that is optional counts as not given."""
         optional = {name for name, field in self.arguments.model_fields.items() if not field.is_required()}
         empty = {name for name, value in args.items() if value is None or (name in optional and _is_empty(value))}
-        return self.arguments.model_validate({name: value for name, value in args.items() if name not in empty})
+        return {name: value for name, value in args.items() if name not in empty}
 
     def summary(self, args: A) -> str:
         """What follows the tool's name on screen and in Temporal's web UI."""
@@ -115,6 +120,21 @@ class Tool[A: Model](ABC):
     @abstractmethod
     async def run(self, args: A, call: Call) -> Output:
         """Blocks the event loop for no more than a few milliseconds. A stop cancels it."""
+
+
+def unquoted(value: Any, schema: object) -> Any:
+    """Some models send a list or an object as JSON in a string."""
+    if not isinstance(schema, dict):
+        return value
+    kind = {"array": list, "object": dict}.get(str(schema.get("type")))
+    if kind and isinstance(value, str):
+        with suppress(ValueError, RecursionError):
+            value = parsed if isinstance(parsed := json.loads(value, strict=False), kind) else value
+    if isinstance(value, list):
+        return [unquoted(each, schema.get("items")) for each in value]
+    if isinstance(value, dict) and isinstance(known := schema.get("properties"), dict):
+        return {key: unquoted(each, known.get(key)) for key, each in value.items()}
+    return value
 
 
 def _is_empty(value: object) -> bool:

@@ -1,32 +1,68 @@
-from pydantic import Field
+from typing import Any, Self
+
+from pydantic import Field, model_validator
 
 from vamp.activities.base.results import ToolError
-from vamp.activities.tools.editing import Edit, EditTool, FileArguments
+from vamp.activities.tools.editing import File, FileArguments, OneFileTool
+from vamp.activities.tools.tool import Arguments
 from vamp.activities.workspace.files.replacing import replace
-from vamp.activities.workspace.files.text import Text
+
+MOST_EDITS = 200
+
+
+class Edit(Arguments):
+    search: str = Field(min_length=1)
+    replace: str
 
 
 class Args(FileArguments):
-    search: str = Field(min_length=1)
+    search: str = ""
     """Exact text, without line numbers. Must occur once, unless replace_all"""
-    replace: str
+    replace: str | None = None
     replace_all: bool = False
+    edits: list[Edit] = Field([], max_length=MOST_EDITS)
+    """Several changes instead: in order, all or none"""
+
+    @model_validator(mode="after")
+    def _is_complete(self) -> Self:
+        if (bool(self.search) != (self.replace is not None)) or not (self.search or self.edits):
+            raise ValueError("give `search` and `replace`, or `edits`")
+        return self
+
+    @property
+    def all_edits(self) -> list[Edit]:
+        return [Edit(search=self.search, replace=self.replace or ""), *self.edits] if self.search else self.edits
 
 
-class ApplySearchReplace(EditTool[Args]):
+class ApplySearchReplace(OneFileTool[Args]):
     name = "apply_search_replace"
     description = "Replace text in a file."
     arguments = Args
 
-    def edit(self, args: Args, name: str, before: bytes | None) -> Edit:
-        if before is None:
-            raise ToolError(f"{name} does not exist. Create it with write_file.")
-        if not (text := Text.of(before)):
-            raise ToolError(f"{name} is binary, or in an encoding that an edit would damage. Use a command.")
-        body, places = replace(text, args.search, args.replace, args.replace_all)
+    def given(self, args: dict[str, Any]) -> dict[str, Any]:
+        """To replace with nothing is to delete."""
+        return super().given(args) | ({"replace": ""} if args.get("search") and args.get("replace") == "" else {})
+
+    def edit(self, args: Args, files: dict[str, File]) -> str:
+        file, edits = files[args.path], args.all_edits
+        if file.content is None:
+            raise ToolError(f"{file.name} does not exist. Create it with write_file.")
+        text = file.text()
+        body, places, remarks = text.body, [], ""
+        for number, edit in enumerate(edits, 1):
+            try:
+                done = replace(body, edit.search, edit.replace, args.replace_all)
+            except ToolError as error:
+                which = f"Edit {number} of {len(edits)} failed, so none was made. " * (len(edits) > 1)
+                raise ToolError(f"{which}{error}") from None
+            body = done.body
+            places.append(done.places)
+            if done.forgiven:
+                remarks += f" The match was not exact: {done.forgiven}. The file's own characters were kept."
         if body == text.body:
             raise ToolError("`search` and `replace` are the same, so nothing was changed.")
-        return Edit(text.encode(body), f"Edited {name} at {places}.", whole=False)
+        file.content = text.encode(body)
+        return f"Edited {file.name} at {', '.join(places)}.{remarks}"
 
 
 TOOL = ApplySearchReplace()

@@ -1,18 +1,20 @@
-from vamp.activities.base.results import ToolError
-from vamp.activities.tools.editing import Edit, EditTool, FileArguments
+from vamp.activities.tools.editing import EditTool, File, FileArguments
 
 
 class DeleteFile(EditTool[FileArguments]):
     name = "delete_file"
     description = "Delete one file."
     arguments = FileArguments
-    follows_links = False
-    risk = "deletes a file"
 
-    def edit(self, args: FileArguments, name: str, before: bytes | None) -> Edit:
-        if before is None:
-            raise ToolError(f"{name} does not exist.")
-        return Edit(None, f"Deleted {name}.")
+    def targets(self, args: FileArguments) -> dict[str, bool]:
+        return {args.path: False}
+
+    def risk(self, args: FileArguments) -> str:
+        return "deletes a file"
+
+    def edit(self, args: FileArguments, files: dict[str, File]) -> str:
+        (file := files[args.path]).delete()
+        return f"Deleted {file.name}."
 
 
 TOOL = DeleteFile()

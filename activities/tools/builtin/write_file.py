@@ -1,6 +1,5 @@
 from vamp.activities.base.results import ToolError
-from vamp.activities.tools.editing import Edit, EditTool, FileArguments
-from vamp.activities.workspace.files.text import Text
+from vamp.activities.tools.editing import File, FileArguments, OneFileTool
 
 
 class Args(FileArguments):
@@ -8,18 +7,19 @@ class Args(FileArguments):
     overwrite: bool = False
 
 
-class WriteFile(EditTool[Args]):
+class WriteFile(OneFileTool[Args]):
     name = "write_file"
     description = "Create a file and its folders, or replace a whole file (set overwrite)."
     arguments = Args
 
-    def edit(self, args: Args, name: str, before: bytes | None) -> Edit:
+    def edit(self, args: Args, files: dict[str, File]) -> str:
+        file = files[args.path]
         if args.path.endswith("/"):
             raise ToolError(f"{args.path} names a folder. Give a file's path: its folders are made for it.")
-        if before is not None and not args.overwrite:
-            raise ToolError(f"{name} exists. Change it with apply_search_replace, or set overwrite.")
-        text = Text.of(before or b"") or Text()
-        return Edit(text.encode(text.in_style(args.content)), f"{'Created' if before is None else 'Wrote'} {name}.")
+        if file.before is not None and not args.overwrite:
+            raise ToolError(f"{file.name} exists. Edit it, or set overwrite.")
+        file.write(args.content)
+        return f"{'Created' if file.before is None else 'Wrote'} {file.name}."
 
 
 TOOL = WriteFile()

@@ -12,7 +12,7 @@ from vamp.activities.base.results import Output, ToolError
 from vamp.activities.tools.mcp.catalog import server_of
 from vamp.activities.tools.mcp.servers import Servers
 from vamp.activities.tools.mcp.specs import Spec, tool_name
-from vamp.activities.tools.tool import Call, Situation, Tool
+from vamp.activities.tools.tool import Call, Situation, Tool, unquoted
 from vamp.protocol.base import Model
 from vamp.protocol.errors import UsageError
 from vamp.settings.mcp.config import Entry
@@ -42,6 +42,7 @@ class McpTool(Tool[AnyArguments]):
         return self.spec.parameters
 
     def parse(self, args: dict[str, Any]) -> AnyArguments:
+        args = unquoted(args, self.schema())
         return AnyArguments.model_validate(self.spec.for_server(args))  # a null may mean something to the server
 
     def summary(self, args: AnyArguments) -> str:

@@ -1,23 +1,25 @@
 """Diffs of one edit, for people."""
 
 import io
-from itertools import pairwise
 
+from vamp.activities.workspace.files.aligning import Edit, edits_between
+from vamp.activities.workspace.files.declarations import Declared
 from vamp.activities.workspace.files.text import Text, printable
 
 CONTEXT = 3
 MOST_DIFF = 200_000  # characters
-MOST_COMPARED = 20_000  # lines
-
-Edit = tuple[int, int, int, int]  # the old lines' start and end, then the new ones'
 
 
-def diff(name: str, before: bytes | None, after: bytes | None, *, to_apply: bool = False) -> str:
+def diff(
+    name: str, before: bytes | None, after: bytes | None, *, to_apply: bool = False, declared: Declared | None = None
+) -> str:
     """`to_apply` keeps line ends and byte order marks, and cuts nothing."""
     header = (
         f"--- {'/dev/null' if before is None else 'a/' + name}\n+++ {'/dev/null' if after is None else 'b/' + name}\n"
     )
-    old, new = Text.of(before or b""), Text.of(after or b"")
+    old = Text.of(before or b"", declared)
+    # Two guesses could differ, and then so would lines that are the same.
+    new = Text.of(after or b"", Declared(old.encoding.name) if old and old.encoding.doubt else declared)
     if not old or not new:
         return f"Binary file {name} differs\n"
     if to_apply:
@@ -35,24 +37,9 @@ def _lines(body: str, newline: str | None = None) -> list[str]:
     return io.StringIO(body, newline=newline).readlines()
 
 
-def _edits(old: list[str], new: list[str]) -> list[Edit]:
-    """difflib takes minutes on a large file with many equal lines, so rapidfuzz compares."""
-    from rapidfuzz.distance import Indel, Postfix, Prefix
-
-    start = Prefix.similarity(old, new)
-    same_end = Postfix.similarity(old[start:], new[start:])
-    old, new = old[start : len(old) - same_end], new[start : len(new) - same_end]
-    if max(len(old), len(new)) > MOST_COMPARED:
-        return [(start, start + len(old), start, start + len(new))]
-    numbers = {line: number for number, line in enumerate(old + new)}
-    blocks = Indel.opcodes([numbers[line] for line in old], [numbers[line] for line in new]).as_matching_blocks()
-    ends = pairwise([(start, start, 0), *((start + block.a, start + block.b, block.size) for block in blocks)])
-    return [(a + size, c, b + size, d) for (a, b, size), (c, d, _) in ends if (a + size, b + size) != (c, d)]
-
-
 def _hunks(old: list[str], new: list[str]) -> list[str]:
     groups: list[list[Edit]] = []
-    for edit in _edits(old, new):
+    for edit in edits_between(old, new):
         if not groups or edit[0] - groups[-1][-1][1] > 2 * CONTEXT:
             groups.append([])
         groups[-1].append(edit)

@@ -7,10 +7,12 @@ from pathlib import Path
 from typing import BinaryIO, TextIO
 
 from vamp.activities.base.results import MOST_OUTPUT, Output
+from vamp.activities.workspace.files.declarations import declared_for
 from vamp.activities.workspace.files.disk import MOST_EDIT_BYTES, explained, open_file, stamp
+from vamp.activities.workspace.files.encodings import BOM, SAMPLE_BYTES, encoding_of, is_plain
 from vamp.activities.workspace.files.images import is_image, store_image
 from vamp.activities.workspace.files.paths import Workspace
-from vamp.activities.workspace.files.text import BOM, SAMPLE_BYTES, encoding_of, printable
+from vamp.activities.workspace.files.text import printable
 from vamp.protocol.parts import Details
 
 PAGE = MOST_OUTPUT - 1000  # characters; the rest is for notes
@@ -28,11 +30,14 @@ def read_page(workspace: Workspace, path: Path, start: int = 1, end: int | None 
         if is_image(path):
             details.images = [store_image(workspace.site.blobs, name, file)]
             return Output(content=f"{name} is an image.", details=details)
-        if not (encoding := encoding_of(head)):
+        plain = is_plain(head)  # the same whatever is declared, which takes time to look up
+        if not (encoding := encoding_of(head, None if plain else declared_for(path), whole=size <= MOST_EDIT_BYTES)):
             kind = mimetypes.guess_type(path)[0] or "it has NUL bytes"
             return Output(content=f"{name} is a binary file ({kind}) of {size:,} bytes.", details=details)
-        with _decoded(file, encoding) as text:
+        with _decoded(file, encoding.name) as text:
             content, truncated = _page(text, start, end, room)
+        if encoding.doubt:
+            content += f"\n[Shown as {encoding.name}, which is a guess: {encoding.doubt}]"
         return Output(content=content, truncated=truncated, details=details)
 
 

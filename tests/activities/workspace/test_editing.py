@@ -2,18 +2,23 @@ import os
 import signal
 import subprocess
 import sys
+from contextlib import suppress
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.activities.workspace.support import contents, put
-from tests.support.calls import new_call
+from tests.support.calls import new_call, record
 from vamp.activities.base.results import ToolError
+from vamp.activities.steps.tools import run_tool
 from vamp.activities.tools.builtin import apply_search_replace, delete_file, write_file
+from vamp.activities.workspace.files import disk, transaction
 from vamp.activities.workspace.files.diffs import diff
 from vamp.activities.workspace.files.replacing import replace
 from vamp.activities.workspace.files.text import Text
+from vamp.protocol.events import AssistantMessage, InterruptRequest, InterruptResponse, UserMessage
+from vamp.protocol.parts import ToolCall
 
 
 @pytest.mark.parametrize(
@@ -38,7 +43,7 @@ async def test_an_edit_keeps_encoding_line_ends_and_mode(tool, workspace, before
 
 
 async def test_new_text_takes_the_files_encoding(tool, workspace):
-    put(workspace, {"f": b"# caf\xe9\r\nx = 1\r\n"})
+    put(workspace, {"f": b"# caf\xe9\r\nx = 1\r\n", ".editorconfig": "[f]\ncharset = latin1\n"})
     await tool("write_file", path="f", content="# crème\nseñor\n", overwrite=True)
     assert (workspace / "f").read_bytes() == b"# cr\xe8me\r\nse\xf1or\r\n"
     with pytest.raises(ToolError, match="has no '日'"):
@@ -115,6 +120,57 @@ async def test_a_save_during_an_approval_is_not_overwritten(session, workspace):
         await write_file.TOOL.run(args, call)
 
 
+async def test_a_save_while_the_draft_is_written_is_not_overwritten(tool, workspace, monkeypatch):
+    def write_and_save(*args):
+        disk.write_draft(*args)
+        put(workspace, {"f": "old, and theirs"})
+
+    put(workspace, {"f": "old"})
+    monkeypatch.setattr(transaction, "write_draft", write_and_save)
+    with pytest.raises(ToolError, match="changed during the edit"):
+        await tool("apply_search_replace", path="f", search="old", replace="mine")
+    assert contents(workspace) == {"f": "old, and theirs"}
+
+
+@pytest.mark.parametrize("swapped", ["folder", "folder/f"])
+async def test_a_link_put_on_the_way_after_the_check_is_not_followed(session, workspace, swapped):
+    put(outside := workspace.parent / "outside", {"folder/f": "kept"})
+    call, args = await new_call(session), write_file.Args(path="folder/f", content="mine", overwrite=True)
+    paths = write_file.TOOL._paths(args, call)
+    (workspace / swapped).parent.mkdir(exist_ok=True)
+    (workspace / swapped).symlink_to(outside / swapped)
+    with pytest.raises(OSError):
+        disk.open_file(paths["folder/f"])
+    with suppress(ToolError, OSError):
+        write_file.TOOL._apply(args, call, paths)
+    assert contents(outside) == {"folder/f": "kept"}
+
+
+async def test_an_approval_holds_only_for_the_diff_that_was_shown(session, workspace):
+    async def attempt():
+        session.state = session.log.tree.state
+        session.options.policy = "ask"
+        turn = session.state.turn
+        return (await run_tool(session, turn, turn.calls[0].operation)).question
+
+    async def approve(question):
+        await record(session, InterruptRequest(id=question.diff, kind=question.kind, payload=question))
+        await record(session, InterruptResponse(id=question.diff, kind=question.kind, approved=True))
+
+    put(workspace, {"f": "x\n"})
+    args = {"path": "f", "search": "x", "replace": "y", "replace_all": True}
+    asked = ToolCall(id="edit", name="apply_search_replace", args=args)
+    await record(session, UserMessage(content="Go"), AssistantMessage(model="main", tool_calls=[asked]))
+    await approve(await attempt())
+    put(workspace, {"f": "x\nx = theirs\n"})
+    again = await attempt()
+    assert again and "+y = theirs" in again.diff
+    assert contents(workspace) == {"f": "x\nx = theirs\n"}
+    await approve(again)
+    assert await attempt() is None
+    assert contents(workspace) == {"f": "y\ny = theirs\n"}
+
+
 async def test_a_failing_edit_quotes_no_credential_file_before_the_gate(session, workspace):
     put(workspace, {".env": "KEY=secret"})
     args = apply_search_replace.Args(path=".env", search="KEY=x", replace="")
@@ -162,7 +218,7 @@ async def test_an_edit_happens_once_wherever_a_kill_falls(session, workspace, ed
         (workspace / "new/g").unlink(missing_ok=True)
         put(workspace, {"f": "a"})
         call = await new_call(session)
-        killed = killed_at(step, lambda call=call: edit._apply(args, call, workspace / args.path))
+        killed = killed_at(step, lambda call=call: edit._apply(args, call, edit._paths(args, call)))
         assert contents(workspace).get("f") in ("a", expected.get("f"))
         assert (await edit.run(args, call)).details.diff
         assert contents(workspace) == expected
@@ -185,7 +241,7 @@ async def test_a_retry_leaves_a_later_save_alone(session, workspace):
 def test_bytes_outside_an_edit_never_change(head, tail):
     text = Text.of(head + b"<mark>" + tail)
     if text and text.body.count("<mark>") == 1:
-        assert text.encode(replace(text, "<mark>", "new", False)[0]) == head + b"new" + tail
+        assert text.encode(replace(text.body, "<mark>", "new").body) == head + b"new" + tail
 
 
 LINES = st.lists(st.sampled_from(["a\n", "b\n", "c\n", "\n", "\f\n", "d"]), max_size=30).map("".join)

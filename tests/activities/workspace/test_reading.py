@@ -16,8 +16,10 @@ from vamp.protocol.events import UserMessage
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
 async def test_a_file_reads_the_same_however_it_was_saved(tool, workspace, encoding, end):
     put(workspace, {"f": f"name = 'crème brûlée'{end}{end}print(name){end}".encode(encoding)})
-    assert (await tool("read_file", path="f")).content == "1\tname = 'crème brûlée'\n2\t\n3\tprint(name)"
-    assert (await tool("read_file", path="f", start=2, end=2)).content == "2\t"
+    page, _, doubt = (await tool("read_file", path="f")).content.partition("\n[Shown as")
+    assert page == "1\tname = 'crème brûlée'\n2\t\n3\tprint(name)"
+    assert ("is a guess" in doubt) == (encoding in ("utf-16-be", "latin-1"))
+    assert (await tool("read_file", path="f", start=2, end=2)).content.partition("\n[Shown as")[0] == "2\t"
 
 
 async def test_pages_cover_a_file_exactly(tool, workspace):
