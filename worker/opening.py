@@ -4,6 +4,7 @@ from pathlib import Path
 
 from vamp.activities.base.log.session_log import SessionLog
 from vamp.activities.models.choice import check_key
+from vamp.activities.models.tuning import check_tier, effort_notice
 from vamp.activities.steps.model import model_chain
 from vamp.activities.steps.session import Session
 from vamp.protocol import events as e
@@ -52,6 +53,7 @@ def foresee(
 def check_models(session: Session) -> None:
     chain = model_chain(session)
     check_key(chain[0], session.env)
+    check_tier(chain[0], session.options.tier)
     if session.options.budget is not None and (unpriced := [model.name for model in chain if not model.priced]):
         raise UsageError(f"A budget needs prices, and {unpriced[0]} has none. Give it a `price` in config.yaml.")
 
@@ -71,7 +73,8 @@ def settings_for(session: Session, request: Request) -> list[e.Draft]:
 
 
 def model_notices(session: Session) -> list[str]:
-    return list(filter(None, [model_chain(session)[0].notice]))
+    model = model_chain(session)[0]
+    return list(filter(None, [model.notice, effort_notice(model, session.options.effort)]))
 
 
 def folder_is_gone(log: SessionLog) -> UsageError:

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from vamp.activities.models.choice import ChosenModel, MissingKey, chain_for
 from vamp.activities.models.failures import failure
 from vamp.activities.models.inputs import Dialogue
+from vamp.activities.models.tuning import check_tier, has_tier, tuned
 from vamp.protocol.errors import UsageError
 from vamp.protocol.failures import ModelError
 from vamp.settings.models.providers import missing_key
@@ -18,7 +19,7 @@ def model_in_turn(dialogue: Dialogue, fallback: int) -> Generator[ChosenModel]:
     try:
         chain = _usable_chain(dialogue)
         has_fallback = fallback + 1 < len(chain)
-        yield chain[min(fallback, len(chain) - 1)]
+        yield tuned(chain[min(fallback, len(chain) - 1)], dialogue.effort, dialogue.tier)
     except UsageError as error:
         raise failure("no_key" if isinstance(error, MissingKey) else "rejected", str(error)) from None
     except ModelError as error:
@@ -29,9 +30,12 @@ def model_in_turn(dialogue: Dialogue, fallback: int) -> Generator[ChosenModel]:
 def _usable_chain(dialogue: Dialogue) -> list[ChosenModel]:
     """A fallback without a key is passed over: waiting for its key would outlast the primary's outage."""
     primary, *fallbacks = chain_for(dialogue.config, dialogue.env, dialogue.model)
+    check_tier(primary, dialogue.tier)
     usable = [primary]
     for model in fallbacks:
-        if not (variable := missing_key(model.name, model.config, dialogue.env)):
+        if not has_tier(model, dialogue.tier):  # the first 429 would double the price
+            dialogue.feed.notice_once(f"{model.name} has no flex tier, so it is no fallback here.")
+        elif not (variable := missing_key(model.name, model.config, dialogue.env)):
             usable.append(model)
         elif dialogue.env:
             dialogue.feed.notice_once(f"{model.name} cannot be a fallback until {variable} is set.")

@@ -9,6 +9,7 @@ from vamp.activities.base.journal import Operation
 from vamp.activities.base.log.feed import Feed
 from vamp.protocol.config import Config
 from vamp.protocol.events import Billed, Event
+from vamp.protocol.flags import Effort, Tier
 from vamp.records.blobs import Blobs
 
 Json = dict[str, Any]
@@ -37,6 +38,8 @@ class Dialogue:
     journal: Operation
     bill: Callable[[str, Billed], Awaitable[None]]  # records each id once
     in_budget: Callable[[], Awaitable[bool]]
+    effort: Effort | None = None
+    tier: Tier | None = None
 
 
 @dataclass(frozen=True)

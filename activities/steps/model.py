@@ -59,6 +59,8 @@ def dialogue_of(session: Session) -> Dialogue:
         journal=session.operation("model"),
         bill=bill,
         in_budget=in_budget,
+        effort=session.options.effort,
+        tier=session.options.tier,
     )
 
 

@@ -10,13 +10,17 @@ from typing import Annotated, Any, cast
 from typer import Option
 
 from vamp.protocol.errors import UsageError
-from vamp.protocol.flags import Backend, Flags
+from vamp.protocol.flags import Backend, Effort, Flags, Tier
 
 
 def session_flags(
     model: Annotated[
         str | None, Option("--model", "-m", metavar="NAME", help="A configured name, or provider/model.")
     ] = None,
+    effort: Annotated[
+        Effort | None, Option(metavar="LEVEL", help="How much the model reasons: low, medium, high, ...")
+    ] = None,
+    tier: Annotated[Tier | None, Option(help="flex: about half the price, and each step may queue.")] = None,
     config: Annotated[
         Path | None, Option(metavar="PATH", exists=True, dir_okay=False, help="A config.yaml in place of yours.")
     ] = None,
@@ -46,6 +50,8 @@ def session_flags(
         persona = absolute(persona)
     flags = {
         "model": model,
+        "effort": effort,
+        "tier": tier,
         "config": config and absolute(config),
         "mode": "plan" if plan else None,
         "persona": persona,

@@ -46,7 +46,7 @@ def models(
     if json:
         say_json([entry._asdict() | {"key": _key(entry.provider)} for entry in entries])
     elif entries:
-        _table(["MODEL", "CONTEXT", "$/M IN", "$/M OUT", "TOOLS", "IMAGES", "KEY"], list(map(_row, entries)))
+        _table(["MODEL", "CONTEXT", "$/M IN", "$/M OUT", "TOOLS", "IMAGES", "FLEX", "KEY"], list(map(_row, entries)))
     else:
         tell("The catalogue has no such model. `vamp use` also takes a model that it doesn't list.")
 
@@ -54,7 +54,7 @@ def models(
 def _row(entry: Entry) -> list[str]:
     window = f"{entry.context_window:,}" if entry.context_window else "?"
     prices = ["?" if price is None else f"{price:.2f}" for price in (entry.input_price, entry.output_price)]
-    abilities = ["yes" if able else "no" for able in (entry.tools, entry.vision)]
+    abilities = ["yes" if able else "no" for able in (entry.tools, entry.vision, entry.flex)]
     return [entry.name, window, *prices, *abilities, _key(entry.provider)]
 
 

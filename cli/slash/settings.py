@@ -12,7 +12,7 @@ from vamp.cli.slash.registry import View, command, one_of
 from vamp.client import Session
 from vamp.protocol import events as e
 from vamp.protocol.errors import UsageError
-from vamp.protocol.flags import Mode, Policy
+from vamp.protocol.flags import Effort, Mode, Policy
 from vamp.protocol.parts import Spent
 from vamp.protocol.views import TurnCost
 
@@ -69,6 +69,24 @@ def model(session: Session, view: View, argument: str) -> None:
         argument = names[index]
     session.configure(model=argument)
     view.print(Text(f"Model: {line(argument)}.", "cyan"))
+
+
+@command("effort", "[LEVEL]", one_of(*get_args(Effort)))
+def effort(session: Session, view: View, argument: str) -> None:
+    """Set how much the model reasons."""
+    if not (wanted := argument.lower()):
+        described = session.describe()
+        levels = ["default", *described.efforts]
+        view.print(Text(f"Effort: {described.options.effort or 'default'}."))
+        if len(levels) < 2 or (index := view.pick("Which effort?", levels)) is None:
+            return
+        wanted = levels[index]
+    if wanted not in get_args(Effort):
+        raise UsageError(f"There is no effort {argument!r}. Choose from: {', '.join(get_args(Effort))}.")
+    session.configure(effort=cast(Effort, wanted))
+    described = session.describe()
+    unmet = [notice for notice in described.notices if f"`{wanted}`" in notice]
+    view.print(Text(line(" ".join([f"Effort: {wanted}.", *unmet])), "cyan"))
 
 
 @command("cost")

@@ -101,3 +101,9 @@ async def test_completion(session, workspace, monkeypatch, typed, offered):
     (workspace / ".gitignore").write_text("*.log\n*.png\n")
     monkeypatch.chdir(workspace)
     assert [each.text for each in suggest(Client(session.home).new(), typed)] == offered
+
+
+def test_the_effort_is_set_by_a_flag_or_a_command(vamp, model):
+    done = vamp("--effort", "low", input="one\n/effort lots\n/effort HIGH\ntwo\n/effort default\nthree\n")
+    assert "There is no effort 'lots'" in done.stdout + done.stderr
+    assert [request.body.get("reasoning_effort") for request in model.requests] == ["low", "high", None]

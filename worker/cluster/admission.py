@@ -15,7 +15,7 @@ LEFT_IF_AWAY = {"send", "answer", "stop"}
 WRITES = LEFT_IF_AWAY | {"spawn", "configure", "compact", "undo", "redo", "fork", "switch"}
 LONGEST_WAIT = timedelta(days=30)
 
-OPEN_FLAGS = {"model", "mode", "policy", "budget", "max_steps", "until", "persona"}
+OPEN_FLAGS = {"model", "effort", "tier", "mode", "policy", "budget", "max_steps", "until", "persona"}
 HOSTS_OWN = {
     "add_dirs": "--add-dir",
     "config": "--config",

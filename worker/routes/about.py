@@ -1,6 +1,7 @@
 """Requests that only look."""
 
 from vamp.activities.base.log.session_log import SessionLog
+from vamp.activities.models.tuning import efforts_of
 from vamp.activities.steps.family import spent_by
 from vamp.activities.steps.model import model_chain
 from vamp.activities.steps.session import Session
@@ -25,6 +26,7 @@ async def describe(request: r.Describe, connection: Connection) -> Description:
         models=list(session.config.models),
         sandbox=sandbox.name,
         context_window=model.context_window,
+        efforts=list(efforts_of(model)),
         spent=await spent_by(connection.sessions.host.session(log)) if log.tree.events else log.tree.spent,
         notices=[
             *model_notices(session),

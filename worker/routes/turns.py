@@ -97,7 +97,7 @@ async def log_for(sessions: Sessions, session: str, *, new: bool) -> SessionLog:
 
 async def apply_flags(sessions: Sessions, log: SessionLog, request: r.Request, flags: Flags) -> Session:
     session = foresee(sessions, log, request, flags)
-    if flags.get("model"):
+    if flags.get("model") or flags.get("tier"):
         check_models(session)
     await put_in_force(sessions, session, request)
     return session

@@ -1,7 +1,7 @@
 """How one session runs: what its flags and the configuration came to."""
 
 from vamp.protocol.base import Model
-from vamp.protocol.flags import Backend, Policy
+from vamp.protocol.flags import Backend, Effort, Policy, Tier
 
 
 class Options(Model):
@@ -10,6 +10,8 @@ class Options(Model):
     cwd: str
     project: str | None = None  # set in a worktree: the checkout whose trust, settings and memories it shares
     model: str | None = None
+    effort: Effort | None = None
+    tier: Tier | None = None
     config: str | None = None
     profile: str | None = None
     tools: list[str] | None = None  # a sub-agent's: those that its parent has

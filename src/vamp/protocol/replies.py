@@ -16,6 +16,7 @@ class Description(Model):
     context_window: int | None
     spent: Spent  # with its sub-agents'
     notices: list[str]
+    efforts: list[str] = []  # the model's levels, lowest first
 
 
 class Forked(Model):

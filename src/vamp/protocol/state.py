@@ -84,9 +84,9 @@ class State(Model):
                 _advance_turn(self.turn, event)
 
 
-def model_choice(options: Options) -> tuple[str | None, str | None]:
+def model_choice(options: Options) -> tuple[str | None, ...]:
     """When this changes, the failures of the model before say nothing about the next call."""
-    return options.model, options.config
+    return options.model, options.config, options.tier
 
 
 def last_turn_end(events: Sequence[e.Event]) -> int:

@@ -90,7 +90,8 @@ def _follows(event: e.Event, earlier: dict[str, e.Event]) -> bool:
 
 def _harmless(options: Options, cwd: str) -> Options:
     """Without the other machine's paths, its approval policy, its sandbox and its `--until` command."""
-    kept = options.model_dump(include={"model", "profile", "tools", "budget", "max_steps", "max_turn_steps"})
+    harmless = {"model", "effort", "tier", "profile", "tools", "budget", "max_steps", "max_turn_steps"}
+    kept = options.model_dump(include=harmless)
     return Options(cwd=cwd, persona=options.persona if re.fullmatch(r"[\w-]+", options.persona or "") else None, **kept)
 
 

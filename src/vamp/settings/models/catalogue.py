@@ -8,7 +8,10 @@ from typing import Any, NamedTuple
 
 from pydantic_core import from_json
 
+from vamp.protocol.flags import EFFORTS
+
 _ROUTES = {"bedrock_converse": "bedrock", "cohere_chat": "cohere", "ollama_chat": "ollama"}
+_PRICE_STEP = re.compile(r"input_cost_per_token_above_(\d+)k_tokens")
 _UNLISTED = ("vertex_ai_beta", "sagemaker_nova", "aiohttp_openai")
 
 
@@ -22,6 +25,9 @@ class Entry(NamedTuple):
     tools: bool
     vision: bool
     output_limit: int | None
+    efforts: tuple[str, ...]  # of reasoning, lowest first
+    flex: bool  # it has that tier
+    price_steps: tuple[int, ...]  # sizes of a prompt, above which all of it costs more
 
 
 def litellm_data(file: str) -> dict[str, Any]:
@@ -94,4 +100,27 @@ def _entry(key: str, info: dict[str, Any]) -> Entry:
         tools=bool(info.get("supports_function_calling")),
         vision=bool(info.get("supports_vision")),
         output_limit=int(info.get("max_output_tokens") or 0) or None,
+        efforts=_efforts(info),
+        flex="input_cost_per_token_flex" in info,
+        price_steps=_price_steps(info),
     )
+
+
+def _efforts(info: dict[str, Any]) -> tuple[str, ...]:
+    if "reasoning_effort_levels" in info:
+        return tuple(level for level in EFFORTS if level in info["reasoning_effort_levels"])
+    if not info.get("supports_reasoning"):
+        return ()
+    usual = ("low", "medium", "high")
+    return tuple(level for level in EFFORTS if info.get(f"supports_{level}_reasoning_effort", level in usual))
+
+
+def _price_steps(info: dict[str, Any]) -> tuple[int, ...]:
+    ranged = [int(tier["range"][0]) for tier in info.get("tiered_pricing", ())[1:] if "range" in tier]
+    named = [
+        int(found[1]) * 1000
+        for field in info
+        if "_above_" in field and (found := _PRICE_STEP.fullmatch(field))
+        if info[field] > info.get("input_cost_per_token", 0)
+    ]
+    return tuple(sorted({*ranged, *named}))
