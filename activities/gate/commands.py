@@ -10,11 +10,13 @@ from functools import lru_cache
 from vamp.activities.base.credentials import is_credential_file
 from vamp.activities.base.hosts import pattern_for
 from vamp.activities.gate.patterns import Invocation, index, tables
+from vamp.activities.gate.scratch import targets
 from vamp.activities.gate.shell import Part, Unclear, Word, parse
 from vamp.activities.gate.wrappers import inner_parts
 from vamp.protocol.hosts import join_host, split_host
 
 MOST_DEPTH = 8
+UNSURE = "depends on an argument that is only known as it runs"
 _URL = re.compile(r"(?:(?P<scheme>https?)://(?:[^/@\s]*@)?|/dev/tcp/|(?=localhost\b|127\.0\.0\.1|0\.0\.0\.0|\[::1))")
 _HOST = re.compile(r"(?P<name>[\w.-]+|\[[\da-f:]+\])(?::(?P<port>\d+)|:\$[^/@]+)?(?:[/?#]|$)")
 GLOB_PROBES = (".env", ".env.local", ".ssh", ".aws", ".netrc")
@@ -24,6 +26,7 @@ GLOB_PROBES = (".env", ".env.local", ".ssh", ".aws", ".netrc")
 class Risk:
     kind: str
     why: str
+    confined: bool = False  # it cannot reach past a sandbox
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,7 @@ class Command:
     files: list[str]  # the arguments that may name a file to open
     credentials: list[str]
     hosts: list[str]  # those that its arguments show. Only a guess: the proxy sees where it really goes
+    targets: list[Word]  # what it destroys, if that is plain
     only_reads: bool
 
 
@@ -80,7 +84,7 @@ def _read(part: Part, reading: Reading, depth: int) -> None:
     files = _files(part, command, inner)
     plain = [part.program, *command.arguments]
     from_subcommand = [command.program, *command.arguments[command.operands[0] :]] if command.operands else plain
-    risks = [Risk(rule["kind"], rule["why"]) for _, rule in index("risks").find(command, if_unknown=True)]
+    risks = _risks(command)
     judged = Command(
         text=part.text,
         spellings=[part.text, " ".join(plain), " ".join(from_subcommand)],
@@ -90,11 +94,25 @@ def _read(part: Part, reading: Reading, depth: int) -> None:
         files=files,
         credentials=[name for name in files if _may_be_credential(name)],
         hosts=[*_hosts(command)] if risks else [],
+        targets=targets(command) if risks else [],
         only_reads=not risks and _is_reader(part, command),
     )
     reading.commands.append(judged)
     for each in inner:
         _read(each, reading, depth + 1)
+
+
+def _risks(command: Invocation) -> list[Risk]:
+    sure = index("risks").find(command)
+    risks = [
+        Risk(rule["kind"], rule["why"], rule.get("confined", False))
+        for pattern, rule in sure
+        if not pattern.only_asks_for_help(command)
+    ]
+    if command.program not in ("<", ">"):  # a file whose name is in a variable is a file like any other
+        unsure = [each for each in index("risks").find(command, if_unknown=True) if each not in sure]
+        risks += [Risk(rule["kind"], UNSURE, rule.get("confined", False)) for _, rule in unsure]
+    return risks
 
 
 def _names_program(word: Word) -> bool:

@@ -8,9 +8,10 @@ from typing import Literal
 from vamp.activities.base.credentials import is_credential_file
 from vamp.activities.base.hosts import any_allows
 from vamp.activities.base.intent import READING, WRITING, Intent
-from vamp.activities.gate.commands import Command, classify
+from vamp.activities.gate.commands import Command, Risk, classify
 from vamp.activities.gate.confinement import Confinement
 from vamp.activities.gate.permissions import HOST, Rule
+from vamp.activities.gate.scratch import are_scratch
 from vamp.protocol.hosts import split_host
 from vamp.settings.trust import FOLDER, PROSE
 
@@ -82,8 +83,13 @@ def _of_line(intent: Intent, line: str, confinement: Confinement) -> Iterator[Co
     yield from for_each_part(whole)
     if reading.unclear:
         yield Concern(f"the command {reading.unclear}", (tool,), line, exact=True, lasting=False)
+    confined = confinement.sandboxed and not intent.unsandboxed
+    keeps_temp = not re.search(r"(?<![${])\bTMPDIR", line)  # it does not set the variable
     for command in reading.commands:
-        yield from _of_command(command, (tool, "network", "unsandboxed"), confinement)
+        scratch = confined and keeps_temp and are_scratch(command.targets, (confinement.workspace, *confinement.shared))
+        # reach.py judges the network.
+        risks = [risk for risk in command.risks if risk.kind != "network" and not (confined and risk.confined)]
+        yield from _of_command(command, [] if scratch else risks, (tool, "network", "unsandboxed"), confinement)
 
 
 def for_each_part(whole: Concern) -> Iterator[Concern]:
@@ -99,10 +105,11 @@ def shown(command: Command) -> str:
     return command.text if len(command.text) <= SHOWN else f"{command.text[:SHOWN]}…"
 
 
-def _of_command(command: Command, tools: tuple[str, ...], confinement: Confinement) -> Iterator[Concern]:
-    for risk in command.risks:
-        if risk.kind != "network":  # which reach.py judges
-            yield Concern(f"`{shown(command)}` {risk.why}", tools, command.text, lasting=command.known)
+def _of_command(
+    command: Command, risks: list[Risk], tools: tuple[str, ...], confinement: Confinement
+) -> Iterator[Concern]:
+    for risk in risks:
+        yield Concern(f"`{shown(command)}` {risk.why}", tools, command.text, lasting=command.known)
     for name in command.credentials:
         yield Concern(f"{name} may hold credentials", tools, command.text, names=name)
     for name in command.files:

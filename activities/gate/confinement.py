@@ -9,6 +9,7 @@ from vamp.protocol.flags import Policy
 @dataclass(frozen=True)
 class Confinement:
     workspace: Path
+    shared: tuple[Path, ...] = ()  # the user's other folders that commands can change
     policy: Policy = "default"
     planning: bool = False
     online: bool = False  # commands have the network without asking

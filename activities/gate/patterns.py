@@ -58,13 +58,15 @@ class Pattern:
     operands: list[re.Pattern[str]]
     options: list[list[str]]
     absent: list[str]
+    anywhere: list[re.Pattern[str]]
 
     @classmethod
     def of(cls, tokens: list[str]) -> Pattern:
         return cls(
-            [re.compile(token) for token in tokens if token[0] not in "-!"],
+            [re.compile(token) for token in tokens if token[0] not in "-!*"],
             [token.split("|") for token in tokens if token[0] == "-"],
             [option for token in tokens if token[0] == "!" for option in token[1:].split("|")],
+            [re.compile(token[1:]) for token in tokens if token[0] == "*"],
         )
 
     def matches(self, command: Invocation, *, if_unknown: bool) -> bool:
@@ -72,7 +74,15 @@ class Pattern:
             word = command.operand(index)
             if not (expected.fullmatch(word or "") or (if_unknown and index == 0 and word and not word.known)):
                 return False
+        if not all(any(map(each.fullmatch, command.arguments)) for each in self.anywhere):
+            return False
         return all(any(map(command.has, each)) for each in self.options) and not any(map(command.has, self.absent))
+
+    def only_asks_for_help(self, command: Invocation) -> bool:
+        """With any other option or operand, `--help` may be a value, or go to another program."""
+        helps = ("--help", "-h") if command.program == "git" else ("--help",)
+        alone = len(command.options) == 1 and len(command.operands) <= len(self.operands)
+        return alone and command.arguments[-1] in helps and all(word.known for word in command.arguments)
 
 
 class Index[T]:

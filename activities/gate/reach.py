@@ -39,17 +39,17 @@ def reach_of(intent: Intent, confinement: Confinement, allowed: tuple[str, ...])
         return name in (LOOPBACK, "0.0.0.0") or any_allows(allowed, name, port)  # the loopback is the session's own
 
     closed = [host for command in commands if _needs_network(command) for host in command.hosts if not is_open(host)]
-    hosts = tuple(dict.fromkeys((*intent.hosts, *(host for host in closed if is_internal(split_host(host)[0])))))
+    hosts = tuple(dict.fromkeys((*intent.hosts, *(host for host in closed if not _is_public(host)))))
     concerns = [_about(host) for host in hosts if not any_allows(allowed, *split_host(host))]
     # Once public hosts are allowed, a command first tries with those alone: that is what "always" is for.
-    has_some = any(not is_internal(split_host(each)[0]) for each in allowed)
-    wants = intent.network
+    has_some, wants = any(map(_is_public, allowed)), intent.network
     for command in filter(_needs_network, commands):
-        unnamed = not command.hosts or any(risk.kind != "network" for risk in command.risks)
-        if any(host in closed and host not in hosts for host in command.hosts) or (unnamed and not has_some):
+        anywhere = not command.hosts or any(risk.kind != "network" for risk in command.risks)
+        anywhere = anywhere and not any(map(_is_public, intent.hosts))
+        elsewhere = any(host in closed and not any_allows(hosts, *split_host(host)) for host in command.hosts)
+        if elsewhere or (anywhere and not has_some):
             concerns += [replace(each, learns=True) for each in _fetching(intent, command)]
-            wants = True
-        wants = wants or unnamed
+        wants = wants or anywhere or elsewhere
     whole = tuple(replace(each, learns=True) for each in _for_public(intent))
     return Reach(hosts, (*(whole if intent.network and not has_some else ()), *concerns), whole if wants else None)
 
@@ -64,8 +64,12 @@ def _needs_network(command: Command) -> bool:
     return any(risk.kind in NEEDS_NETWORK for risk in command.risks)
 
 
+def _is_public(host: str) -> bool:
+    return not is_internal(split_host(host)[0])
+
+
 def _about(host: str) -> Concern:
-    if is_internal(split_host(host)[0]):
+    if not _is_public(host):
         return Concern(f"it connects to {host}, on your own machine or network", (HOST,), host, "boundary")
     return Concern(f"it connects to {host}", (HOST,), host)
 

@@ -9,6 +9,7 @@ from typing import Self
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
+from vamp.activities.gate.constants import with_constants
 from vamp.activities.gate.grammar import is_misread, is_quoted, readable, text_of
 
 MOST_CHARACTERS = 256_000
@@ -56,6 +57,11 @@ def parse(line: str) -> list[Part]:
     if re.search(r"[\0-\x08\x0b-\x1f\x7f\ud800-\udfff]", line):  # the grammar takes some for spaces; bash doesn't
         raise Unclear("has control characters")
     source = readable(line).encode()
+    root, parts = _parse(source)
+    return parts if (plainer := with_constants(root, source)) == source else _parse(plainer)[1]
+
+
+def _parse(source: bytes) -> tuple[Node, list[Part]]:
     root = _parser().parse(source).root_node
     if root.descendant_count > MOST_NODES:
         raise Unclear("is too long to check")
@@ -69,7 +75,7 @@ def parse(line: str) -> list[Part]:
             raise Unclear("could not be parsed")
         parts += _parts(node, source)
         pending += reversed(node.named_children)
-    return parts
+    return root, parts
 
 
 @cache

@@ -38,7 +38,7 @@ async def report(running: Running, excerpt: Excerpt, ending: Ending | None, stat
     return "\n".join(filter(None, [excerpt.text.rstrip("\n"), *(f"[{note}]" for note in notes)]))
 
 
-def advice(output: str, *, writable: bool) -> str:
+def advice(output: str, *, writable: bool, network: bool = False) -> str:
     """For a command that failed in a sandbox."""
     if _NO_CREDENTIALS.search(output):
         return "\n[The sandbox hides the user's credentials. To ask for them, run it again with unsandboxed=true.]"
