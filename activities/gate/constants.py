@@ -1,7 +1,8 @@
 """Puts in the values of variables that a line itself sets once and for all, as in `PY=python; $PY -V`."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import dropwhile
 
 from tree_sitter import Node
 
@@ -11,10 +12,8 @@ _PLAIN = re.compile(r"""(['"]?)([\w./:+-]+(?: [\w./:+-]+)*)\1""", re.ASCII)  # m
 _NEW_TEMP = re.compile(r"""("?)\$\(mktemp( -[dqu]+| --directory| --suffix[= ][\w.]+)*\)\1""")
 _IN_TEMP = re.compile(r"""("?)(\$TMPDIR|\$\{TMPDIR\})(/[\w./-]+)\1""")
 # With these, a variable can change where its name is not written.
-_INDIRECT = re.compile(
-    r"\b(read|readarray|mapfile|getopts|declare|typeset|local|readonly|let|unset|eval|source|trap|alias|IFS)\b"
-    r"|printf.*-v|export[^;&|\n=]*[$`'\"\\{]|(^|[\s;&|(])\.\s(?!\s*[;&|-])|\(\(|\$\[|\$\{[!#]?\w*[^\w}]|\[\[|\\\n"
-)
+_SETTERS = {"read", "readarray", "mapfile", "getopts", "declare", "typeset", "local", "unset", "eval", "source", "trap"}
+_INDIRECT = re.compile(r"\bIFS\b|\\\n")
 _SET_BY_BASH = re.compile(r"_|BASH.*|REPLY|(OLD)?PWD|S?RANDOM|SECONDS|LINENO|E?UID|PPID|OPT...|PIPESTATUS|FUNCNAME")
 
 
@@ -32,6 +31,12 @@ def with_constants(root: Node, source: bytes) -> bytes:
             pieces += [source[done : use.start_byte], value.encode()]
             done = use.end_byte
     return b"".join([*pieces, source[done:]])
+
+
+def may_set_variables(words: Sequence[str], sources: Sequence[str]) -> bool:
+    run = [*dropwhile(lambda word: word in ("command", "builtin", "time") or word.startswith("-"), words), "", ""]
+    exports = run[0] in ("export", "readonly") and not all(re.match(r"\w*(=|$)", each) for each in sources[1:])
+    return run[0] in (*_SETTERS, ".", "alias") or exports or (run[0] == "printf" and run[1].startswith("-v"))
 
 
 def _certain(node: Node) -> Iterator[Node]:

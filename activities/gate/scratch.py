@@ -28,7 +28,9 @@ def targets(command: Invocation) -> list[Word]:
 
 def are_scratch(paths: list[Word], folders: Iterable[Path]) -> bool:
     """`folders` are the user's, which a sandbox shows at their own paths, also under /tmp."""
-    found = [_IN_TEMP.fullmatch(path) for path in paths if not (path.startswith("$") and re.search(r"['\\]", path.source))]
+    found = [
+        _IN_TEMP.fullmatch(path) for path in paths if not (path.startswith("$") and re.search(r"['\\]", path.source))
+    ]
     if not paths or len(found) < len(paths):
         return False
     for each in found:
@@ -36,6 +38,8 @@ def are_scratch(paths: list[Word], folders: Iterable[Path]) -> bool:
             return False
         start, wild, _ = f"/tmp{each[1]}".partition("*")
         start += "" if wild else "/"
-        if any(f"{folder}/".startswith(start) or start.startswith(f"{folder}/".replace("//", "/")) for folder in folders):
+        if any(
+            f"{folder}/".startswith(start) or start.startswith(f"{folder}/".replace("//", "/")) for folder in folders
+        ):
             return False
     return True

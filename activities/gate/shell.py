@@ -9,7 +9,7 @@ from typing import Self
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
-from vamp.activities.gate.constants import with_constants
+from vamp.activities.gate.constants import may_set_variables, with_constants
 from vamp.activities.gate.grammar import is_misread, is_quoted, readable, text_of
 
 MOST_CHARACTERS = 256_000
@@ -58,7 +58,11 @@ def parse(line: str) -> list[Part]:
         raise Unclear("has control characters")
     source = readable(line).encode()
     root, parts = _parse(source)
-    return parts if (plainer := with_constants(root, source)) == source else _parse(plainer)[1]
+    if (plainer := with_constants(root, source)) == source:
+        return parts
+    _, known = _parse(plainer)
+    unsure = any(may_set_variables(each.words, [word.source for word in each.words]) for each in known)
+    return parts if unsure else known
 
 
 def _parse(source: bytes) -> tuple[Node, list[Part]]:

@@ -1,6 +1,7 @@
 """Puts together what a tool and the gate get to know of a call."""
 
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from vamp.activities.base.intent import Intent
@@ -35,6 +36,7 @@ async def verdict_on(session: Session, tool: Tool[Any], intent: Intent) -> Verdi
     choice = None if intent.command is None else await session.sandbox.choice()  # finding one may take a while
     confinement = Confinement(
         workspace=session.site.workspace,
+        shared=(*session.site.added, session.site.project, *map(Path, session.config.sandbox.write)),
         policy=session.options.policy,
         planning=session.planning,
         online=session.config.sandbox.network_enabled,

@@ -8,7 +8,7 @@ LOOPBACK = "localhost"
 
 def split_host(text: str) -> tuple[str, int | None]:
     """Raises ValueError for anything but a name, an address or a pattern of them, with or without a port."""
-    found = re.fullmatch(r"(?a)(?:\[([\da-f:.]+)\]|([\w*.-]{1,253}))(?::(\d{1,5}|\*))?|([\da-f:.]+)", text.lower())
+    found = re.fullmatch(r"(?a)(?:\[([\da-f:.]+)\]|([\w*][\w*.-]{0,252}))(?::(\d{1,5}|\*))?|([\da-f:.]+)", text.lower())
     if not found or (found[3] not in (None, "*") and not 0 < int(found[3]) < 65536):
         raise ValueError(f"{text!r} is not a host, such as example.com or localhost:5432.")
     name = (found[2] or str(ip_address(found[1] or found[4]))).rstrip(".")

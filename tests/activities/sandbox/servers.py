@@ -1,5 +1,6 @@
 """Servers on the test's own loopback, for commands to reach or not."""
 
+import re
 import socket
 import threading
 from contextlib import contextmanager
@@ -12,11 +13,16 @@ class Handler(BaseHTTPRequestHandler):
     """Answers `/bytes/N` with as many, and all else with `ok`. As a proxy, it leads every tunnel to `server.behind`."""
 
     protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
 
     def do_GET(self):
         sent = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         self.server.seen.append((self.command, self.path, self.headers))
-        body = b"x" * int(self.path.rpartition("/")[2]) if "/bytes/" in self.path else sent or b"ok\n"
+        body = (
+            b"x" * int(re.split("[/?]", self.path.partition("/bytes/")[2])[0])
+            if "/bytes/" in self.path
+            else sent or b"ok\n"
+        )
         self.send_response(200)
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
