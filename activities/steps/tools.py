@@ -17,7 +17,7 @@ from vamp.activities.steps.grants import note_grant, recall_grant, save_reached
 from vamp.activities.steps.guards import check_settings
 from vamp.activities.steps.hooks import run_hooks
 from vamp.activities.steps.session import Session
-from vamp.activities.tools.lsp.edits import before_edit, introduced_errors
+from vamp.activities.tools.lsp.edits import after_edit, before_edit, new_problems
 from vamp.activities.tools.registry import find_tool
 from vamp.activities.tools.tool import Call, Tool
 from vamp.protocol import events as e
@@ -58,6 +58,8 @@ async def run_tool(session: Session, turn: Turn, operation: str) -> Outcome:
     except Exception as error:  # a retry would only meet the same bug, unseen
         logging.getLogger(__name__).exception("%s failed", pending.name)
         output = Output(content=f"{pending.name} failed: {type(error).__name__}: {error}", failed=True)
+    if problems := new_problems(call.languages):
+        output = output.model_copy(update={"content": f"{output.content}\n\n{problems}"})
     await settle(session, pending, output, denied=denied)
     return Outcome()
 
@@ -171,7 +173,8 @@ async def _after(
             save_reached(session.site)
         if written and not output.failed:
             on_write = await run_hooks(session, call.operation, "on_write", payload | {"paths": written}, tool.name)
-            remarks += [on_write.output, await introduced_errors(call.languages, list(map(Path, written)))]
+            remarks.append(on_write.output)
+            after_edit(call.languages, list(map(Path, written)))
         remarks.append((await run_hooks(session, call.operation, "after_tool", payload, tool.name)).output)
     except Exception as error:
         remarks.append(f"The call ran, but what follows it failed: {error}")

@@ -8,9 +8,10 @@ from vamp.activities.sandbox.commands import Command
 from vamp.activities.steps.family import child_of, live_children, spent_by
 from vamp.activities.steps.session import Session
 from vamp.activities.steps.tools import settle
+from vamp.activities.tools.lsp.edits import forget_edits, last_problems
 from vamp.protocol.base import stable_id
 from vamp.protocol.errors import VampError
-from vamp.protocol.events import Check, Draft
+from vamp.protocol.events import Check, Draft, Reminder
 from vamp.protocol.parts import Details
 from vamp.protocol.state import Turn
 from vamp.protocol.steps import EndTurn, Outcome
@@ -29,9 +30,16 @@ async def run_check(session: Session) -> None:
     await session.record(Check(command=script, passed=result.succeeded, output=result.output))
 
 
+async def await_problems(session: Session) -> None:
+    if problems := await last_problems(session.languages):
+        content = f"{problems}\nFix them, or say why they can stay. Then give your whole answer again."
+        await session.record(Reminder(source="problems", content=content, shown=problems))
+
+
 async def end_turn(session: Session, turn: Turn, action: EndTurn) -> Outcome:
     running, is_child = session.host.running, session.log.tree.start.parent is not None
     running.halting.add(session.id)
+    forget_edits(session.host.language_servers, session.id)
     try:
         if action.end.outcome == "stopped" or turn.calls:
             await halt(session)

@@ -3,8 +3,9 @@ from typing import TYPE_CHECKING
 
 from vamp.activities.base.intent import Intent
 from vamp.activities.base.results import Output, ToolError
-from vamp.activities.tools.lsp.diagnosis import diagnose, listed
+from vamp.activities.tools.lsp.diagnosis import diagnose
 from vamp.activities.tools.lsp.navigation import with_notes
+from vamp.activities.tools.lsp.problems import listed
 from vamp.activities.tools.lsp.queries import settled
 from vamp.activities.tools.lsp.source import Unavailable, read_source
 from vamp.activities.tools.tool import Arguments, Call, Tool
@@ -33,7 +34,7 @@ class Diagnostics(Tool[Args]):
 
         async def report(server: Server) -> Output:
             problems, caveats = await settled(server, lambda: diagnose(server, path, text))
-            lines = listed(workspace.shown(path), problems) or ["No errors or warnings."]
+            lines = listed({workspace.shown(path): problems}) or ["No errors or warnings."]
             return Output(content=with_notes(lines, caveats))
 
         try:

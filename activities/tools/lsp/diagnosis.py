@@ -2,26 +2,18 @@
 
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from vamp.activities.tools.lsp.documents import Document, identified
+from vamp.activities.tools.lsp.problems import ERROR, WARNING, Problem
 from vamp.activities.tools.lsp.source import Refused, Unavailable
 
 if TYPE_CHECKING:
     from vamp.activities.tools.lsp.server import Server
 
-MOST_SHOWN = 50
-LONGEST_MESSAGE = 500
 REPORT_SECONDS = 30
 SETTLE_SECONDS = 0.3
-ERROR, WARNING = 1, 2
 _TSSERVER = "typescript.tsserverRequest"
-
-
-class Problem(NamedTuple):
-    line: int  # from 1
-    severity: int
-    message: str
 
 
 async def diagnose(server: Server, path: Path, text: str) -> list[Problem]:
@@ -35,15 +27,6 @@ async def diagnose(server: Server, path: Path, text: str) -> list[Problem]:
             items = (await server.connection.request("textDocument/diagnostic", identified(path)) or {}).get("items")
         found = [_problem(item) for item in items or []]
     return sorted(problem for problem in found if problem.severity <= WARNING)
-
-
-def listed(name: str, problems: list[Problem]) -> list[str]:
-    """Errors come first, so that no warning pushes one out."""
-    lines = [
-        f"{name}:{line}: {'error' if severity == ERROR else 'warning'}: {' '.join(message[:LONGEST_MESSAGE].split())}"
-        for line, severity, message in sorted(problems, key=lambda problem: problem.severity)[:MOST_SHOWN]
-    ]
-    return lines + [f"({len(problems) - MOST_SHOWN:,} more)"] * (len(problems) > MOST_SHOWN)
 
 
 def _problem(item: dict[str, Any]) -> Problem:

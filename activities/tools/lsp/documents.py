@@ -1,7 +1,7 @@
 """The files that a server has open, kept the same as those on disk."""
 
 import asyncio
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
@@ -61,19 +61,24 @@ class Documents:
             self.close(next(iter(self.open)))
         return document
 
+    def pretend(self, path: Path, text: str) -> None:
+        """Gives the server a text that is not the file's, until it is next loaded."""
+        self.generation += path not in self.open
+        self.put(path, text).stamp = None
+
     def close(self, path: Path) -> None:
         if self.open.pop(path, None):
             self._notify("textDocument/didClose", identified(path))
 
-    async def refresh(self, workspace: Workspace, era: object, but: Collection[Path] = ()) -> None:
-        """Tells the server of all that has changed on disk, but leaves the text of some files as it has them."""
+    async def refresh(self, workspace: Workspace, era: object) -> None:
+        """Tells the server of all that has changed on disk."""
         changes = await self._watch.changes(workspace, era)
-        unopened = [path for path in changes if path not in self.open and path not in but]
+        unopened = [path for path in changes if path not in self.open]
         if changes:
             self.generation += bool(unopened)
             events = [{"uri": path.as_uri(), "type": kind} for path, kind in changes.items()]
             self._notify("workspace/didChangeWatchedFiles", {"changes": events})
-        stale = [path for path, document in self.open.items() if document.stamp != stamp_of(path) and path not in but]
+        stale = [path for path, doc in self.open.items() if not doc.stamp or doc.stamp != stamp_of(path)]
         # Servers take their time over such events, or ignore them. A file that is opened counts at once.
         fresh = [path for path in unopened if changes[path] != DELETED and path.suffix in self._language.files]
         fresh = fresh if len(fresh) <= MOST_OPENED_ON_CHANGE else []

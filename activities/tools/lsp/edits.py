@@ -1,79 +1,76 @@
-"""Tells the model of the errors that an edit has brought in, where a server is running already."""
+"""Tells the model of the errors that its edits bring in, where a server is running already. No edit waits for one."""
 
 import asyncio
-import logging
-import time
-from collections import Counter
-from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 
-from vamp.activities.tools.lsp.diagnosis import ERROR, Problem, diagnose, listed
-from vamp.activities.tools.lsp.pool import Languages, Slot
+from vamp.activities.tools.lsp.checking import keep_checking
+from vamp.activities.tools.lsp.pool import Languages, Pool, Slot
+from vamp.activities.tools.lsp.problems import Problem, listed
+from vamp.activities.tools.lsp.review import Review
 from vamp.activities.tools.lsp.source import source_or_none
 
-EDIT_SECONDS = 3.0
+LAST_SECONDS = 10  # for which the end of a turn waits
 
 
 async def before_edit(languages: Languages, paths: list[Path]) -> None:
     """Notes how the files are now, so that their old errors are not blamed on the edit."""
     for path in paths:
         if slot := languages.warm(path):
-            text = await asyncio.to_thread(source_or_none, path)
-            slot.before[path] = text or ""
+            review = slot.reviews.setdefault(languages.session, Review())
+            review.before[path] = await asyncio.to_thread(source_or_none, path)
 
 
-async def introduced_errors(languages: Languages, paths: list[Path]) -> str:
-    """It starts no server, and never fails: the edit has been made."""
-    lines: list[str] = []
-    with suppress(TimeoutError):
-        async with asyncio.timeout(EDIT_SECONDS):
-            for path in paths:
-                if slot := languages.warm(path):
-                    try:
-                        lines += await _report(languages, slot, path)
-                    except Exception as error:
-                        logging.getLogger(__name__).warning("No diagnostics after an edit: %r", error)
-    return "\n".join(lines)
+def after_edit(languages: Languages, paths: list[Path]) -> None:
+    for slot, review in languages.reviews.items():
+        for path in paths:
+            if path in review.before:
+                review.edited[path] = review.edited.pop(path, review.before.pop(path))
+                _check_again(languages, slot, review)
 
 
-async def _report(languages: Languages, slot: Slot, path: Path) -> list[str]:
-    old, new = slot.before.pop(path, None), await asyncio.to_thread(source_or_none, path)
-    async with slot.lock:
-        if new is None or not (server := slot.running):
-            return []
-        slot.used = time.monotonic()
-        if old is None and path in server.documents.open:
-            old = server.documents.open[path].text
-        await server.documents.refresh(languages.workspace, languages.era(), but=[path])
-        try:
-            before = await diagnose(server, path, old) if old else []
-        finally:
-            server.documents.put(path, new)
-        errors = new_errors(before, old or "", await diagnose(server, path, new), new)
-    heading = (
-        "Errors in the file, which may be older than this edit:" if old is None else "This edit introduced errors:"
-    )
-    return [heading, *listed(languages.workspace.shown(path), errors)] if errors else []
+def new_problems(languages: Languages) -> str:
+    """Those that are ready, each once."""
+    files, unchecked = dict[str, list[Problem]](), 0
+    for slot, review in languages.reviews.items():
+        if ready := review.take():
+            files |= {languages.workspace.shown(path): errors for path, errors in ready.items()}
+            unchecked += review.unchecked
+        if review.found and not review.checking:  # a command has changed their files
+            _check_again(languages, slot, review)
+    note = [f"[{unchecked:,} more files may be affected, and were not checked.]"] * bool(unchecked)
+    return "\n".join(["Your earlier edits introduced errors:", *listed(files), *note]) if files else ""
 
 
-def new_errors(before: list[Problem], old: str, after: list[Problem], new: str) -> list[Problem]:
-    """An error is old if there was one with its message: on a line with the same text, or failing that on any."""
-    old_lines, new_lines = old.split("\n"), new.split("\n")
-    before, after = ([each for each in problems if each.severity == ERROR] for problems in (before, after))
-
-    def on(lines: list[str]) -> Callable[[Problem], object]:
-        return lambda problem: (problem.message, "".join(lines[problem.line - 1 : problem.line]).strip())
-
-    moved = _without(after, on(new_lines), Counter(map(on(old_lines), before)))
-    gone = _without(before, on(old_lines), Counter(map(on(new_lines), after)))
-    return _without(moved, lambda problem: problem.message, Counter(problem.message for problem in gone))
+def has_unseen(pool: Pool, session: str) -> bool:
+    return any(review.checking or review.found for review in pool.reviews(session).values())
 
 
-def _without(problems: list[Problem], key: Callable[[Problem], object], known: Counter[object]) -> list[Problem]:
-    left = []
-    for problem in problems:
-        known[key(problem)] -= 1
-        if known[key(problem)] < 0:
-            left.append(problem)
-    return left
+async def last_problems(languages: Languages) -> str:
+    """Waits for the checks. If this gives nothing, nothing is left unseen."""
+    reviews = languages.reviews
+    for slot, review in reviews.items():
+        review.hurry = True
+        if not (review.checking or all(finding.holds for finding in review.found.values())):
+            _check_again(languages, slot, review)
+    if checks := [review.check for review in reviews.values() if review.check]:
+        await asyncio.wait(checks, timeout=LAST_SECONDS)
+    for review in reviews.values():
+        review.hurry = False
+    if problems := new_problems(languages):
+        return problems
+    if late := [slot.launch.name for slot, review in reviews.items() if review.checking]:
+        languages.workspace.notice(f"{' and '.join(late)} did not finish checking the edits in {LAST_SECONDS} s.")
+    forget_edits(languages.pool, languages.session)
+    return ""
+
+
+def forget_edits(pool: Pool, session: str) -> None:
+    for slot in pool.reviews(session):
+        if check := slot.reviews.pop(session).check:
+            check.cancel()
+
+
+def _check_again(languages: Languages, slot: Slot, review: Review) -> None:
+    review.changed.set()
+    if not review.checking:
+        review.check = asyncio.create_task(keep_checking(languages, slot, review))

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, cast
 
 from vamp.activities.sandbox.commands import Sandbox
 from vamp.activities.tools.lsp.launch import Launch, identity, plan_launch, trusted
+from vamp.activities.tools.lsp.review import Review
 from vamp.activities.tools.lsp.source import Crashed, Unavailable
 from vamp.activities.workspace.files.paths import Workspace
 from vamp.settings.programs.languages import Language, language_of
@@ -33,7 +34,7 @@ class Slot:
         self.used = time.monotonic()
         self.server: Server | None = None
         self.failure = ""  # why it did not start
-        self.before: dict[Path, str] = {}  # the texts of files that are about to be edited
+        self.reviews: dict[str, Review] = {}  # by session, for the length of a turn
         self.started = asyncio.Event()
         self._retiring = False
         self._life = asyncio.create_task(self._live())
@@ -73,6 +74,9 @@ class Slot:
         finally:
             self._retiring = True
             self.started.set()
+            for review in self.reviews.values():
+                if review.check:
+                    review.check.cancel()
             if server:
                 await server.connection.close()
 
@@ -89,6 +93,9 @@ class Pool:
     async def close(self) -> None:
         await asyncio.gather(*map(self.drop, list(self.slots)))
 
+    def reviews(self, session: str) -> dict[Slot, Review]:
+        return {slot: slot.reviews[session] for slot in self.slots.values() if session in slot.reviews}
+
     async def make_room(self) -> None:
         idle = [key for key, slot in self.slots.items() if slot.started.is_set() and not slot.lock.locked()]
         idle.sort(key=lambda key: (bool(self.slots[key].running), self.slots[key].used))
@@ -104,6 +111,14 @@ class Languages:
     workspace: Workspace
     sandbox: Sandbox
     era: Callable[[], object]  # stays the same while the session does nothing but read
+
+    @property
+    def session(self) -> str:
+        return self.workspace.site.session
+
+    @property
+    def reviews(self) -> dict[Slot, Review]:
+        return self.pool.reviews(self.session)
 
     def warm(self, path: Path) -> Slot | None:
         if not self.pool.slots or not (language := language_of(path)) or not self.workspace.is_inside(path):

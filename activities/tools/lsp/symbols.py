@@ -6,7 +6,8 @@ Nothing is stored, so the answers follow every change on disk.
 import os
 import re
 import time
-from collections.abc import Iterator
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass, field
 from functools import cache
@@ -38,6 +39,7 @@ _DECLARING = re.compile(
     r"(definition|declaration|declarator|signature|_item|_spec|_elem|_def|_variant|_constant|enumerator|parameter)$"
     r"|^(class|module|method|singleton_method|type_alias)$"
 )
+_PASSING_ON = re.compile(r"^(import_from_statement|export_clause|use_declaration)$")
 _ASSIGNING = {"assignment", "short_var_declaration", "let_declaration", "for_statement", "for_in_statement"}
 _LISTS = {"expression_list", "pattern_list", "tuple_pattern", "variable_name", "qualified_identifier"}
 _KEYWORD = re.compile(
@@ -55,16 +57,49 @@ class Occurrences:
 
 async def files_with(workspace: Workspace, root: Path, name: str, beside: Path) -> list[Path]:
     """The files in the language of `beside` that hold the word: `beside` first, and then those nearest to it."""
-    language = language_of(beside)
-    extensions = language.files if language else [re.sub(r"[^\w.]", "?", beside.suffix.lower())]
-    # Bytes, and only the name's ASCII: the files' encodings are not known yet.
-    longest = max(re.findall(r"[!-~]+", name) or [name], key=len)
-    options = ["--files-with-matches", "--fixed-strings", *["--word-regexp"] * name.isascii(), f"--regexp={longest}"]
+    return [beside, *nearest_first(await files_holding(workspace, root, [name], beside) - {beside}, beside)]
+
+
+async def files_holding(workspace: Workspace, root: Path, names: Sequence[str], like: Path) -> set[Path]:
+    """The files in the language of `like` that hold any of the words."""
+    if not names:
+        return set()
+    language = language_of(like)
+    extensions = language.files if language else [re.sub(r"[^\w.]", "?", like.suffix.lower())]
+    # Bytes, and only the names' ASCII: the files' encodings are not known yet.
+    patterns = [f"--regexp={max(re.findall(r'[!-~]+', name) or [name], key=len)}" for name in names]
+    options = ["--files-with-matches", "--fixed-strings", *["--word-regexp"] * "".join(names).isascii(), *patterns]
     found: set[Path] = set()
     async with aclosing(ripgrep(workspace, root, *options, *only(extensions), end=b"\0")) as batches:
         async for batch in batches:
             found.update(root / os.fsdecode(record) for record in batch)
-    return [beside, *sorted(found - {beside}, key=lambda path: (-len(os.path.commonpath([path, beside])), path))]
+    return found
+
+
+def nearest_first(paths: Iterable[Path], to: Path) -> list[Path]:
+    return sorted(paths, key=lambda path: (-len(os.path.commonpath([path, to])), path.parts))
+
+
+def names_at(path: Path, text: str, rows: set[int], within: set[int]) -> tuple[set[str], set[str]]:
+    """What other files can use: the names declared on `rows`, and the declarations and imports around `within`."""
+    language = language_of(path)
+    if not (grammar := _grammar(language.files[path.suffix.lower()]) if language else None):
+        lines = text.split("\n")
+        words = ((lines[row][:200], word) for row in rows for word in re.finditer(r"\w+", lines[row][:200]))
+        return {word[0] for line, word in words if _KEYWORD.search(line, 0, word.start())}, {path.stem}
+    from tree_sitter import Parser
+
+    on, around, ordered = set[str](), set[str](), sorted(within)
+    nodes = [(Parser(grammar).parse(text.encode()).root_node, False)]
+    while nodes:
+        parent, imports = nodes.pop()
+        for node in parent.named_children:
+            if not _NAME.search(node.type):
+                if bisect_left(ordered, node.start_point.row) < bisect_right(ordered, node.end_point.row):
+                    nodes.append((node, imports or bool(_PASSING_ON.search(node.type))))
+            elif (imports or _defines(node)) and not _is_local(node):
+                (on if node.start_point.row in rows and not imports else around).add((node.text or b"").decode())
+    return on, around
 
 
 def occurrences(paths: list[Path], name: str) -> Occurrences:

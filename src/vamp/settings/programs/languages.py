@@ -18,6 +18,7 @@ class Language:
     manifests: tuple[str, ...] = ()  # files whose changes the server must hear of
     needs: tuple[str, ...] = ()  # without one of these, the server knows only the files that are open
     ready: str = ""  # a pattern for the message before which the server's answers are incomplete
+    shares_folder: bool = False  # a folder's files use each other's names with no import
     silent_if_clean: bool = False  # it reports that a file has no problems only if it had some before
     env: dict[str, str] = field(default_factory=dict)
     options: dict[str, Any] = field(default_factory=dict)  # its `initializationOptions`
@@ -44,6 +45,7 @@ LANGUAGES = [
         ["gopls"],
         conda=("gopls", "go-nocgo"),
         manifests=("go.mod", "go.sum", "go.work"),
+        shares_folder=True,
         options={"pullDiagnostics": True},
     ),
     Language(
@@ -70,7 +72,7 @@ LANGUAGES = [
     Language(
         "c",
         _files(c="c", cpp="h cc cpp cxx hh hpp hxx"),
-        ["clangd --log=error"],
+        ["clangd --log=error --use-dirty-headers"],  # else it takes no notice of an open header
         conda=("clang-tools",),
         manifests=("compile_commands.json", "compile_flags.txt", ".clangd"),
         needs=("compile_commands.json", "build/compile_commands.json"),
@@ -82,6 +84,7 @@ LANGUAGES = [
         conda=("jdtls",),
         manifests=("pom.xml", "build.gradle", "build.gradle.kts"),
         ready="ServiceReady",
+        shares_folder=True,
     ),
     Language(
         "kotlin",
@@ -89,6 +92,7 @@ LANGUAGES = [
         ["kotlin-language-server"],
         conda=("kotlin-language-server", "openjdk=21"),
         manifests=("pom.xml", "build.gradle"),
+        shares_folder=True,
         options={"storagePath": "$state"},
     ),
     Language("scala", _files(scala="scala sc sbt"), ["metals"], source="cs install metals"),

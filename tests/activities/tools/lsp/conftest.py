@@ -7,7 +7,7 @@ from vamp.settings.programs.language_servers import find_server, language_named
 @pytest.fixture
 async def project(session, workspace, monkeypatch):
     """Gives a function that writes a language's sample. Its real server gets all the time that it needs."""
-    monkeypatch.setattr("vamp.activities.tools.lsp.edits.EDIT_SECONDS", 120)
+    monkeypatch.setattr("vamp.activities.tools.lsp.edits.LAST_SECONDS", 120)
     fault = await session.host.sandboxes.chooser.fault("os", session.sandbox.setup)
 
     def write(name):

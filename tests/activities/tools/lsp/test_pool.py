@@ -3,6 +3,7 @@ import asyncio
 import pytest
 
 from tests.activities.tools.lsp import odd
+from tests.activities.tools.lsp.editing import change
 from tests.support.calls import use
 from tests.support.waiting import wait_for
 from vamp.activities.base.results import ToolError
@@ -10,7 +11,7 @@ from vamp.activities.sandbox.commands import Sandbox
 from vamp.activities.tools.builtin.go_to_definition import TOOL as DEFINITION
 from vamp.activities.tools.builtin.hover import TOOL as HOVER
 from vamp.activities.tools.lsp import pool
-from vamp.activities.tools.lsp.edits import introduced_errors
+from vamp.activities.tools.lsp.edits import has_unseen, last_problems, new_problems
 from vamp.protocol.errors import VampError
 from vamp.settings.trust import trust
 
@@ -88,13 +89,19 @@ async def test_a_stop_during_the_start_leaves_the_pool_usable(session, program):
     assert odd.processes(program) == []
 
 
-async def test_an_edit_starts_no_server_and_outwaits_none(session, workspace, program, monkeypatch):
-    assert await introduced_errors(session.languages, [workspace / "odd.scala"]) == ""
-    assert odd.processes(program) == []
+async def test_an_edit_starts_no_server_and_the_turn_outwaits_none(session, workspace, program, monkeypatch):
+    file, servers, notices = workspace / "odd.scala", session.host.language_servers, []
+    await change(session, file, file.read_text() + "\none")
+    assert not has_unseen(servers, session.id) and odd.processes(program) == []
     await hover(session, "plain")
-    monkeypatch.setattr("vamp.activities.tools.lsp.edits.EDIT_SECONDS", 0.2)
+    monkeypatch.setattr("vamp.activities.tools.lsp.edits.LAST_SECONDS", 0.2)
     monkeypatch.setattr("vamp.activities.tools.lsp.diagnosis.REPORT_SECONDS", 600)
-    assert await introduced_errors(session.languages, [workspace / "odd.scala"]) == ""
+    monkeypatch.setattr(session, "notice", notices.append)
+    await change(session, file, file.read_text() + "\ntwo")
+    assert new_problems(session.languages) == "" and has_unseen(servers, session.id)
+    assert await last_problems(session.languages) == "" and not has_unseen(servers, session.id)
+    assert notices == ["metals did not finish checking the edits in 0.2 s."]
+    assert (await hover(session, "plain")).startswith("plain")
 
 
 async def test_a_server_is_confined_unless_the_project_is_trusted_and_the_sandbox_off(session, program):

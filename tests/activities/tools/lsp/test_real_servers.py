@@ -1,12 +1,12 @@
 import pytest
 
+from tests.activities.tools.lsp.editing import edit
 from tests.activities.tools.lsp.samples import SAMPLES, WIDE
 from tests.support.calls import use
 from vamp.activities.tools.builtin.diagnostics import TOOL as DIAGNOSTICS
 from vamp.activities.tools.builtin.find_references import TOOL as REFERENCES
 from vamp.activities.tools.builtin.go_to_definition import TOOL as DEFINITION
 from vamp.activities.tools.builtin.hover import TOOL as HOVER
-from vamp.activities.tools.lsp.edits import before_edit, introduced_errors
 
 
 @pytest.fixture
@@ -18,12 +18,6 @@ def workspace(tmp_path):
 async def lines(session, tool, path, line=None):
     symbol = {"line": line, "symbol": "greet"} if line else {}
     return (await use(session, tool, path=path, **symbol)).content.splitlines()
-
-
-async def edit(session, path, text):
-    await before_edit(session.languages, [path])
-    path.write_text(text)
-    return (await introduced_errors(session.languages, [path])).splitlines()
 
 
 @pytest.mark.parametrize("language", SAMPLES)
@@ -40,11 +34,17 @@ async def test_a_server_answers_for_the_files_as_they_are_now(session, workspace
 
     clean = caller.read_text()
     heading, error = await edit(session, caller, clean + sample.mistake)
-    assert heading == "This edit introduced errors:"
+    assert heading == "Your earlier edits introduced errors:"
     assert error.startswith(f"{sample.caller}:{sample.called + 1}: error: ") and "missing" in error
     assert await lines(session, DIAGNOSTICS, sample.caller) == [error]
     assert await edit(session, caller, "\n" + clean + sample.mistake) == []
     assert await edit(session, caller, clean) == []
+
+    if language != "lua":  # whose tables may have any field
+        whole = library.read_text()
+        _, error = (await edit(session, library, whole.replace("greet", "welcome")))[:2]
+        assert error.startswith(f"{sample.caller}:") and "greet" in error
+        assert await edit(session, library, whole) == []
 
     # As a command would change it, with no word to the server.
     library.write_text("\n\n" + library.read_text())

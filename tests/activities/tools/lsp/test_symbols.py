@@ -10,8 +10,8 @@ from vamp.activities.tools.builtin.diagnostics import TOOL as DIAGNOSTICS
 from vamp.activities.tools.builtin.find_references import TOOL as REFERENCES
 from vamp.activities.tools.builtin.go_to_definition import TOOL as DEFINITION
 from vamp.activities.tools.lsp import watch
-from vamp.activities.tools.lsp.diagnosis import ERROR, Problem
-from vamp.activities.tools.lsp.edits import new_errors
+from vamp.activities.tools.lsp.problems import ERROR, Problem
+from vamp.activities.tools.lsp.review import new_errors
 from vamp.activities.tools.lsp.source import columns_of
 from vamp.protocol.events import ToolResult
 from vamp.settings.programs.language_servers import language_named

@@ -90,7 +90,7 @@ def test_a_session_that_uses_neither_memories_nor_servers_imports_nothing_heavy(
     program = """
 import asyncio, pathlib, sys
 from vamp.activities.base.log.session_log import SessionLog
-from vamp.activities.tools.lsp.edits import introduced_errors
+from vamp.activities.tools.lsp.edits import last_problems
 from tests.support.hosts import new_host
 from vamp.activities.steps.session import Session
 from vamp.activities.tools.builtin import diagnostics, find_references, memory_save, memory_search
@@ -103,7 +103,7 @@ async def main(folder):
     await log.append(1, e.Draft.of("1", start), e.Draft.of("2", e.UserMessage(content="Hello")))
     session = Session(new_host(home), log, log.tree.state, {})
     recalled = await session.host.recalls.recall(session.library, session.events, session.notice)
-    print(recalled, repr(await introduced_errors(session.languages, [folder / "a.py"])))
+    print(recalled, repr(await last_problems(session.languages)))
     print(sorted({"numpy", "fastembed", "pygls", "lsprotocol"} & set(sys.modules)))
 
 asyncio.run(main(pathlib.Path(sys.argv[1])))
