@@ -1,25 +1,90 @@
 """Installs and drives the agents that vamp is measured beside. Each talks to the same scripted model."""
 
+import asyncio
 import json
 import os
+import shlex
+import shutil
 import subprocess
 import sys
-from collections.abc import Generator
+import time
+from collections.abc import Generator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from tests.support.driver import EXECUTABLE, Vamp, stop_service
+from benchmarks.streaming_formats import Call, streamed
+from tests.support.driver import EXECUTABLE, Vamp, model_entry, stop_service
 from tests.support.waiting import wait_for
-from vamp.scripted import Raw, Received, Reply, ScriptedModel
-from vamp.settings.programs.install import find_program
+from vamp.scripted import Body, Raw, Received, ScriptedModel
+from vamp.settings.programs.install import ensure_program, find_program
 from vamp.settings.service.files import without_secrets
 from vamp.worker.dev_server import free_ports
 
 INSTALLS = user_cache_path("vamp-benchmarks")
+PACKAGES = [
+    *(f"@earendil-works/{name}" for name in ("pi-coding-agent", "pi-durable", "pi-ai", "chord")),
+    "@openai/codex",
+]
 PYDANTIC_AI = INSTALLS / "pydantic-ai"
+LINES_READ = 200
+
+
+class ShellTools:
+    """How an agent asks for each kind of work. With nothing but a shell, it is all commands."""
+
+    def __init__(self, tool: str, argument: str) -> None:
+        self._tool, self._argument = tool, argument
+
+    def run(self, command: str) -> Call:
+        return self._tool, {self._argument: command}
+
+    def read(self, path: str) -> Call:
+        return self.run(f"sed -n 1,{LINES_READ}p {path}")
+
+    def search(self, text: str) -> Call:
+        return self.run(f"rg -nF {shlex.quote(text)} .")
+
+    def edit(self, path: str, line: str, lines: str) -> Call:
+        added = "".join(f"+{each}\n" for each in lines.split("\n"))
+        patch = f"*** Begin Patch\n*** Update File: {path}\n@@\n-{line}\n{added}*** End Patch"
+        return self.run(f"apply_patch <<'END'\n{patch}\nEND")
+
+
+class PiTools(ShellTools):
+    def read(self, path: str) -> Call:
+        return "read", {"path": path, "limit": LINES_READ}
+
+    def edit(self, path: str, line: str, lines: str) -> Call:
+        return "edit", {"path": path, "edits": [{"oldText": line, "newText": lines}]}
+
+
+class VampTools(ShellTools):
+    def read(self, path: str) -> Call:
+        return "read_file", {"path": path, "end": LINES_READ}
+
+    def search(self, text: str) -> Call:
+        return "ripgrep_search", {"query": text}
+
+    def edit(self, path: str, line: str, lines: str) -> Call:
+        return "apply_search_replace", {"path": path, "search": line, "replace": lines}
+
+
+@dataclass
+class Run:
+    launch: float  # milliseconds to the first request
+    steps: list[float] = field(default_factory=list)  # from the end of each reply to the next request
+    last: Body = field(default_factory=dict)  # request
+    extends: bool = True  # each request in the format of chat completions began with the one before
+
+    def check(self, agent: Agent, expected: Sequence[str]) -> None:
+        """A call that failed would be quick."""
+        told = json.dumps(self.last)
+        missing = [text for text in expected if json.dumps(text)[1:-1] not in told]
+        assert not missing, f"No result of {agent.name}'s has {missing}. The last request ends: {told[-2000:]}"
 
 
 @dataclass
@@ -27,90 +92,96 @@ class Agent:
     name: str
     command: list[str]  # the prompt follows
     env: dict[str, str]
-    shell: tuple[str, str]  # its tool, and that tool's argument
-    read: tuple[str, str] | None = None
+    tools: ShellTools
+    model: ScriptedModel
 
     def start(self, cwd: Path) -> subprocess.Popen[bytes]:
         quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
         return subprocess.Popen([*self.command, "Do the task."], cwd=cwd, env=self.env, **quiet)
 
-    def running(self, command: str) -> tuple[str, dict[str, str]]:
-        return self.shell[0], {self.shell[1]: command}
+    def task(self, cwd: Path, replies: Sequence[Sequence[Call]], *, paced: bool = False) -> Run:
+        requests: list[Received] = []
+        ends = [time.monotonic()]
 
-    def reading(self, path: str) -> tuple[str, dict[str, str]]:
-        return (self.read[0], {self.read[1]: path}) if self.read else self.running(f"cat {path}")
+        def script(request: Received) -> Raw:
+            number = len(requests)
+            requests.append(request)
+            calls = replies[number] if number < len(replies) else []
+            return streamed(request.path, number, calls, paced=paced, at_end=lambda: ends.append(time.monotonic()))
+
+        self.model.script = script
+        status = self.start(cwd).wait(600)
+        assert (status, len(requests)) == (0, len(replies) + 1), f"{self.name} did not finish its task"
+        launch, *steps = ((request.time - end) * 1000 for request, end in zip(requests, ends, strict=False))
+        chats = [[each.body["tools"], *each.body["messages"]] for each in requests if each.path.endswith("completions")]
+        extends = all(later[: len(earlier)] == earlier for earlier, later in pairwise(chats))
+        return Run(launch, steps, requests[-1].body, extends)
 
 
 def install() -> None:
-    if not all((INSTALLS / "node_modules/.bin" / name).exists() for name in ("pi", "codex")):
-        packages = ["@mariozechner/pi-coding-agent", "@openai/codex"]
-        subprocess.run(["npm", "install", "--silent", "--prefix", INSTALLS, *packages], check=True)
-    if not PYDANTIC_AI.exists():
-        subprocess.run(["uv", "venv", "-q", PYDANTIC_AI, "--python", sys.executable], check=True)
-        pip = ["uv", "pip", "install", "-q", "--compile-bytecode", "--python", PYDANTIC_AI]
-        subprocess.run([*pip, "pydantic-ai-slim[openai,temporal]"], check=True)
+    if not all((INSTALLS / "node_modules" / name).exists() for name in PACKAGES):
+        subprocess.run(["npm", "install", "--silent", "--prefix", INSTALLS, *PACKAGES], check=True)
+
+
+def versions() -> str:
+    manifests = (json.loads((INSTALLS / "node_modules" / name / "package.json").read_text()) for name in PACKAGES)
+    return ", ".join(f"{each['name']} {each['version']}" for each in manifests)
 
 
 @contextmanager
-def agents(folder: Path, model: ScriptedModel) -> Generator[tuple[Vamp, list[Agent]]]:
-    """vamp comes first, with its sandbox on. The peers have none."""
+def agents(folder: Path, model: ScriptedModel) -> Generator[tuple[Vamp, dict[str, Agent]]]:
+    """vamp has its sandbox on, and speaks chat completions unless its name says otherwise. The peers have none."""
     install()
-    vamp = Vamp(folder / "vamp", folder, model)
+    vamp, programs = Vamp(folder / "vamp", folder, model), INSTALLS / "node_modules/.bin"
+    vamp.configure(
+        models={
+            "main": model_entry(model),
+            "messages": model_entry(model, api_base=model.url.removesuffix("/v1"))
+            | {"model": "anthropic/claude-opus-4-8"},
+            "responses": model_entry(model) | {"model": "openai/gpt-5.4"},
+        }
+    )
+    ripgrep = asyncio.run(ensure_program("rg", "ripgrep"))
     env = without_secrets(os.environ) | {"HOME": str(folder), "SCRIPTED_KEY": "none", "PI_OFFLINE": "1"}
+    env["PATH"] += f"{os.pathsep}{ripgrep.parent}"
     provider = {"baseUrl": model.url, "api": "openai-completions", "apiKey": "none"}
     models = [{"id": "scripted", "contextWindow": 10_000_000}]
     _write(folder / ".pi/agent/models.json", json.dumps({"providers": {"local": provider | {"models": models}}}))
     _write(folder / ".codex/config.toml", CODEX_CONFIG.format(url=model.url))
-    programs, [port] = INSTALLS / "node_modules/.bin", free_ports(1)
-    script = [
-        str(PYDANTIC_AI / "bin/python"),
-        str(Path(__file__).with_name("pydantic_ai_agent.py")),
-        model.url,
-        str(port),
+    durable = shutil.copy(Path(__file__).with_name("peers_pi_durable.mjs"), INSTALLS)  # beside what it imports
+    ours, pis = VampTools("execute_command", "command"), PiTools("bash", "command")
+    run, codex = [EXECUTABLE, "run", "--sandbox", "os"], [str(programs / "codex"), "exec", "-s", "danger-full-access"]
+    everyone = [
+        Agent("vamp", run, vamp.env, ours, model),
+        Agent("vamp, Messages", [*run, "--model", "messages"], vamp.env, ours, model),
+        Agent("vamp, Responses", [*run, "--model", "responses"], vamp.env, ours, model),
+        Agent("pi", [str(programs / "pi"), "--model", "local/scripted", "-p"], env, pis, model),
+        Agent("pi-durable", ["node", str(durable), model.url], env, pis, model),
+        Agent("Codex CLI", codex, env, ShellTools("exec_command", "cmd"), model),
     ]
-    vamp("service", "start")
-    server = [
-        find_program("temporal"),
-        "server",
-        "start-dev",
-        "--port",
-        str(port),
-        "--headless",
-        "-f",
-        folder / "peer.db",
-    ]
+    try:
+        vamp("service", "start")
+        yield vamp, {agent.name: agent for agent in everyone}
+    finally:
+        stop_service(vamp.home.root)
+
+
+@contextmanager
+def pydantic_ai(folder: Path, model: ScriptedModel) -> Generator[Agent]:
+    """On a Temporal dev server of its own, with the defaults."""
+    if not PYDANTIC_AI.exists():
+        subprocess.run(["uv", "venv", "-q", PYDANTIC_AI, "--python", sys.executable], check=True)
+        pip = ["uv", "pip", "install", "-q", "--compile-bytecode", "--python", PYDANTIC_AI]
+        subprocess.run([*pip, "pydantic-ai-slim[openai,temporal]"], check=True)
+    port, database = str(free_ports(1)[0]), folder / "peer.db"
+    script = [str(PYDANTIC_AI / "bin/python"), str(Path(__file__).with_name("pydantic_ai_agent.py")), model.url, port]
+    server = [find_program("temporal"), "server", "start-dev", "--port", port, "--headless", "-f", database]
     with subprocess.Popen(server, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as temporal:
         try:
-            wait_for((folder / "peer.db").exists)
-            yield (
-                vamp,
-                [
-                    Agent(
-                        "vamp",
-                        [EXECUTABLE, "run", "--sandbox", "os"],
-                        vamp.env,
-                        ("execute_command", "command"),
-                        ("read_file", "path"),
-                    ),
-                    Agent(
-                        "pi",
-                        [str(programs / "pi"), "--model", "local/scripted", "-p"],
-                        env,
-                        ("bash", "command"),
-                        ("read", "path"),
-                    ),
-                    Agent(
-                        "Codex CLI",
-                        [str(programs / "codex"), "exec", "-s", "danger-full-access"],
-                        env,
-                        ("exec_command", "cmd"),
-                    ),
-                    Agent("pydantic-ai", script, env, ("shell", "command")),
-                ],
-            )
+            wait_for(database.exists)
+            yield Agent("pydantic-ai", script, without_secrets(os.environ), ShellTools("shell", "command"), model)
         finally:
             temporal.kill()
-            stop_service(vamp.home.root)
 
 
 CODEX_CONFIG = """
@@ -128,24 +199,6 @@ base_url = "{url}"
 env_key = "SCRIPTED_KEY"
 wire_api = "responses"
 """
-
-
-def in_dialect(reply: Reply, request: Received, number: int) -> Reply | Raw:
-    """Codex CLI speaks only the Responses API."""
-    if not request.path.endswith("/responses"):
-        return reply
-    calls = [
-        {"type": "function_call", "call_id": f"call_{number}_{index}", "name": name, "arguments": json.dumps(args)}
-        for index, (name, args) in enumerate(reply.calls)
-    ]
-    text = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": reply.text}]}
-    usage = {"input_tokens": 10, "output_tokens": 10, "total_tokens": 20}
-    events = [
-        {"type": "response.created", "response": {"id": f"r{number}"}},
-        *({"type": "response.output_item.done", "item": item} for item in calls or [text]),
-        {"type": "response.completed", "response": {"id": f"r{number}", "usage": usage}},
-    ]
-    return Raw("".join(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events).encode())
 
 
 def _write(path: Path, text: str) -> None:
