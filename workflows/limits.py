@@ -7,6 +7,7 @@ from vamp.protocol.options import Options
 from vamp.protocol.parts import Spent
 from vamp.protocol.state import Turn
 
+MOST_SENT_BACK = 3
 MOST_COMPACTIONS = 2  # with no reply in between
 MOST_PAID_FAILURES = 3  # likewise
 
@@ -23,6 +24,11 @@ def reached(options: Options, turn: Turn, family: Spent) -> str | None:
     elif options.max_turn_steps is not None and turn.spent.steps >= options.max_turn_steps:
         return f"The turn reached its limit of {options.max_turn_steps} steps.{unmet} Resume the session to go on."
     return None
+
+
+def may_go_back(options: Options, turn: Turn, spent: Spent | None) -> bool:
+    """Whether a turn that has its answer can take another step, for errors in its edits."""
+    return turn.sent_back < MOST_SENT_BACK and not (spent and reached(options, turn, spent))
 
 
 def stuck(turn: Turn) -> str | None:

@@ -9,7 +9,16 @@ from vamp.protocol.base import stable_id
 from vamp.protocol.failures import Failure
 from vamp.protocol.signals import Answer, Configure, Message, Wake
 from vamp.protocol.state import Turn, model_choice
-from vamp.protocol.steps import CallModel, DropRequest, Record, RunCheck, RunTool, StartSession, Summarize
+from vamp.protocol.steps import (
+    AwaitProblems,
+    CallModel,
+    DropRequest,
+    Record,
+    RunCheck,
+    RunTool,
+    StartSession,
+    Summarize,
+)
 from vamp.workflows import limits, retries
 from vamp.workflows.branch import Branch
 
@@ -25,6 +34,8 @@ async def take_step(branch: Branch, turn: Turn) -> None:
         await run_tools(branch, turn)
     elif message := branch.inbox.first(Message):
         await branch.accept(message)
+    elif turn.answered and "problems" in branch.wanted and limits.may_go_back(branch.state.options, turn, branch.spent):
+        await do_or_fail(branch, AwaitProblems(), "language servers")
     elif turn.answered and branch.state.options.until and not turn.checked:
         await do_or_fail(branch, RunCheck(), "check")
     elif turn.answered:
@@ -129,6 +140,6 @@ async def await_retry(branch: Branch, turn: Turn, retry: e.Retry) -> None:
         await call_model(branch, turn)
 
 
-async def do_or_fail(branch: Branch, action: RunCheck | StartSession, summary: str) -> None:
+async def do_or_fail(branch: Branch, action: AwaitProblems | RunCheck | StartSession, summary: str) -> None:
     if failure := (await branch.do(action, summary)).failure:
         await branch.end_turn("failed", failure.reason)

@@ -16,7 +16,7 @@ from vamp.activities.steps.record import record, show_progress
 from vamp.activities.steps.running import Running
 from vamp.activities.steps.tools import run_tool
 from vamp.activities.steps.triggers import on_session_start, run_trigger, wanted
-from vamp.activities.steps.turn_end import end_turn, run_check
+from vamp.activities.steps.turn_end import await_problems, end_turn, run_check
 from vamp.protocol import steps as s
 from vamp.protocol.errors import VampError
 from vamp.protocol.events import Event
@@ -62,7 +62,8 @@ async def take(host: Host, step: s.Step, patience: float | None) -> s.Outcome:
         if isinstance(action, s.RunErrand) and (made := log.tree.by_uuid.get(action.errand.id)) and not outcome.events:
             outcome.events = [made]  # it is on another branch, whose workflow may not hear of it for a long time
         show_progress(host, log, outcome.events)
-    if log.tree.events and (outcome.behind or not isinstance(action, s.RunTool | s.CallModel)):
+    answered = log.tree.events and (turn := log.tree.turn) and turn.answered
+    if log.tree.events and (outcome.behind or answered or not isinstance(action, s.RunTool | s.CallModel)):
         outcome.wanted = wanted(host.session(log))
     outcome.spent = await spent_by_family(host, log)
     return outcome
@@ -109,6 +110,8 @@ async def _act(host: Host, log: SessionLog, step: s.Step) -> s.Outcome:
                 await summarize(session, action.fallback)
             case s.StartSession():
                 await on_session_start(session)
+            case s.AwaitProblems():
+                await await_problems(session)
             case s.RunCheck():
                 await run_check(session)
             case _:

@@ -5,6 +5,7 @@ from typing import Any
 
 from vamp.activities.steps.hooks import load_hooks, run_hooks
 from vamp.activities.steps.session import Session
+from vamp.activities.tools.lsp.edits import has_unseen
 from vamp.protocol import events as e
 from vamp.protocol.base import stable_id
 from vamp.protocol.errors import VampError
@@ -23,6 +24,8 @@ def wanted(session: Session) -> list[Occasion]:
         hooked = [occasion for occasion in hooked if occasion in events]
     except VampError, OSError:
         pass  # whoever runs them reports the mistake
+    if has_unseen(session.host.language_servers, session.id):
+        hooked.append("problems")
     return hooked if tree.start.parent else [*hooked, "checkpoint"]
 
 

@@ -94,6 +94,8 @@ def remark(data: e.Data) -> Text | None:
         case e.Check(command=command, output=output):
             failed = Text.assemble(("✗ ", "red"), f"The check failed: {line(command)}")
             return Text("\n").join([failed, tools.output_tail(output)]) if output.strip() else failed
+        case e.Reminder(source="problems", shown=shown):
+            return Text(clean(shown), "yellow")
         case e.ModeSwitch(mode=mode):
             return Text(f"Mode: {mode}.", "cyan")
         case e.Compaction() as done:

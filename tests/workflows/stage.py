@@ -54,6 +54,7 @@ class Stage:
         self.replies, self.asked, self.held = iter(()), [], None
         self.tools = lambda name: {}  # the fields of a call's result, and the kind of question that it `asks` first
         self.check = lambda: (True, "")
+        self.problems = lambda: ""
         self.wanted, self.triggers = [], []  # the triggers come with the futures that end them
         self.done, self.runs, self.history = [], 0, 0
         self._ids, self._task, self._workflow = count(), None, None
@@ -218,6 +219,10 @@ class Stage:
                 self.wanted.remove("on_session_start")
             case steps.RunTool():
                 return self._run_tool(action.operation)
+            case steps.AwaitProblems() if problems := self.problems():
+                self.append(self._draft(e.Reminder(source="problems", content=problems)))
+            case steps.AwaitProblems():
+                self.wanted.remove("problems")
             case steps.RunCheck():
                 passed, output = self.check()
                 self.append(self._draft(e.Check(command="check", passed=passed, output=output)))

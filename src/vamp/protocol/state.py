@@ -33,6 +33,7 @@ class Turn(Model):
     calls: list[PendingCall] = []
     answered: bool = False  # the model has had the last word
     checked: bool = False
+    sent_back: int = 0  # times that new errors in its edits have kept the turn from ending
     approval: e.InterruptRequest | None = None
     retry: e.Retry | None = None  # while no model has answered since
     last_retry: e.Retry | None = None
@@ -152,6 +153,9 @@ def _advance_turn(turn: Turn, event: e.Event) -> None:
             if not passed:
                 turn.cycles.add_failed_check(output)
                 turn.cycles.end_round()
+        case e.Reminder(source="problems"):
+            turn.answered = turn.checked = False
+            turn.sent_back += 1
         case e.Reminder(source="repetition"):
             turn.cycles.warned = True
         case e.Reminder() | e.SystemPrompt() | e.ModeSwitch() | e.InterruptResponse() | e.Unknown():

@@ -18,7 +18,7 @@ ERRAND = "errand"  # its update
 RUN_TRIGGER = "run_trigger"
 TRIGGER_HEARTBEAT_SECONDS = 3
 
-Occasion = Literal["on_session_start", "checkpoint", "on_approval", "on_turn_end"]
+Occasion = Literal["on_session_start", "checkpoint", "on_approval", "problems", "on_turn_end"]
 
 
 class Trigger(Model):
@@ -85,6 +85,12 @@ class RunTool(Action):
     operation: str
 
 
+class AwaitProblems(Action):
+    """Gives language servers a little time to finish with the turn's edits, and tells the model of new errors."""
+
+    activity: Literal["await_problems"] = "await_problems"
+
+
 class RunCheck(Action):
     activity: Literal["run_check"] = "run_check"
 
@@ -100,7 +106,18 @@ class RunErrand(Action):
     errand: Annotated[Errand, Field(discriminator="kind")]
 
 
-AnyAction = Record | CallModel | DropRequest | StartSession | Summarize | RunTool | RunCheck | EndTurn | RunErrand
+AnyAction = (
+    Record
+    | CallModel
+    | DropRequest
+    | StartSession
+    | Summarize
+    | RunTool
+    | AwaitProblems
+    | RunCheck
+    | EndTurn
+    | RunErrand
+)
 
 
 class Step(Model):
