@@ -17,6 +17,7 @@ from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 
 from vamp.activities.base.log.session_log import SessionLog
 from vamp.activities.models.library import warm_up
+from vamp.activities.steps.batches.races import finish_applying
 from vamp.protocol.config import ServiceConfig
 from vamp.protocol.errors import VampError
 from vamp.protocol.listings import UNFINISHED
@@ -66,6 +67,7 @@ async def serve(home: Home, listener: socket.socket, supervisor: socket.socket) 
     gc.set_threshold(10_000, 1, 1)  # by default, collections take a tenth of the time of opening a long session
     gc.enable()
     asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, leave.set)
+    sessions.host.checkpoints.in_background(finish_applying(sessions.host))
     server = Server(sessions, member.others if member else None)
     await asyncio.start_unix_server(server.serve, sock=listener, limit=LARGEST_REQUEST, backlog=1024)
     logging.getLogger(__name__).warning("The worker is ready%s.", f", as {member.me.name}" if member else "")

@@ -26,8 +26,10 @@ async def run_errand(session: Session, errand: signals.Errand) -> Outcome:
                 outcome.child = await fork(session, errand)
             case signals.Switch():
                 await switch(session, errand)
+            case signals.Rewind(kind="undo"):
+                await undo(session, errand)
             case signals.Rewind():
-                await (undo if errand.kind == "undo" else redo)(session, errand.id)
+                await redo(session, errand.id)
             case signals.Compact():
                 summary = await compact(session, errand.keep, errand.focus)
                 await session.log.append(session.log.tree.current, Draft.of(errand.id, summary))

@@ -1,6 +1,7 @@
 """Moves about a session's tree. The files move first, behind the journal, and one event then makes it so."""
 
 import shutil
+from collections.abc import Sequence
 from functools import reduce
 
 from vamp.activities.steps.session import Session
@@ -18,11 +19,18 @@ from vamp.records.blobs import Blobs
 PLACE_ONLY = (e.SessionStart, e.Settings, e.BranchSwitch, e.Jump)  # they say nothing to the model
 
 
-async def undo(session: Session, id: str) -> None:
-    turns = turn_starts(session.events)
-    if not turns:
+async def undo(session: Session, errand: signals.Rewind) -> None:
+    await _jump(session, errand.id, e.Undo, _undone_to(session, errand.message), errand.spared)
+
+
+async def unasked_in_undo(session: Session, message: str | None) -> list[str]:
+    return await session.turns.unasked(_turns_only_in(session.events, _undone_to(session, message)))
+
+
+def _undone_to(session: Session, message: str | None) -> list[e.Event]:
+    if not (turns := turn_starts(session.events)):
         raise VampError("There is no turn to undo.")
-    await _jump(session, id, e.Undo, _before(session, turns[-1].uuid))
+    return _before(session, message or turns[-1].uuid)
 
 
 async def redo(session: Session, id: str) -> None:
@@ -39,7 +47,7 @@ async def switch(session: Session, errand: signals.Switch) -> None:
 
 
 async def fork(session: Session, errand: signals.Fork) -> Start:
-    path = _before(session, errand.message)
+    path = session.log.tree.path_to(errand.message) if errand.after else _before(session, errand.message)
     if errand.worktree:
         await _fork_into_worktree(session, errand.id, path)
         return Start(session=errand.id)
@@ -82,19 +90,19 @@ def _cut_short(at: e.Event) -> e.Draft:
     return e.Draft.of(stable_id(at.uuid, "cut"), e.TurnEnd(outcome="stopped", reason="Forked here."))
 
 
-async def _jump(session: Session, id: str, kind: type[e.Undo | e.Redo], path: list[e.Event]) -> None:
-    report = await _move_files(session, id, path)
+async def _jump(
+    session: Session, id: str, kind: type[e.Undo | e.Redo], path: list[e.Event], spared: Sequence[str] = ()
+) -> None:
+    report = await _move_files(session, id, path, spared)
     event = kind(from_head=session.events[-1].uuid, progress=_progress(path), report=report)
     await session.log.append(session.log.tree.current, e.Draft.of(id, event), parent=path[-1].uuid)
 
 
-async def _move_files(session: Session, id: str, path: list[e.Event]) -> str:
-    operation, reports = session.operation(id), []
-    if back := _turns_only_in(session.events, path):
-        reports.append(await session.turns.move(operation.part("back"), back, back=True))
-    if forth := _turns_only_in(path, session.events):
-        reports.append(await session.turns.move(operation.part("forth"), forth, back=False))
-    return "\n".join(reports)
+async def _move_files(session: Session, id: str, path: list[e.Event], spared: Sequence[str] = ()) -> str:
+    back, forth = _turns_only_in(session.events, path), _turns_only_in(path, session.events)
+    if not (back or forth):
+        return ""
+    return await session.turns.move(session.operation(id), back=back, forth=forth, spared=spared)
 
 
 def _turns_only_in(path: list[e.Event], other: list[e.Event]) -> list[str]:

@@ -15,7 +15,7 @@ from vamp.activities.steps.calls import call_of, verdict_on
 from vamp.activities.steps.family import await_turn_to_write
 from vamp.activities.steps.grants import note_grant, recall_grant, save_reached
 from vamp.activities.steps.guards import check_settings
-from vamp.activities.steps.hooks import run_hooks
+from vamp.activities.steps.hooks import load_hooks, run_hooks
 from vamp.activities.steps.session import Session
 from vamp.activities.tools.lsp.edits import after_edit, before_edit, new_problems
 from vamp.activities.tools.registry import find_tool
@@ -60,6 +60,7 @@ async def run_tool(session: Session, turn: Turn, operation: str) -> Outcome:
         output = Output(content=f"{pending.name} failed: {type(error).__name__}: {error}", failed=True)
     if problems := new_problems(call.languages):
         output = output.model_copy(update={"content": f"{output.content}\n\n{problems}"})
+    await call.turns.after_change(operation)
     await settle(session, pending, output, denied=denied)
     return Outcome()
 
@@ -111,10 +112,10 @@ async def _attempt(session: Session, asked: ToolCall, call: Call) -> Output | Qu
         note_grant(call.operation, verdict.grant, always=bool(approved and always and REACHED in approved.rules))
         if (hook := await run_hooks(session, call.operation, "before_tool", payload, tool.name)).blocked:
             raise Denied(f"A before_tool hook blocked this call: {hook.output}")
-        await _before_change(session, tool, args, call)
+        written = [str(path) for path in intent.writes]
+        await _before_change(session, tool, args, call, written)
         if intent.writes:
             await before_edit(call.languages, intent.writes)
-        written = [str(path) for path in intent.writes]
         if tool.effect != "read":
             session.log.exporter.sync()  # not even a power cut may leave an effect whose call is forgotten
             call.operation.note("begun", written, sync=not (tool.effect == "command" and tool.repeatable))
@@ -123,7 +124,7 @@ async def _attempt(session: Session, asked: ToolCall, call: Call) -> Output | Qu
     elif not tool.repeatable:
         raise ToolError(UNKNOWN_OUTCOME)
     else:
-        await _before_change(session, tool, args, call)
+        await _before_change(session, tool, args, call, written)
     call.feed.publish(ToolStarted(call_id=call.id))
     output = await tool.run(args, replace(call, grant=recall_grant(call.operation)))
     if tool.effect != "read" and not tool.repeatable:
@@ -157,9 +158,12 @@ def _may_change(session: Session, tool: Tool[Any], args: Any) -> bool:
     return not (tool.effect == "note" or tool.parallel(args) or session.planning)
 
 
-async def _before_change(session: Session, tool: Tool[Any], args: Any, call: Call) -> None:
-    if (turn := call.turns.log.tree.turn) and _may_change(session, tool, args):
-        await call.turns.before_change(turn.id)
+async def _before_change(session: Session, tool: Tool[Any], args: Any, call: Call, written: list[str]) -> None:
+    """An edit names its files, so it needs no snapshot, unless a hook follows. A sub-agent's calls come here singly."""
+    if (turn := call.turns.log.tree.turn) and _may_change(session, tool, args) and tool.name != "spawn_agent":
+        hooks = (hook for hook in load_hooks(session.site) if hook.event in ("on_write", "after_tool"))
+        commands = not written or any(hook.covers(tool.name) for hook in hooks)
+        await call.turns.before_change(turn.id, call.operation.id, commands=commands)
 
 
 async def _after(

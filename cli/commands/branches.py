@@ -21,7 +21,7 @@ def branches(
         for notice in session_at(session).switch(switch, files=files):
             tell(notice)
         if not json:
-            return say(f"Now on branch {switch}.")
+            return say(f"Now on branch {stored.tree(session).current}.")
     elif files:
         raise UsageError("--files goes with --switch N.")
     from vamp.protocol.views import branches_of

@@ -77,8 +77,8 @@ class Lines:
             self._put_back.append(reply)
         return numbers.get((reply or "").strip())
 
-    def confirm(self, question: str) -> bool:
-        return False
+    def confirm(self, question: str, *, unasked: bool = False) -> bool:
+        return unasked
 
     def set_draft(self, text: str) -> None:
         self.print(Text(f"Its message was: {text}"))

@@ -40,7 +40,7 @@ class Race:
             tell(f"Stopped all attempts. {self._later()}")
             return Exit.STOPPED
         if json:
-            say_json(standings.model_dump(mode="json", exclude={"asking", "over"}))
+            say_json(standings.model_dump(mode="json", exclude={"asking", "over", "half_applied"}))
         else:
             new_console(sys.stdout).print(table(standings))
         if standings.problem:
@@ -51,7 +51,7 @@ class Race:
         if not standings.settled:
             if not json and sys.stdin and sys.stdin.isatty() and sys.stdout.isatty() and self._choose():
                 return Exit.DONE
-            tell(f"Your files are unchanged. {self._later()}")
+            tell("Your files are unchanged. " * (not standings.half_applied) + self._later())
         outcomes = {attempt.status for attempt in standings.attempts}
         if standings.problem or outcomes == {"failed"}:
             return Exit.FAILED
@@ -67,7 +67,8 @@ class Race:
 
     def settle(self, number: int | None) -> None:
         self._service.call(SettleRace(race=self._id, number=number))
-        tell(f"Applied attempt {number}, and removed the worktrees." if number else "Removed the worktrees.")
+        applied = f"Applied attempt {number}, and removed the worktrees. `vamp undo {self._id}` takes it back."
+        tell(applied if number else "Removed the worktrees.")
 
     def _later(self) -> str:
         return f"Choose with `vamp race --resume {self._id[:SHORT_ID]}` and --diff N, --apply N or --discard."

@@ -194,7 +194,7 @@ class Terminal:
             self.print(Text(f"There is no number {clean(reply)}.", "yellow"))
         return numbers.get(reply)
 
-    def confirm(self, question: str) -> bool:
+    def confirm(self, question: str, *, unasked: bool = False) -> bool:
         return self._reply(f"{question} y(es) / N(o): ").lower() in ("y", "yes")
 
     def set_draft(self, text: str) -> None:

@@ -72,6 +72,14 @@ def branch_lines(rows: Sequence[Branch]) -> dict[int, str]:
     while stack:
         row, joint, indent = stack.pop()
         lines[row["number"]] = f"{'*' if row['current'] else ' '} {joint}{row['number']}  {line(row['preview'])}"
+        lines[row["number"]] += "  (undone)" * row["undone"]
         for index, child in enumerate(reversed(children.get(row["number"], []))):
             stack.append((child, indent + ("├─ " if index else "└─ "), indent + ("│  " if index else "   ")))
     return lines
+
+
+def unasked_files(files: Sequence[str], most: int = 30) -> str:
+    """What an undo would take back, though no edit tool changed it."""
+    rest = [f"and {len(files) - most:,} more"] * (len(files) > most)
+    names = "".join(f"\n  {line(name, 200)}" for name in [*files[:most], *rest])
+    return f"These changed while a command ran. That was the command's doing, unless you saved them meanwhile:{names}"

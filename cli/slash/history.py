@@ -3,7 +3,7 @@
 from rich.text import Text
 
 from vamp.cli.render import tools
-from vamp.cli.render.listings import branch_lines
+from vamp.cli.render.listings import branch_lines, unasked_files
 from vamp.cli.render.text import clean, line
 from vamp.cli.slash.registry import View, command, one_of
 from vamp.client import Session
@@ -74,7 +74,7 @@ def branches(session: Session, view: View, argument: str) -> None:
     files = bool(flags) or (ask and view.confirm("Change the files to that branch's, too?"))
     notices = session.switch(number, files=files)
     view.switch(session)
-    view.print(Text(clean("\n".join([f"Now on branch {number}.", *notices])), "cyan"))
+    view.print(Text(clean("\n".join([f"Now on branch {session.tree().current}.", *notices])), "cyan"))
 
 
 @command("compact", "[N] [FOCUS]")
@@ -93,7 +93,33 @@ def undo(session: Session, view: View, argument: str) -> None:
     """Take back the last turn: its changes to files, and its messages."""
     _need_history(session)
     _no_argument("undo", argument)
-    session.undo()
+    _take_back(session, view, None)
+
+
+@command("rewind", "[N]")
+def rewind(session: Session, view: View, argument: str) -> None:
+    """Take files and conversation back to before one of your messages, with its text ready to edit."""
+    _need_rest(session)
+    to, _ = _number_and_flags(argument, "/rewind [N]")
+    messages = [message.content for _, message in user_messages(session.tree().path())]
+    if not messages:
+        raise UsageError("This branch has no message to go back before.")
+    if to is None:
+        if (index := view.pick("Go back to before which message?", [line(each, 100) for each in messages])) is None:
+            return
+        to = index + 1
+    if _take_back(session, view, to):
+        view.set_draft(clean(messages[to - 1]))
+
+
+def _take_back(session: Session, view: View, to: int | None) -> bool:
+    if files := session.preview_undo(to):
+        view.print(Text(unasked_files(files)))
+        if not view.confirm("Take them back too?", unasked=True):
+            view.print(Text("Nothing was undone. `vamp undo --keep PATH` spares a file."))
+            return False
+    session.undo(to)
+    return True
 
 
 @command("redo")

@@ -19,8 +19,8 @@ class View(Protocol):
     def pick(self, title: str, choices: Sequence[str]) -> int | None:
         """The index of the choice, or None if the user backs out. Both arguments are clean, plain text."""
 
-    def confirm(self, question: str) -> bool:
-        """No is the default."""
+    def confirm(self, question: str, *, unasked: bool = False) -> bool:
+        """No is the default. `unasked` is the answer where there is nobody to ask."""
 
     def set_draft(self, text: str) -> None: ...
 

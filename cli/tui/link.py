@@ -178,7 +178,7 @@ class Link:
         self.post(partial(self._app.picker.open, title, rows, replies.put))
         return None if (reply := replies.get()) is None else int(reply)
 
-    def confirm(self, question: str) -> bool:
+    def confirm(self, question: str, *, unasked: bool = False) -> bool:
         return self.pick(question, ["No", "Yes"]) == 1
 
     def set_draft(self, text: str) -> None:

@@ -10,7 +10,7 @@ from vamp.protocol.cluster import Identity
 from vamp.protocol.errors import UsageError
 from vamp.worker.sessions import Sessions
 
-READS = {"own_sessions", "events", "follow", "open", "describe", "tools", "diff", "jobs"}
+READS = {"own_sessions", "events", "follow", "open", "describe", "tools", "diff", "preview_undo", "jobs"}
 LEFT_IF_AWAY = {"send", "answer", "stop"}
 WRITES = LEFT_IF_AWAY | {"spawn", "configure", "compact", "undo", "redo", "fork", "switch"}
 LONGEST_WAIT = timedelta(days=30)

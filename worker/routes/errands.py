@@ -1,16 +1,18 @@
 """What is asked of a session between turns: forks, switches, compaction, undo, `!command`."""
 
+import os
 from collections.abc import Callable
 from typing import Any
 
 from vamp.activities.base.log.session_log import SessionLog
+from vamp.activities.steps.moves import unasked_in_undo
 from vamp.protocol import events as e
 from vamp.protocol import requests as r
 from vamp.protocol import signals as s
 from vamp.protocol.errors import UsageError, VampError
 from vamp.protocol.flags import Flags
 from vamp.protocol.replies import Forked
-from vamp.protocol.views import turn_starts, user_messages
+from vamp.protocol.views import branches_of, turn_starts, user_messages
 from vamp.worker.routes.table import Connection, route
 from vamp.worker.routes.turns import apply_flags, log_for
 from vamp.worker.sessions import Sessions
@@ -37,11 +39,17 @@ async def fork(request: r.Fork, connection: Connection) -> Forked:
 @route
 async def switch(request: r.Switch, connection: Connection) -> r.Accepted:
     log = await connection.sessions.find(request.session)
-    if request.branch not in log.tree.states:
-        raise UsageError(f"There is no branch {request.branch}: the session has {len(log.tree.states)}.")
-    seq = log.tree.seq
-    await run(connection.sessions, log, request, s.Switch, branch=request.branch, files=request.files)
-    return r.Accepted(session=log.session, seq=seq, notices=_data(log, request, e.BranchSwitch).report.splitlines())
+    seq, rows = log.tree.seq, {row["number"]: row for row in branches_of(log.tree)}
+    if request.branch not in rows and request.id not in log.tree.by_uuid:
+        raise UsageError(f"There is no branch {request.branch}: the session has {len(rows)}.")
+    if (row := rows.get(request.branch)) and row["undone"]:
+        fields = {"message": row["leaf"], "after": True, "files": request.files, "worktree": False}
+        await run(connection.sessions, log, request, s.Fork, **fields)
+    else:
+        await run(connection.sessions, log, request, s.Switch, branch=request.branch, files=request.files)
+    done = log.tree.by_uuid[request.id].data
+    assert isinstance(done, e.Fork | e.BranchSwitch)
+    return r.Accepted(session=log.session, seq=seq, notices=done.report.splitlines())
 
 
 @route
@@ -54,8 +62,33 @@ async def compact(request: r.Compact, connection: Connection) -> e.Compaction:
 @route
 async def undo(request: r.Undo, connection: Connection) -> str:
     log = await connection.sessions.find(request.session)
-    await run(connection.sessions, log, request, s.Rewind, kind="undo")
+    if request.id not in log.tree.by_uuid:
+        spared = [os.path.join(os.path.realpath(folder), name) for folder, name in map(os.path.split, request.keep)]
+        message = _turn_of(log, request.to)
+        await run(connection.sessions, log, request, s.Rewind, kind="undo", message=message, spared=spared)
     return _data(log, request, e.Undo).report
+
+
+@route
+async def preview_undo(request: r.PreviewUndo, connection: Connection) -> list[str]:
+    sessions = connection.sessions
+    log = await sessions.find(request.session)
+    async with sessions.lock(log.session):
+        if sessions.is_busy(log):  # the undo itself will be refused
+            return []
+        return await unasked_in_undo(sessions.host.session(log), _turn_of(log, request.to))
+
+
+def _turn_of(log: SessionLog, number: int | None) -> str | None:
+    if number is None:
+        return None
+    messages = [event.uuid for event, _ in user_messages(log.tree.path())]
+    if not 1 <= number <= len(messages):
+        raise UsageError(f"There is no message {number}: this branch has {len(messages)} from the user.")
+    starts = {event.uuid for event in turn_starts(log.tree.path())}
+    if (first := max(place for place in range(1, number + 1) if messages[place - 1] in starts)) != number:
+        raise UsageError(f"Message {number} came during a turn, and files go back by whole turns. Rewind to {first}.")
+    return messages[number - 1]
 
 
 @route

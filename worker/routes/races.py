@@ -45,10 +45,12 @@ async def start_race(request: r.StartRace, connection: Connection) -> list[str]:
 async def show_race(request: r.ShowRace, connection: Connection) -> r.Standings:
     host, race = connection.sessions.host, _race(request, connection)
     logs = await logs_of(host, race)
+    half_applied = bool(race.applying and race.problem)
     return r.Standings(
         id=race.id,
         # Taken before the rows, so that these are final. The user may have set an attempt to work again.
-        over=bool(race.ended) and not any(log.tree.state.turn for log in logs),
+        over=half_applied or bool(race.ended and not race.applying and not any(log.tree.state.turn for log in logs)),
+        half_applied=half_applied,
         settled=race.settled,
         applied=race.applied,
         problem=race.problem,

@@ -1,6 +1,8 @@
 """How a race stands, and how it is decided."""
 
+from contextlib import suppress
 from pathlib import Path
+from uuid import uuid7
 
 from vamp.activities.base.log.session_log import SessionLog
 from vamp.activities.steps.batches.attempts import (
@@ -13,12 +15,16 @@ from vamp.activities.steps.batches.attempts import (
 )
 from vamp.activities.steps.family import spent_by
 from vamp.activities.steps.host import Host
+from vamp.activities.steps.session import Session
+from vamp.activities.workspace.checkpoints.applying import Unfinished
 from vamp.activities.workspace.checkpoints.worktrees import apply_worktree
 from vamp.protocol import events as e
 from vamp.protocol.batches import Attempt, Batch
 from vamp.protocol.errors import UsageError, VampError
 from vamp.protocol.parts import Spent
 from vamp.protocol.races import Standing
+from vamp.protocol.state import State
+from vamp.protocol.views import turn_starts
 
 
 async def conclude_race(host: Host, race: Batch) -> None:
@@ -43,6 +49,8 @@ async def settle(host: Host, race: Batch, number: int | None) -> None:
     if number is None and not race.settled:
         await stop_attempts(host, race)  # a set-up command would hold the lock
     async with host.ledger.lock(race.id):
+        if race.applying:  # a kill or a full disk cut it off
+            await _apply(host, race, *race.applying)
         if number is not None and not (race.settled and race.applied == number):
             folder = folder_of(race, number)
             log = await host.logs.open(race.attempts[number - 1].session)
@@ -50,9 +58,45 @@ async def settle(host: Host, race: Batch, number: int | None) -> None:
                 raise VampError(f"Attempt {number} is still running. Wait, or end it with `vamp stop {log.session}`.")
             if not Path(race.task.options.cwd).is_dir():
                 raise VampError(f"{race.task.options.cwd} is gone. The changes are kept in {folder}")
-            await apply_worktree(folder, Path(race.task.options.cwd))
-            race.applied = number
+            await _apply(host, race, number, str(uuid7()))
         await clear_away(host, race)
+
+
+async def finish_applying(host: Host) -> None:
+    """For a new worker."""
+    for race in host.ledger.batches.all():
+        if race.applying:
+            try:
+                await settle(host, race, race.applying[0])
+            except (VampError, OSError) as error:
+                race.problem = str(error)
+                host.ledger.save(race)
+
+
+async def _apply(host: Host, race: Batch, number: int, id: str) -> None:
+    """The attempt's session follows its work to the user's folder, where it can undo it, or go on."""
+    log, there = await host.logs.open(race.attempts[number - 1].session), race.task.options
+    options = (log.tree.state.options if log.tree.events else there).model_copy(
+        update={"cwd": there.cwd, "project": there.project}
+    )
+    session = Session(host, log, State(options=options), host.engine.environment(log.session))
+    turn = next((event.uuid for event in reversed(turn_starts(session.events))), id)
+    race.applying = number, id
+    try:
+        host.ledger.save(race)
+        await apply_worktree(folder_of(race, number), session.turns, session.operation(id), turn)
+    except (VampError, OSError) as error:
+        if isinstance(error, Unfinished) or session.operation(id).recall("done"):
+            race.problem = str(error)
+        else:
+            race.applying = None
+        with suppress(OSError):
+            host.ledger.save(race)
+        raise
+    if log.tree.events:
+        await log.append(log.tree.current, e.Draft.of(id, e.Settings(options=options)))
+    race.applying, race.applied, race.settled, race.ended = None, number, True, None
+    host.ledger.save(race)
 
 
 def folder_of(race: Batch, number: int) -> Path:

@@ -1,3 +1,5 @@
+import re
+from dataclasses import replace
 from typing import Annotated
 
 from pydantic import Field
@@ -12,9 +14,12 @@ from vamp.activities.sandbox.report import advice, report
 from vamp.activities.sandbox.terminal import until_quiet
 from vamp.activities.tools.jobs import ANSWER_SECONDS, news_of
 from vamp.activities.tools.tool import Arguments, Call, Tool
+from vamp.activities.workspace.checkpoints.wording import listed
 from vamp.protocol.errors import VampError
 from vamp.protocol.hosts import plain_host
 from vamp.protocol.parts import Details
+
+_REFUSED = re.compile(r"(?i)read-?only|resource busy|not permitted|EROFS|EBUSY")
 
 
 class ExecuteArguments(Arguments):
@@ -33,6 +38,8 @@ class ExecuteArguments(Arguments):
     """Return a job id at once, as for a server or a long build."""
     tty: bool = False
     """Start a job on a terminal, to type into: a debugger, a REPL, a prompt."""
+    irreversible: bool = False
+    """Ask to change files that are too big for undo."""
 
 
 class ExecuteCommand(Tool[ExecuteArguments]):
@@ -62,7 +69,10 @@ class ExecuteCommand(Tool[ExecuteArguments]):
             hosts = tuple(map(plain_host, args.hosts))
         except ValueError as error:
             raise ToolError(str(error)) from None
-        return Intent(command=args.command, network=args.network, hosts=hosts, unsandboxed=args.unsandboxed)
+        intent = Intent(command=args.command, network=args.network, hosts=hosts, unsandboxed=args.unsandboxed)
+        if not args.irreversible:
+            return intent
+        return replace(intent, subject=args.command, risk="it may change files that are too big for undo to bring back")
 
     async def run(self, args: ExecuteArguments, call: Call) -> Output:
         command = Command(
@@ -73,7 +83,10 @@ class ExecuteCommand(Tool[ExecuteArguments]):
             writable=not call.planning,
             unsandboxed=args.unsandboxed,
             shown=[name for part in classify(args.command).commands for name in part.credentials],  # the gate asked
+            read_only=() if args.irreversible else call.turns.at_risk(),
         )
+        if args.background or args.tty:
+            call.turns.before_job()
         try:
             if args.tty:
                 return await _on_a_terminal(command, call)
@@ -91,6 +104,11 @@ async def _to_its_end(command: Command, call: Call) -> Output:
     failed = (ending, status) != ("exited", 0)
     if failed and running.box.backend.confines:
         content += advice(excerpt.text, writable=command.writable)
+    if command.read_only and _REFUSED.search(excerpt.text):
+        content += (
+            f"\n[Read-only, since undo could not bring it back: {listed(call.workspace, command.read_only)}. "
+            "If the command is meant to change that, run it again with irreversible=true.]"
+        )
     details = Details(exit_code=status)
     return Output(content=content or "[No output]", failed=failed, truncated=excerpt.truncated, details=details)
 

@@ -4,16 +4,20 @@ import asyncio
 import os
 import shutil
 import stat
+import tempfile
 from contextlib import suppress
 from pathlib import Path
 
+from vamp.activities.base.journal import Operation
 from vamp.activities.sandbox.paths import hidden_paths
-from vamp.activities.workspace.checkpoints.changes import Change, is_under, on_disk
-from vamp.activities.workspace.checkpoints.recorder import LIMITS
+from vamp.activities.workspace.checkpoints.applying import change_files
+from vamp.activities.workspace.checkpoints.camera import Camera
+from vamp.activities.workspace.checkpoints.changes import Change, Version, backwards, is_kept, is_under, on_disk
+from vamp.activities.workspace.checkpoints.objects import Objects, in_thread
+from vamp.activities.workspace.checkpoints.planning import plan
 from vamp.activities.workspace.checkpoints.records import Record, record_file
-from vamp.activities.workspace.checkpoints.restoring import carry_out
-from vamp.activities.workspace.checkpoints.snapshots import Camera
-from vamp.activities.workspace.checkpoints.store import Store, compare
+from vamp.activities.workspace.checkpoints.store import Store
+from vamp.activities.workspace.checkpoints.trees import changes_since_tree
 from vamp.activities.workspace.files.disk import open_file
 from vamp.activities.workspace.files.paths import Workspace
 from vamp.activities.workspace.git.calls import Git, GitError, user_git
@@ -71,19 +75,46 @@ def _copy(files: dict[Path, os.stat_result], root: Path, to: Path) -> None:
                 copy.chmod(status.st_mode & 0o777)
 
 
-async def go_back(workspace: Workspace, store: Store, turn_ids: list[str], copy: Path) -> None:
+async def go_back(workspace: Workspace, store: Store, turn_ids: list[str], copy: Git, inside: Path) -> None:
     """Makes a copy of the workspace what the workspace was before the first of these turns."""
-    records = (Record.load(record_file(workspace.site, id)) for id in turn_ids)
-    if not (first := next((each for each in records if each.start or each.pruned or each.incomplete), None)):
+    records = [Record.load(record_file(workspace.site, id)) for id in turn_ids]
+    if not (first := next((each for each in records if each != Record()), None)):
         return
-    now = await (await Camera.of(store, workspace.site.env, LIMITS, hidden_paths(workspace.site))).take()
-    if not first.start or first.start.root != now.root:
-        raise VampError("There is no checkpoint of the files as they were then. Fork from a later message.")
+    versions = await _versions_then(workspace, store, first)
+    # An edit doesn't wait for the turn's first snapshot, which may therefore hold it.
+    for change in backwards(change for record in records for change in record.changes):
+        if versions.get(change.path, change.before) == change.before and (change.path in versions or not first.tree):
+            versions[change.path] = change.after
+    top, prefix = copy.root / inside, os.path.join(workspace.root, "")
+    wanted = {
+        str(top / name): version
+        for path, version in versions.items()
+        if path.startswith(prefix) and ".git" not in (name := path.removeprefix(prefix)).split("/") and is_kept(version)
+    }
+
+    def carry_out(git: Git) -> list[Change]:
+        with Objects(git) as objects, tempfile.TemporaryDirectory(dir=git.root) as journal:
+            changes = [Change(path, on_disk(path), version) for path, version in wanted.items()]
+            steps = list(plan(objects, changes, {str(top)}).steps.values())
+            change_files(git, Operation(Path(journal), "copy"), steps)
+            return steps
+
     async with store.opened() as git:
-        steps = []
-        for change in await compare(git, Path(now.root), now.commit, first.start.commit):
-            if change.after or not is_under(change.path, set(first.start.left_out)):
-                path = copy / Path(change.path).relative_to(store.workspace)
-                steps.append(Change(str(path), (await asyncio.to_thread(on_disk, path))[0], change.after))
-        for name, why in (await carry_out(git, steps, [copy])).items():
-            raise VampError(f"Could not write {name}: {why}.")
+        made = {step.path for step in await in_thread(lambda: carry_out(git)) if not step.before}
+    for name in await copy.names("ls-files", "-z", "--others", "--ignored", "--exclude-standard"):
+        if str(path := copy.root / name) in made:  # a worktree has no ignored files
+            path.unlink()
+
+
+async def _versions_then(workspace: Workspace, store: Store, record: Record) -> dict[str, Version]:
+    """Of the files that have changed since the turn began."""
+    if record.tree:
+        return {each.path: each.before for each in await changes_since_tree(store, workspace.site, record, record.tree)}
+    if record.pruned or record.incomplete:
+        raise VampError("There is no checkpoint of the files as they were then. Fork from a later message.")
+    if not record.moment:
+        return {}
+    camera = Camera(workspace.site)
+    async with store.opened() as git:
+        await camera.take(git)
+        return {path: change.before for path, change in (await camera.since(git, record.moment)).items()}

@@ -3,11 +3,13 @@
 import asyncio
 import logging
 from collections.abc import Coroutine
+from functools import partial
 from pathlib import Path
 from typing import Any
 from weakref import WeakValueDictionary
 
 from vamp.activities.base.log.session_log import SessionLog
+from vamp.activities.workspace.checkpoints.pruning import prune
 from vamp.activities.workspace.checkpoints.recorder import Recorder
 from vamp.activities.workspace.checkpoints.records import store_name
 from vamp.activities.workspace.checkpoints.store import Store
@@ -41,9 +43,16 @@ class Checkpoints:
         return recorder
 
     def new_recorder(self, workspace: Workspace, log: SessionLog, turn_id: str) -> Recorder:
-        return Recorder(
-            workspace, log, turn_id, self.store_of(workspace), lambda work: self.in_background(work, log.session)
-        )
+        in_background = partial(self.in_background, session=log.session)
+        return Recorder(workspace, turn_id, self.store_of(workspace), in_background, self.everyone)
+
+    def everyone(self) -> list[Recorder]:
+        return list(self.recorders.values())
+
+    async def prune_all(self) -> None:
+        """Every store, also of workspaces that are no longer used."""
+        for folder in [each for each in self.folder.glob("*") if each.is_dir()]:
+            await prune(self.home, self.store(folder.name))
 
     def drop_recorder(self, session: str) -> None:
         self.recorders.pop(session, None)

@@ -1,29 +1,27 @@
 """Git worktrees that start from the user's current files, and hand their changes back."""
 
 import asyncio
-import os
 import re
 import shutil
-import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from vamp.activities.base.journal import Operation
+from vamp.activities.workspace.checkpoints.applying import Unfinished
 from vamp.activities.workspace.checkpoints.changes import Change
 from vamp.activities.workspace.checkpoints.copying import copy_files, go_back
-from vamp.activities.workspace.checkpoints.limits import Limits
+from vamp.activities.workspace.checkpoints.filters import filtered, mark_absent, mark_untouched
 from vamp.activities.workspace.checkpoints.resource import Checkpoints
-from vamp.activities.workspace.checkpoints.restoring import carry_out, plan
-from vamp.activities.workspace.checkpoints.snapshots import Camera
-from vamp.activities.workspace.checkpoints.store import Store, compare
+from vamp.activities.workspace.checkpoints.store import Store
+from vamp.activities.workspace.checkpoints.trees import Committer, compare
+from vamp.activities.workspace.checkpoints.turns import Turns
 from vamp.activities.workspace.files.paths import Workspace
 from vamp.activities.workspace.git.calls import FROM_USER, OWN_IDENTITY, PLAIN_DIFF, Git, identity, joined, user_git
 from vamp.protocol.base import Model, stable_id
 from vamp.protocol.errors import VampError
 from vamp.settings.home import data_dir, write_private
 from vamp.settings.repository import pointer
-
-NO_LIMITS = Limits(sys.maxsize, sys.maxsize, sys.maxsize)  # work that was left out would be lost with the worktree
 
 
 class Worktree(Model):
@@ -55,7 +53,7 @@ class Worktree(Model):
         return await user_git(self.root, self.env, folders[0])
 
     async def snapshot(self) -> str:
-        return (await (await Camera.of(self.store, self.env, NO_LIMITS)).take()).commit
+        return await (await Committer.of(self.store, self.env)).take()
 
     async def diff(self, *form: str) -> str:
         now = await self.snapshot()
@@ -103,10 +101,13 @@ async def create_worktree(
                 tree.root,
                 tree.head,
             )
-        await (await tree.git())("read-tree", "HEAD")
+        copy = (await tree.git()).using({"index.sparse": "false", "core.splitIndex": "false"})
+        await copy("read-tree", "HEAD")
         await copy_files(workspace, git, tree.root)
         (tree.root / tree.inside).mkdir(parents=True, exist_ok=True)
-        await go_back(workspace, checkpoints.store_of(workspace), list(undo), tree.root / tree.inside)
+        await mark_absent(git, copy)
+        await mark_untouched(git, copy)
+        await go_back(workspace, checkpoints.store_of(workspace), list(undo), copy, tree.inside)
         tree.base = await tree.snapshot()
     except (VampError, OSError) as error:
         await remove_worktree(folder)
@@ -134,34 +135,28 @@ async def worktree_size(path: Path) -> tuple[int, int, int]:
     return len(rows), added, removed
 
 
-async def apply_worktree(path: Path, target: Path) -> None:
-    """Merges its changes into the files of `target`, which matches `path`: all of them, or none."""
-    tree, root = _existing(path), target.resolve()
-    for _ in path.resolve().relative_to(tree.root).parts:
+async def apply_worktree(path: Path, turns: Turns, operation: Operation, turn_id: str) -> None:
+    """Merges its changes into the workspace of `turns`, which matches `path`, as the work of that turn."""
+    tree, root = _existing(path), turns.workspace.root
+    for _ in tree.inside.parts:
         root = root.parent
     changes = [change._replace(path=str(root / change.path)) for change in await tree.changes()]
-    async with tree.store.opened() as git:
-        steps, _, conflicts = await plan(git, changes)
-        failed = {change.path: "It has other changes in the same place" for change in conflicts}
-        if not failed and (failed := await carry_out(git, steps, [root, target.resolve()])):
-            await carry_out(
-                git, (step.reversed() for step in steps if step.path not in failed), [root, target.resolve()]
-            )
-    if failed:
-        causes = "".join(f"\n  {os.path.relpath(name, root)}: {why}." for name, why in list(failed.items())[:20])
-        raise VampError(f"The changes no longer apply, so nothing was changed. They are kept in {path}{causes}")
+    try:
+        await turns.adopt(operation, turn_id, changes, tree.store)
+    except Unfinished:
+        raise
+    except VampError as error:
+        raise VampError(f"{error}\nThe changes are kept in {path}") from None
 
 
 async def commit_worktree(path: Path, message: str) -> str | None:
     """Commits the files that changed since it was made. Returns the last commit's id, or None if it has no new one."""
     tree = _existing(path)
     git, names = await tree.git(), [change.path for change in await tree.changes()]
-    attributes = await git.names("check-attr", "-z", "--stdin", "filter", input=joined(names))
-    for name, driver in zip(attributes[::3], attributes[2::3], strict=True):
-        if f"filter.{driver}.clean" in git.settings:  # it may be what encrypts the file
-            raise VampError(
-                f"{name} needs git's `{driver}` filter, which vamp doesn't run. Commit it yourself in {path}"
-            )
+    for name, driver in (await filtered(git, names)).items():  # it may be what encrypts the file
+        raise VampError(f"{name} needs git's `{driver}` filter, which vamp doesn't run. Commit it yourself in {path}")
+    skipped = {line[2:] for line in await git.names("ls-files", "-z", "-t") if line[0] == "S"}.intersection(names)
+    await git("update-index", "-z", "--no-skip-worktree", "--stdin", input=joined(skipped))
     await git("update-index", "-z", "--add", "--remove", "--replace", "--stdin", input=joined(names))
     content, (head, committed) = (
         await git.line("write-tree"),

@@ -64,6 +64,7 @@ class AsyncSession(_Twin[Session]):
     switch = _awaitable(Session.switch)
     compact = _awaitable(Session.compact)
     undo = _awaitable(Session.undo)
+    preview_undo = _awaitable(Session.preview_undo)
     redo = _awaitable(Session.redo)
     diff = _awaitable(Session.diff)
     delete = _awaitable(Session.delete)

@@ -1,7 +1,7 @@
 """One session, as a client holds it."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple, Self, Unpack, cast
 
 from vamp.client.follower import Follower
@@ -111,8 +111,14 @@ class Session:
     def compact(self, keep: int | None = None, focus: str = "") -> Compaction:
         return self._call(r.Compact(session=self.id, keep=keep, focus=focus))
 
-    def undo(self) -> str:
-        return self._call(r.Undo(session=self.id))
+    def undo(self, to: int | None = None, *, keep: Sequence[str] = ()) -> str:
+        """Goes back before user message `to`, by default the last turn's. The paths in `keep` stay as they are."""
+        paths = [os.path.normpath(os.path.join(self.service.cwd, each)) for each in keep]
+        return self._call(r.Undo(session=self.id, to=to, keep=paths))
+
+    def preview_undo(self, to: int | None = None) -> list[str]:
+        """The files that `undo` would change and that no edit tool had changed: a command's work, or the user's."""
+        return self._call(r.PreviewUndo(session=self.id, to=to))
 
     def redo(self) -> str:
         return self._call(r.Redo(session=self.id))

@@ -38,6 +38,7 @@ class Batch(Model):
     begun: bool = False
     stopped: bool = False
     applied: int | None = None  # the attempt's number, from 1
+    applying: tuple[int, str] | None = None  # the same while the files change, and the id of that operation
     end: TurnEnd | None = None  # this and the next are a scheduled run's
     commit: str | None = None
     problem: str | None = None  # why the work is still in its worktree

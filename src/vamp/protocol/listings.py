@@ -37,6 +37,7 @@ class Branch(TypedDict):
     preview: str
     current: bool
     parent: int | None
+    undone: bool  # an undo left it behind. A switch makes a branch of it, with the next free number
 
 
 class Host(TypedDict):

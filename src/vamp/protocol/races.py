@@ -30,6 +30,7 @@ class Standings(Model):
     until: str | None
     attempts: list[Standing]
     asking: list[Event]  # pending approvals
+    half_applied: bool = False  # `problem` says why
     over: bool
     settled: bool
     applied: int | None

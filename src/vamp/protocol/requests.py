@@ -184,6 +184,15 @@ class Undo(SessionRequest[str]):
     """Gives a report on the files."""
 
     op = "undo"
+    to: int | None = None  # the user message to go back before, from 1; by default the last turn's
+    keep: list[str] = field(default_factory=list)  # files and folders that stay as they are
+
+
+class PreviewUndo(SessionRequest[list[str]]):
+    """Gives the files that the undo would change, and that no edit tool had changed."""
+
+    op = "preview_undo"
+    to: int | None = None
 
 
 class Redo(SessionRequest[str]):

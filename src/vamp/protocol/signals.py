@@ -77,6 +77,7 @@ class Fork(BetweenTurns):
     message: str  # the uuid of the user message to branch off before
     files: bool
     worktree: bool  # then `id` is the new session's
+    after: bool = False  # `message` is the last event of something undone, and the branch goes on from it
 
 
 class Switch(BetweenTurns):
@@ -87,6 +88,8 @@ class Switch(BetweenTurns):
 
 class Rewind(BetweenTurns):
     kind: Literal["undo", "redo"]
+    message: str | None = None  # the uuid of the user message to go back before; by default the last turn's
+    spared: list[str] = []  # absolute paths that stay as they are
 
 
 class Shell(BetweenTurns):

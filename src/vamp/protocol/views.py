@@ -98,13 +98,27 @@ def branches_of(tree: Tree) -> list[Branch]:
         for event in tree.events
         if isinstance(event.data, e.Fork) and event.data.from_head in tree.by_uuid
     }
+    leaves = [(state.head or "", forked_from.get(number)) for number, state in sorted(tree.states.items())]
+    leaves += [(leaf, tree.by_uuid[leaf].branch) for leaf in _undone(tree)]
     return [
         Branch(
             number=number,
-            leaf=state.head or "",
-            preview=one_line(messages[-1][1].content) if (messages := user_messages(tree.path(number))) else "",
+            leaf=leaf,
+            preview=one_line(messages[-1][1].content) if (messages := user_messages(tree.path_to(leaf))) else "",
             current=number == tree.current,
-            parent=forked_from.get(number),
+            parent=parent,
+            undone=number not in tree.states,
         )
-        for number, state in sorted(tree.states.items())
+        for number, (leaf, parent) in enumerate(leaves, 1)
     ]
+
+
+def _undone(tree: Tree) -> list[str]:
+    """The last events of the stories that undos have left, unless a branch or another of them holds as much."""
+    leaves = [event.data.from_head for event in tree.events if isinstance(event.data, e.Undo)]
+    if not leaves:
+        return []
+    turns = {leaf: [event.uuid for event in turn_starts(tree.path_to(leaf))] for leaf in leaves}
+    held = {event.uuid for number in tree.states for event in turn_starts(tree.path(number))}
+    held |= {turn for story in turns.values() for turn in story[:-1]}
+    return list({story[-1]: leaf for leaf, story in turns.items() if story[-1] not in held}.values())

@@ -61,6 +61,10 @@ def test_a_race_outlives_every_process_and_the_database_and_is_chosen_later(vamp
     assert (repository / "answer.txt").read_text() == "wrong\nuncommitted\nright\n"
     assert (worktrees(repository), git(repository, "branch")) == ([], "* main")
     assert "Attempt 2 has been applied" in vamp("race", "--resume", id, "--apply", 1, status=1).stderr
+    assert "Restored answer.txt." in vamp("undo", id).stdout
+    assert (repository / "answer.txt").read_text() == "wrong\n"
+    vamp("redo", b["session"])
+    assert (repository / "answer.txt").read_text() == "wrong\nuncommitted\nright\n"
 
 
 def test_the_first_to_pass_is_applied_across_a_kill_and_the_rest_stop(vamp, entrants, repository):

@@ -3,9 +3,8 @@ import gc
 import os
 import random
 import shutil
-import subprocess
 import time
-from contextlib import asynccontextmanager, suppress
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,44 +12,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.activities.workspace.checkpoints.support import TEN, redo, shell, state, turn, undo
 from tests.activities.workspace.support import contents, git, put, repository
 from tests.support.calls import record
 from tests.support.hosts import new_host
 from vamp.activities.base.log.session_log import SessionLog
-from vamp.activities.workspace.checkpoints import pruning, recorder, restoring
+from vamp.activities.workspace.checkpoints import applying, camera, pruning
 from vamp.activities.workspace.checkpoints.changes import is_under
-from vamp.activities.workspace.checkpoints.limits import Limits, _heaviest
+from vamp.activities.workspace.checkpoints.limits import Limits, heaviest
 from vamp.activities.workspace.checkpoints.records import Record, record_file
 from vamp.cli.service import new_id
-from vamp.protocol.events import Reminder, UserMessage
-
-TEN = "".join(f"line {number}\n" for number in range(10))
-
-
-@asynccontextmanager
-async def turn(session, id="t"):
-    await session.turns.before_change(id)
-    yield
-    await session.turns.end(id)
-
-
-def undo(session, *ids):
-    return session.turns.move(session.operation(new_id()), ids or ["t"], back=True)
-
-
-def redo(session, *ids):
-    return session.turns.move(session.operation(new_id()), ids or ["t"], back=False)
-
-
-def shell(folder, script):
-    subprocess.run(script, shell=True, cwd=folder, check=True)
-
-
-def state(folder):
-    return {
-        str(path.relative_to(folder)): (path.lstat().st_mode, os.readlink(path) if path.is_symlink() else None)
-        for path in folder.rglob("*")
-    }, contents(folder)
+from vamp.protocol.events import UserMessage
 
 
 async def test_all_kinds_of_change_go_back_and_forth(session, workspace):
@@ -61,7 +33,7 @@ async def test_all_kinds_of_change_go_back_and_forth(session, workspace):
     async with turn(session):
         shell(workspace, "echo x >> a; mv d e; ln -s e d; rm f link odd*; mkdir -p f/g; echo > f/g/h; chmod +x run")
     after = state(workspace)
-    assert "Removed d, e/b, f/g/h." in await undo(session)
+    assert "Removed e/b, f/g/h." in await undo(session)
     assert state(workspace) == before
     await redo(session)
     assert state(workspace) == after
@@ -94,7 +66,7 @@ async def test_turns_of_which_some_are_undone_already(session, workspace):
         async with turn(session, id):
             put(workspace, {"a": id})
     await undo(session, "u")
-    assert await undo(session, "t", "u") == "Restored a."
+    assert (await undo(session, "t", "u")).endswith("  Restored a.")
     assert contents(workspace) == {"a": "1"}
 
 
@@ -144,7 +116,7 @@ async def test_a_save_during_a_pause_is_the_user_s(session, workspace):
     put(workspace, {"early": "saved during the first model call"})
     async with turn(session):
         put(workspace, {"shared": "agent\n" + TEN})
-        await record(session, Reminder(content="The step is over", source="test"))
+        await session.turns.after_change()
         while Record.load(record_file(session.site, "t")).span:
             await asyncio.sleep(0.02)
         put(workspace, {"shared": "agent\n" + TEN + "user\n", "theirs": "2"})
@@ -180,30 +152,31 @@ async def test_a_file_that_stops_being_ignored_is_not_deleted(session, workspace
     assert contents(workspace) == files
 
 
-async def test_a_subfolder_follows_its_repository_s_ignore_rules(session, workspace):
+async def test_a_subfolder_is_covered_whole_and_nothing_above_it(session, workspace):
     repository(workspace, {".gitignore": "/app/out\n*.gen\n", "app/a": "1", "top": "1"})
     put(workspace, {"app/forced.gen": "1", ".git/info/exclude": "scratch\n"})
     git(workspace, "add", "-f", "app/forced.gen")
     session.options.cwd = str(workspace / "app")
     async with turn(session):
         put(workspace, dict.fromkeys(["app/a", "app/forced.gen", "app/out/x", "app/scratch", "top"], "2"))
-    assert await undo(session) == "Restored a, forced.gen."
+    assert (await undo(session)).endswith("  Restored a, forced.gen.\n  Removed out/x, scratch.")
 
 
 async def test_a_checkpoint_is_bounded_and_says_what_it_left_out(session, workspace, monkeypatch):
-    monkeypatch.setattr(recorder, "LIMITS", Limits(file_bytes=100, files=300))
+    monkeypatch.setattr(camera, "LIMITS", Limits(file_bytes=100, new_files=300))
     put(workspace, {f"data/dump/{number}": "x" for number in range(400)} | {f"src/{n}": str(n) for n in range(250)})
     put(workspace, {"data/notes": "1", "big": "x" * 101})
     async with turn(session):
+        assert session.turns.at_risk() == [f"{workspace}/big", f"{workspace}/data/dump"]
         put(workspace, {"data/notes": "2", "big": "small", "data/dump/0": "2", "src/0": "2"})
     report = await undo(session)
-    assert "Restored data/notes, src/0." in report and "left out big, data/dump" in report
+    assert "Restored data/notes, src/0." in report and "too big for a checkpoint, so left as they are: big." in report
     assert contents(workspace)["big"] == "small"
 
 
 @given(st.dictionaries(st.from_regex(r"([abc]/){0,3}[xyz]", fullmatch=True), st.integers(1, 9)), st.integers(0, 40))
 def test_what_is_kept_fits(weights, room):
-    places = _heaviest(weights, room)
+    places = heaviest(weights, room)
     assert sum(weight for name, weight in weights.items() if not is_under(name, places)) <= room
     assert bool(places) == (sum(weights.values()) > room)
 
@@ -237,9 +210,10 @@ async def test_a_checkpoint_can_be_cut_off_at_any_point(session, workspace):
 
 
 async def test_edits_are_undone_even_if_no_snapshot_can_be_taken(tool, session, workspace, monkeypatch):
-    monkeypatch.setattr(recorder, "MOST_SECONDS", 0)
+    monkeypatch.setattr(camera, "MOST_SECONDS", 0)
     put(workspace, {"a": "1"})
     async with turn(session):
+        assert session.turns.at_risk() == [str(workspace)]
         await tool("write_file", path="a", content="2", overwrite=True)
         put(workspace, {"b": "by a command"})
     assert "could not be made" in await undo(session)
@@ -251,11 +225,12 @@ async def test_an_interrupted_undo_is_finished(session, workspace, monkeypatch):
     for id in "tu":
         async with turn(session, id):
             put(workspace, dict.fromkeys("abc", id))
-    write, operation = restoring._write, session.operation("undo")
+    fill, operation = applying._Pass._fill, session.operation("undo")
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(restoring, "_write", lambda path, *rest: 1 / (path.name != "b") and write(path, *rest))
-        await session.turns.move(operation, ["t", "u"], back=True)
-    assert await session.turns.move(operation, ["t", "u"], back=True) == "Restored a, b, c."
+        patch.setattr(applying._Pass, "_fill", lambda self, step: 1 / (step.path[-1] != "b") and fill(self, step))
+        await session.turns.move(operation, back=["t", "u"])
+    assert contents(workspace)["a"] == "1"
+    assert (await session.turns.move(operation, back=["t", "u"])).endswith("Restored a, b, c.")
     assert contents(workspace) == files
 
 
@@ -296,8 +271,8 @@ async def test_a_turn_that_waits_for_a_person_is_not_held_in_memory_and_is_undon
     await record(session, UserMessage(content="Change both"))
     await session.turns.before_change("t")
     put(workspace, {"a": "2"})
+    await session.turns.after_change()
     await session.turns.before_wait()
-    session.log.touch()  # as the question's event does
     await asyncio.gather(*checkpoints.tasks)
     gc.collect()
     assert not checkpoints.recorders

@@ -1,17 +1,18 @@
-"""Takes snapshots of a folder. When nothing has changed, one costs a `git status`."""
+"""Commits a folder's files to a store as git sees them, without the ignored ones. A worktree's work is such a diff."""
 
 import asyncio
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from pathlib import Path
 
-from vamp.activities.workspace.checkpoints.changes import FILE, is_under, object_of
-from vamp.activities.workspace.checkpoints.limits import Limits, sort_out
-from vamp.activities.workspace.checkpoints.store import Store, put
+from vamp.activities.base.site import Site
+from vamp.activities.sandbox.paths import hidden_paths
+from vamp.activities.workspace.checkpoints.changes import GIT_FILE, Change, is_under
+from vamp.activities.workspace.checkpoints.records import Record
+from vamp.activities.workspace.checkpoints.store import NO_COMMIT, Store
 from vamp.activities.workspace.files.disk import content_of
 from vamp.activities.workspace.git.calls import Git, GitError, joined, literal, user_git
 from vamp.protocol.errors import VampError
@@ -22,34 +23,20 @@ MANY = 200  # files, which are then written as one pack
 
 
 @dataclass
-class Snapshot:
-    commit: str
-    root: str  # what its paths are relative to
-    unknown: list[str]  # absolute paths of files and folders that were there, but that it doesn't hold
-    left_out: list[str]  # those of them that nothing ignores
-
-    @cached_property
-    def blind_spots(self) -> set[str]:
-        return set(self.unknown)
-
-
-@dataclass
-class Camera:
+class Committer:
     store: Store
     root: Path  # the top of the user's repository, if any, so that the ignore files above the workspace count
-    limits: Limits
-    hidden: set[str]  # relative to the root, as are all names below
+    hidden: set[str] = field(default_factory=set)  # relative to the root, as are all names below
     ignored: bytes = b""  # patterns from outside the work tree
     forced: list[str] = field(default_factory=list)  # tracked by the user though ignored
-    crowded: set[str] = field(default_factory=set)  # folders that were over the limits, and aren't walked again
 
     @classmethod
-    async def of(cls, store: Store, env: Mapping[str, str], limits: Limits, hidden: Sequence[Path] = ()) -> Camera:
-        camera = cls(store, store.workspace, limits, set())
+    async def of(cls, store: Store, env: Mapping[str, str], hidden: Iterable[Path] = ()) -> Committer:
+        self = cls(store, store.workspace)
         with suppress(VampError, OSError):  # without a repository that works, it is a plain folder
-            await camera._follow(await user_git(store.workspace, env), env)
-        camera.hidden = {str(path.relative_to(camera.root)) for path in hidden if path.is_relative_to(camera.root)}
-        return camera
+            await self._follow(await user_git(store.workspace, env), env)
+        self.hidden = {str(path.relative_to(self.root)) for path in hidden if path.is_relative_to(self.root)}
+        return self
 
     async def _follow(self, git: Git, env: Mapping[str, str]) -> None:
         inside = self.store.workspace.relative_to(git.root)
@@ -68,7 +55,7 @@ class Camera:
                     b"\xef\xbb\xbf"
                 ) + b"\n"
 
-    async def take(self) -> Snapshot:
+    async def take(self) -> str:
         async with self.store.opened() as git:
             git = replace(git, root=self.root, env={**git.env, "GIT_WORK_TREE": str(self.root)})
             self._prepare()
@@ -79,7 +66,7 @@ class Camera:
             return await self._take(git)
 
     def _prepare(self) -> None:
-        names = sorted(self.hidden | self.crowded)
+        names = sorted(self.hidden)
         patterns = self.ignored + os.fsencode(
             "".join("/" + re.sub(r"[][*?\\ ]", r"\\\g<0>", each) + "\n" for each in names)
         )
@@ -91,40 +78,29 @@ class Camera:
 
     def _start_afresh(self) -> None:
         (self.store.folder / "index").unlink(missing_ok=True)
-        write_private(self.store.folder / "HEAD", b"ref: refs/heads/none\n", sync=True)
+        write_private(self.store.folder / "HEAD", NO_COMMIT, sync=True)
 
-    async def _take(self, git: Git) -> Snapshot:
+    async def _take(self, git: Git) -> str:
         entries = await self._status(git)
-        ignored = [name for name, code in entries.items() if code == "!!"]
-        changed = {name: code == "??" for name, code in entries.items() if code[1] not in "! "}
-        changed |= dict.fromkeys(self.forced, False)
-        barred = self.hidden | self.crowded
-        ignored += [name for name in changed if is_under(name, barred)]
-        changed = {name: new for name, new in changed.items() if not is_under(name, barred)}
-        left_out: list[str] = []
-        if changed:
-            held = _entries_in(self.store.folder / "index")
-            kept, gone, left_out, crowded = await asyncio.to_thread(sort_out, self.root, changed, held, self.limits)
-            if gone:
-                await git("update-index", "-z", "--force-remove", "--stdin", input=joined(gone))
-            if kept:
-                adding = git.using({"core.bigFileThreshold": "1"}) if len(kept) > MANY and await _packs(git) else git
-                await adding("update-index", "-z", "--add", "--remove", "--replace", "--stdin", input=joined(kept))
-            self.crowded |= crowded
-        else:
-            kept = gone = []
-        self.forced = []
+        changed = [name for name, code in entries.items() if code[1] != " "] + self.forced
+        changed = [name for name in changed if not is_under(name, self.hidden)]
+        present = {name for name in changed if _is_file(self.root / name)}
+        if gone := [name for name in changed if name not in present]:
+            await git("update-index", "-z", "--force-remove", "--stdin", input=joined(gone))
+        if present:
+            adding = git.using({"core.bigFileThreshold": "1"}) if len(present) > MANY and await _packs(git) else git
+            await adding(
+                "update-index", "-z", "--add", "--remove", "--replace", "--stdin", input=joined(sorted(present))
+            )
         commit = (self.store.folder / "HEAD").read_text().strip()
-        if kept or gone or commit.startswith("ref:") or any(code[0] not in "!? " for code in entries.values()):
+        if changed or entries or commit.startswith("ref:"):
             commit = await git.line("commit-tree", await git.line("write-tree"))
             await asyncio.to_thread(write_private, self.store.folder / "HEAD", f"{commit}\n".encode(), sync=True)
-        left_out = [os.path.join(self.root, name) for name in sorted({*left_out, *self.crowded})]
-        unknown = [os.path.join(self.root, name.rstrip("/")) for name in ignored]
-        return Snapshot(commit, str(self.root), unknown + left_out, left_out)
+        return commit
 
     async def _status(self, git: Git) -> dict[str, str]:
         """Git's two letters for each path that isn't as in the last snapshot."""
-        options = ("--porcelain", "-z", "--untracked-files=all", "--ignored=matching", "--no-renames")
+        options = ("--porcelain", "-z", "--untracked-files=all", "--no-renames")
         scope, entered = literal(self.store.workspace.relative_to(self.root)), set[str]()
         while True:
             entries = {line[3:]: line[:2] for line in await git.names("status", *options, "--", scope)}
@@ -133,21 +109,43 @@ class Camera:
                 return entries
             # Git walks a nested repository as any other folder once the index has an entry in it.
             entered |= nested
-            empty = object_of(await put(git, FILE, b""))
+            empty = await git.line("hash-object", "-w", "--stdin")
             await git(
                 "update-index",
                 "-z",
                 "--index-info",
-                input=joined(f"{FILE} {empty}\t{each}.vamp-entry" for each in nested),
+                input=joined(f"{GIT_FILE} {empty}\t{each}.vamp-entry" for each in nested),
             )
 
 
-def _entries_in(index: Path) -> int:
-    with suppress(FileNotFoundError), index.open("rb") as file:
-        return int.from_bytes(file.read(12)[8:])
-    return 0
+def _is_file(path: Path) -> bool:
+    return (path.is_symlink() or path.is_file()) and os.path.realpath(path.parent) == str(path.parent)
 
 
 async def _packs(git: Git) -> bool:
     """Before 2.37, each file would get a pack of its own."""
     return [int(each) for each in re.findall(r"\d+", await git.line("version"))[:2]] >= [2, 37]
+
+
+async def compare(git: Git, root: Path, before: str, after: str) -> list[Change]:
+    """What differs between two snapshots."""
+    fields = [] if before == after else await git.names("diff-tree", "-r", "-z", "--no-renames", before, after)
+    changes = []
+    for line, name in zip(fields[::2], fields[1::2], strict=True):
+        old_mode, new_mode, old, new, kind = line[1:].split()
+        versions = (None if kind == "A" else f"{old_mode} {old}", None if kind == "D" else f"{new_mode} {new}")
+        changes.append(Change(os.path.join(root, name), *versions))
+    return changes
+
+
+async def changes_since_tree(store: Store, site: Site, record: Record, tree: str) -> list[Change]:
+    """For a checkpoint of 0.1.0, which was such a commit."""
+    committer = await Committer.of(store, site.env, [*hidden_paths(site), *map(Path, record.not_in_tree)])
+    if str(committer.root) != record.tree_root:
+        raise VampError("The folder has become part of another repository since its checkpoint.")
+    now, unseen = await committer.take(), set(record.not_in_tree)
+    async with store.opened() as git:
+        changes = await compare(git, committer.root, tree, now)
+    return [
+        each for each in changes if not is_under(each.path, unseen) and (each.after or not os.path.lexists(each.path))
+    ]

@@ -2,6 +2,7 @@ import asyncio
 
 import pytest
 
+from tests.activities.workspace.checkpoints.support import TEN, shell, state, turn, undo
 from tests.activities.workspace.support import contents, git, put, repository
 from vamp.activities.workspace.checkpoints.worktrees import (
     apply_worktree,
@@ -10,9 +11,9 @@ from vamp.activities.workspace.checkpoints.worktrees import (
     remove_worktree,
     worktree_diff,
 )
+from vamp.activities.workspace.git.calls import user_git
+from vamp.client import new_id
 from vamp.protocol.errors import VampError
-
-TEN = "".join(f"line {number}\n" for number in range(10))
 
 
 @pytest.fixture
@@ -72,11 +73,11 @@ async def test_changes_apply_wholly_or_not_at_all(session, project):
         put(project, {"a": TEN + "end\n"} | obstacle)
         before = contents(project)
         with pytest.raises(VampError, match=f"(?s)no longer apply.*{cause}"):
-            await apply_worktree(tree, project)
+            await apply_worktree(tree, session.turns, session.operation(new_id()), "t")
         assert contents(project) == before
     (project / "z").unlink()
     for _ in range(2):
-        await apply_worktree(tree, project)
+        await apply_worktree(tree, session.turns, session.operation(new_id()), "t")
         assert contents(project) == contents(tree) | {"a": f"top\n{TEN}end\n", "out": "ignored"}
     assert (project / ".git/index").read_bytes() == index
 
@@ -106,3 +107,50 @@ async def test_a_worktree_needs_a_repository_but_no_commit(session, workspace):
         await create_worktree(session.host.checkpoints, session.workspace, "w")
     git(workspace, "init", "-q")
     assert contents(await create_worktree(session.host.checkpoints, session.workspace, "w")) == {"a": "1"}
+
+
+async def test_applied_changes_can_be_undone(session, project):
+    tree, before = await create_worktree(session.host.checkpoints, session.workspace, "w"), state(project)
+    shell(tree, "echo top > a; mkdir -p x/y; echo > x/y/z; rm -r app; chmod +x untracked")
+    await apply_worktree(tree, session.turns, session.operation(new_id()), "t")
+    assert state(project).keys() - {"out"} == state(tree).keys()
+    await remove_worktree(tree)
+    await undo(session)
+    assert state(project) == before
+
+
+async def test_a_fork_lacks_an_edit_that_came_before_the_first_snapshot(session, project, tool):
+    before = contents(project)
+    async with turn(session, commands=False):
+        await tool("write_file", path="a", content="agent", overwrite=True)
+        await tool("write_file", path="out", content="agent", overwrite=True)
+    await session.turns.begin("t")
+    tree = await create_worktree(session.host.checkpoints, session.workspace, "w", undo=["t"])
+    assert contents(tree) == {name: text for name, text in before.items() if name != "out"}
+
+
+@pytest.mark.parametrize("form", ["--cone", "--sparse-index"])
+async def test_what_is_outside_a_sparse_checkout_is_not_deleted(session, workspace, form):
+    repository(workspace, {"in/a": "1", "out/b": "2", "out/c": "3"})
+    git(workspace, "sparse-checkout", "set", form, "in")
+    tree = await create_worktree(session.host.checkpoints, session.workspace, "w")
+    assert git(tree, "status", "-s") == ""
+    shell(tree, "echo > in/new; git add -A; git commit -qm Add")
+    assert git(tree, "show", "--format=", "--name-status") == "A\tin/new\n"
+    put(tree, {"out/b": "made anew"})
+    await commit_worktree(tree, "Change")
+    assert git(tree, "show", "--format=", "--name-status") == "M\tout/b\n"
+
+
+async def test_an_untouched_file_behind_a_filter_is_not_modified(session, workspace):
+    git(workspace, "init", "-q")
+    git(workspace, "config", "filter.lfs.clean", "printf 'version 1\\noid sha256:%s\\n' $(sha256sum | cut -c-64)")
+    git(workspace, "config", "filter.crypt.clean", "rev")
+    put(workspace, {"it's secret": "plain\n"})
+    shell(workspace, "touch -d yesterday it*")
+    repository(workspace, {".gitattributes": "*.bin filter=lfs\n*secret filter=crypt", "a.bin": "1", "b.bin": "2"})
+    git(workspace, "config", "filter.lfs.process", f"touch {workspace}/ran")
+    shell(workspace, "touch a.bin; echo 3 > b.bin")
+    tree = await create_worktree(session.host.checkpoints, session.workspace, "w")
+    assert await (await user_git(tree, {})).line("status", "-s") == " M b.bin"
+    assert not (workspace / "ran").exists()
