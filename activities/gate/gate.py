@@ -118,12 +118,10 @@ def _matches(rule: Rule, intent: Intent, confinement: Confinement) -> Iterator[b
         for host in (*intent.hosts, *(host for command in commands for host in command.hosts), intent.subject or ""):
             with suppress(ValueError):
                 yield any_covers([rule.pattern or "*"], *split_host(host))
-    for tool, path in intent.stands_for:
-        yield rule.names(tool) and any(map(rule.covers, (confinement.subject_of(path), str(path))))
     if rule.tool == COMMITTING and any(risk.kind == "commit" for command in commands for risk in command.risks):
         yield rule.matches(None)
     # A rule about a path holds whichever tool reaches for it.
-    paths: list[Path | str] = []
+    paths: list[Path | str] = [path for tool, path in intent.stands_for if rule.names(tool)]
     for act, own_paths, of_command in (
         (READING, intent.reads, intent.mentions),
         (WRITING, intent.writes, intent.redirects),

@@ -74,6 +74,12 @@ def dial(route: Route, trust: Callable[[], ssl.SSLContext], *, tunnel: bool = Tr
     return connection
 
 
+def exists(name: str, around: Surroundings) -> bool:
+    with suppress(OSError):
+        return bool(_proxy_for("https", name, 443, around.proxies) or _resolve(name))
+    return False
+
+
 def _resolve(name: str) -> list[str]:
     if name.endswith(".invalid"):  # RFC 6761: no server is to be asked
         raise OSError("no such name can exist")
@@ -106,7 +112,7 @@ def _first_to_answer(addresses: list[str], port: int) -> socket.socket:
 
 
 def _proxy_for(scheme: str, name: str, port: int, proxies: dict[str, str]) -> SplitResult | None:
-    url = proxies.get(scheme) or proxies.get("all")
+    url = proxies.get("http" if scheme == "http" else "https") or proxies.get("all")
     if not url or any(_exempts(each, name, port) for each in proxies.get("no", "").replace(",", " ").split()):
         return None
     return urlsplit(url if "://" in url else f"http://{url}")

@@ -15,6 +15,7 @@ import stat
 import sys
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
@@ -33,6 +34,7 @@ if TYPE_CHECKING:  # most gateways never carry a connection, so they start witho
     import ssl
 
     from vamp.activities.sandbox.network.authority import Authority
+    from vamp.activities.sandbox.network.direct import Direct
     from vamp.activities.sandbox.network.proxy import Exit
 
 TICK_SECONDS = 0.2  # between looks at which ports are listened on
@@ -44,13 +46,15 @@ MOST_ENDED = 32  # commands whose leftovers, such as a build's daemon, still hav
 class Gateway:
     def __init__(self, home: Home, folder: Path, inside: Inside | None) -> None:
         self.home, self.folder, self.servers = home, folder, Servers()
-        self.loopback = inside and Loopback(inside, self.servers, home, self._serve_port)
+        self.loopback = inside and Loopback(inside, self.servers, home, partial(self._serve_port, LOOPBACK))
         self.rules, self.everything, self.around = HostRules(), False, Surroundings({}, [], [])
         self.visits: dict[str, Visit] = {}
         self.sandboxes: set[str] = set()
         self._told: set[tuple[int, int]] = set()
         self._room = threading.BoundedSemaphore(MOST_CONNECTIONS)
         self._authority: Authority | None = None
+        self._direct: Direct | None = None
+        self._settled = False  # no port of the user's is open, or could be
 
     def run(self, control: socket.socket) -> None:
         self.servers.selector.register(control, selectors.EVENT_READ)
@@ -61,7 +65,8 @@ class Gateway:
                     self._answer(control.accept()[0])
                     due = time.monotonic() + TICK_SECONDS
                 elif isinstance(key.fileobj, socket.socket):
-                    self._accept(key.fileobj, key.data)
+                    with suppress(OSError):  # the client has left, or the port has just been closed
+                        self._attend(key.data, key.fileobj.accept()[0])
             if time.monotonic() >= due:
                 self.sandboxes = set(filter(_is_held, self.sandboxes))
                 if not self.sandboxes:
@@ -72,7 +77,7 @@ class Gateway:
     def _answer(self, connection: socket.socket) -> None:
         with connection, suppress(ConnectionError, json.JSONDecodeError), connection.makefile("rb") as lines:
             request = json.loads(lines.readline())
-            answer = self._admit(**request["admit"]) if "admit" in request else self._ports()
+            answer = self._admit(**request["admit"]) if "admit" in request else self._ports(request.get("ended"))
             connection.sendall(json.dumps(answer).encode() + b"\n")
 
     def _admit(
@@ -86,24 +91,43 @@ class Gateway:
             visit = Visit(Grant(grant[0], tuple(grant[1])), end, str(self.folder / id))
             side = self.loopback.inside if self.loopback else Side()
             visit.entrance = self.servers.open(side, 0, partial(self._serve_proxy, visit), LOOPBACKS[:1])
-            self._update(visit)
+            if not (self._settled and self._policy(visit.grant).is_closed):
+                self._update(visit)
+                self._open_direct(self._policy(visit.grant))
             self.visits[id] = visit
         signs = any(each.authorization and each.scheme == "https" for each in self.around.registries)
         certificate = self._signer().certificate.decode() if signs else None
         return {"port": port_of(self.visits[id].entrance), "certificate": certificate}
 
-    def _ports(self) -> dict[str, Any]:
+    def _open_direct(self, policy: Policy) -> None:
+        from vamp.activities.sandbox.network.direct import Direct
+
+        def serve(name: str, port: int, connection: socket.socket) -> None:
+            self._attend(partial(self._serve_port, name, port), connection)
+
+        if self.loopback and policy.wants_direct:
+            with suppress(OSError):  # a command that misses it is told to use the proxy
+                self._direct = self._direct or Direct(self.loopback.inside, self._exists, serve)
+                for name, _ in policy.places:
+                    self._direct.take(name)
+
+    def _ports(self, ended: str | None) -> dict[str, Any]:
         self._update()
+        if ended in self.visits:  # whatever has become of its file, which commands can remove
+            self.visits[ended].running = False
         shown = set(self.loopback.shown.items() if self.loopback else ())
         new, self._told = shown - self._told, shown
         return {"open": sorted(shown), "new": sorted(new)}
 
     def _update(self, *coming: Visit) -> None:
-        running = [visit for visit in self.visits.values() if visit.running]
+        running = self._running()
         ended = [visit for visit in running if os.path.lexists(visit.end)]  # first, so that no refusal comes later
         if self.loopback:
-            policies = [*map(self._policy, {Grant(), *(visit.granted() for visit in (*running, *coming))})]
-            for port in self.loopback.update(lambda port: any(each.allows(LOOPBACK, port) for each in policies)):
+            grants = {Grant(), *(visit.granted() for visit in (*running, *coming))}
+            policies = [policy for grant in grants if not (policy := self._policy(grant)).is_closed]
+            self._settled = not policies
+            allowed = (lambda port: any(each.allows(LOOPBACK, port) for each in policies)) if policies else None
+            for port in self.loopback.update(allowed):
                 for visit in running:
                     self._note_refusal(visit, port, own=self.loopback.is_own(port))
         for visit in ended:
@@ -123,7 +147,7 @@ class Gateway:
         registries = frozenset((each.name, each.port) for each in self.around.registries)
         return Policy(self.rules, Grant("all", grant.hosts) if self.everything else grant, registries)
 
-    def _accept(self, server: socket.socket, serve: Serve) -> None:
+    def _attend(self, serve: Serve, connection: socket.socket) -> None:
         def attend() -> None:
             try:
                 with connection, suppress(OSError, Refused):
@@ -133,35 +157,47 @@ class Gateway:
             finally:
                 self._room.release()
 
-        with suppress(OSError):  # the client has left, or the port has just been closed
-            connection = server.accept()[0]
-            if self._room.acquire(blocking=False):
-                return threading.Thread(target=attend, daemon=True).start()
-            connection.close()
-            for visit in filter(lambda visit: visit.running, self.visits.values()):
-                visit.note("failed", "a host", f"a session may have {MOST_CONNECTIONS} connections at once")
+        if self._room.acquire(blocking=False):
+            return threading.Thread(target=attend, daemon=True).start()
+        connection.close()
+        for visit in self._running():
+            visit.note("failed", "a host", f"a session may have {MOST_CONNECTIONS} connections at once")
+
+    def _running(self) -> list[Visit]:
+        return [visit for visit in list(self.visits.values()) if visit.running]
 
     def _serve_proxy(self, visit: Visit, connection: socket.socket) -> None:
         from vamp.activities.sandbox.network.proxy import serve_proxy
 
-        serve_proxy(connection, self._exit([visit]))
+        serve_proxy(connection, self._exit([visit], visit.granted))
 
-    def _serve_port(self, port: int, connection: socket.socket) -> None:
-        """Nothing tells which command has connected, so it counts for each that may."""
+    def _serve_port(self, name: str, port: int, connection: socket.socket) -> None:
+        """Nothing tells which command has connected, so it counts for each that may, or else for all."""
         from vamp.activities.sandbox.network.proxy import serve_port
 
-        running = [visit for visit in list(self.visits.values()) if visit.running]
-        visits = [visit for visit in running if self._policy(visit.granted()).allows(LOOPBACK, port)]
-        serve_port(connection, self._exit(visits), LOOPBACK, port)
+        grants = [(visit, _unproxied(visit, name)) for visit in self._running()]
+        able = [(visit, grant) for visit, grant in grants if self._policy(grant).allows(name, port)]
+        exit = self._exit([visit for visit, _ in able or grants], lambda: able[0][1] if able else Grant())
+        serve_port(connection, exit, name, port)
 
-    def _exit(self, visits: list[Visit]) -> Exit:
+    def _exists(self, name: str) -> bool:
+        """A name that no command may reach is not looked up."""
+        from vamp.activities.sandbox.network.dialing import exists
+
+        for grant in (Grant(), *(_unproxied(visit, name) for visit in self._running())):
+            policy = self._policy(grant)
+            if any(policy.allows(name, port or 443) for _, port in (*policy.places, (name, None))):
+                return exists(name, self.around)
+        return False
+
+    def _exit(self, visits: list[Visit], granted: Callable[[], Grant]) -> Exit:
         from vamp.activities.sandbox.network.dialing import Route, route_to
         from vamp.activities.sandbox.network.proxy import Exit, Origin
 
         def route(origin: Origin) -> Route:
             if origin.name == LOOPBACK and self.loopback and (shown := self.loopback.shown.get(origin.port)):
                 return Route(LOOPBACK, shown, [*LOOPBACKS])  # the session's own server
-            return route_to(*origin, self._policy(visits[0].granted() if visits else Grant()), self.around, self.home)
+            return route_to(*origin, self._policy(granted()), self.around, self.home)
 
         def tell(origin: Origin, error: Exception | None) -> None:
             host = pattern_for(origin.name, origin.port)
@@ -181,6 +217,12 @@ class Gateway:
 
         self._authority = self._authority or Authority(self.folder)
         return self._authority
+
+
+def _unproxied(visit: Visit, name: str) -> Grant:
+    """Public hosts are for one command, and only the proxy can tell commands apart."""
+    grant = visit.granted()
+    return Grant(hosts=grant.hosts) if grant.scope == "public" and name != LOOPBACK else grant
 
 
 @cache

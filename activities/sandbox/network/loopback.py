@@ -58,11 +58,14 @@ class Loopback:
         """Each port of the session's, and its number for the user."""
         return {port: port_of(opened) for port, opened in self._shown.items()}
 
-    def update(self, allowed: Callable[[int], bool]) -> set[int]:
+    def update(self, allowed: Callable[[int], bool] | None) -> set[int]:
         """Returns the user's ports to which a connection has been refused since the last time."""
-        self.sessions, self._users = self._servers.others(self.inside), self._servers.others(self._outside)
+        refused = {port for watcher in self._watchers for port in refused_ports(watcher)}
+        self.sessions = self._servers.others(self.inside)
+        matters = allowed or refused or self.sessions.keys() - self._shown.keys()
+        self._users = self._servers.others(self._outside) if matters else {}
         users = self._users.keys() - self.sessions.keys()
-        lent = {port for port in users if allowed(port) and not self.is_own(port)}
+        lent = {port for port in users if allowed and allowed(port) and not self.is_own(port)}
         for opened, wanted in ((self._shown, self.sessions.keys()), (self._lent, lent)):
             for port in opened.keys() - wanted:
                 self._servers.close(opened.pop(port))
@@ -71,7 +74,7 @@ class Loopback:
         for port in lent - self._lent.keys():
             with suppress(OSError):  # a command has just taken it
                 self._lent[port] = self._servers.open(self.inside, port, partial(self._serve, port))
-        return {port for watcher in self._watchers for port in refused_ports(watcher)} & users - lent
+        return refused & users - lent
 
     def is_own(self, port: int) -> bool:
         if not self._own or self._own[0] != self._users:

@@ -21,7 +21,10 @@ async def network_notes(running: Running, output: str, *, ended: bool) -> list[s
         return []
     if not running.box.backend.proxied(running.setup):
         return ["If the command needs the network, run it with network=true."] if _WENT_ROUND.search(output) else []
-    ports = await ask(running.setup.site, running.box, {}) or {"open": [], "new": []}
+    ports = await ask(running.setup.site, running.box, {"ended": running.ticket.id if ended else None}) or {
+        "open": [],
+        "new": [],
+    }
     notes = read_notes(gateway_folder(running.setup.site) / running.ticket.id)
     lines = [_opened(*each) for each in ports["new" if ended else "open"][:MOST_LISTED]]
     if reached := _hosts(notes, "reached"):
@@ -38,8 +41,8 @@ async def network_notes(running: Running, output: str, *, ended: bool) -> list[s
         lines.append(f"{_listed(own)} is vamp's own, and no command can reach it.")
     if not notes and _WENT_ROUND.search(output):
         lines.append(
-            "The sandbox's only way out is the proxy in $HTTPS_PROXY, with network=true. "
-            "For a program that cannot use a proxy, ask with unsandboxed=true."
+            "The sandbox's way out is the proxy in $HTTPS_PROXY, with network=true. For a program that cannot use "
+            'one, ask with hosts=["HOST:PORT"], and if that fails, with unsandboxed=true.'
         )
     return lines
 

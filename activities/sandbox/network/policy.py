@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from ipaddress import ip_address
 from typing import Literal
 
-from vamp.activities.base.hosts import Grant, HostRules, any_allows, any_covers, is_internal, pattern_for
-from vamp.protocol.hosts import split_host
+from vamp.activities.base.hosts import WEB_PORTS, Grant, HostRules, any_allows, any_covers, is_internal, pattern_for
+from vamp.protocol.hosts import LOOPBACK, split_host
 
 Why = Literal["unapproved", "internal", "denied", "own"]
 
@@ -51,6 +51,20 @@ class Policy:
         except Refused:
             return False
         return True
+
+    @property
+    def is_closed(self) -> bool:
+        return self.grant.scope == "named" and not self._allowed
+
+    @property
+    def places(self) -> list[tuple[str, int | None]]:
+        return [*map(split_host, self._allowed)]
+
+    @property
+    def wants_direct(self) -> bool:
+        """Whether it is meant for more than the web, and so for programs that may know no proxy."""
+        beyond = (name != LOOPBACK and port not in (None, *WEB_PORTS) for name, port in self.places)
+        return self.grant.scope == "all" or any(beyond)
 
     @property
     def _allowed(self) -> tuple[str, ...]:

@@ -92,19 +92,19 @@ class Inside(Side):
             raise OSError(answer[0], os.strerror(answer[0]))
         return socket.socket(fileno=descriptors[0])
 
+    def watch(self, family: int, test: list[tuple[int, int, int, int]]) -> socket.socket:
+        """A socket that gets the start of each TCP packet that passes a test, which is in the kernel's BPF."""
+        steps = [*test, (6, 0, 0, 64), (6, 0, 0, 0)]  # keep it; drop it
+        code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in steps))
+        watcher = self.make(family, socket.SOCK_RAW, socket.IPPROTO_TCP)
+        watcher.setsockopt(socket.SOL_SOCKET, _ATTACH_FILTER, struct.pack("HP", len(steps), ctypes.addressof(code)))
+        return watcher
+
     def watch_refusals(self) -> list[socket.socket]:
-        """Sockets that get a copy of each packet that refuses a connection, for `refused_ports`."""
         watchers = []
         for family in (socket.AF_INET, socket.AF_INET6):
-            # A filter for the kernel: load TCP's flags, and keep the packet if they are a refusal's.
-            steps = [(0x30, 0, 0, _tcp_start(family) + 13), (0x15, 0, 1, _REFUSAL), (6, 0, 0, 64), (6, 0, 0, 0)]
-            code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in steps))
             with suppress(OSError):  # no IPv6
-                watcher = self.make(family, socket.SOCK_RAW, socket.IPPROTO_TCP)
-                program = struct.pack("HP", len(steps), ctypes.addressof(code))
-                watcher.setsockopt(socket.SOL_SOCKET, _ATTACH_FILTER, program)
-                watcher.setblocking(False)
-                watchers.append(watcher)
+                watchers.append(self.watch(family, [(0x30, 0, 0, _tcp_start(family) + 13), (0x15, 0, 1, _REFUSAL)]))
         return watchers
 
 
@@ -112,7 +112,9 @@ def refused_ports(watcher: socket.socket) -> set[int]:
     ports = set()
     with suppress(BlockingIOError):
         for _ in range(1000):
-            port, sequence = struct.unpack_from("!H2xI", watcher.recv(64), _tcp_start(watcher.family))
+            port, sequence = struct.unpack_from(
+                "!H2xI", watcher.recv(64, socket.MSG_DONTWAIT), _tcp_start(watcher.family)
+            )
             if sequence == 0:  # any other ends a connection that was made
                 ports.add(port)
     return ports

@@ -158,3 +158,15 @@ async def test_what_is_no_request_gets_an_answer_that_says_so(session):
     for request in ("junk\r\n\r\n", "GET /a HTTP/1.0\r\n\r\n", "CONNECT a.invalid:99999 HTTP/1.0\r\n\r\n"):
         assert "cannot read the request" in await output(session, script % json.dumps(request))
     assert (gateway_folder(session.site) / "log").read_text() == ""
+
+
+@OS
+async def test_a_program_that_knows_no_proxy_reaches_a_host_that_is_named_with_its_port(session, upstream):
+    get = "curl -sSk --noproxy '*' https://files.invalid:5432/ 2>&1 | tail"
+    assert 'hosts=["HOST:PORT"]' in await told(session, get)
+    assert await output(session, get, grant=Grant(hosts=("files.invalid:5432",))) == "ok"
+    assert "Could not resolve" in await output(session, get, grant=Grant("public"))
+    assert await output(session, get, network=True) == "ok"
+    assert 'hosts=["198.18.9.9:5432"]' in await told(session, get.replace("files.invalid", "198.18.9.9"))
+    assert [each[1] for each in upstream.seen] == ["files.invalid:5432"] * 2
+    assert "Exit code 7" in await told(session, "curl -s localhost:1")
