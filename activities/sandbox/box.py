@@ -20,6 +20,7 @@ class Box:
         self.backend, self.folder, self.spool = backend, folder, folder / "spool"
         self.last_words = b""  # why a runner failed to start
         self._era: object = None
+        self.network = ""  # its name, once known, for as long as this runner lives
         self._channel: Channel | None = None
         self._lock = asyncio.Lock()
         self._starting: asyncio.Task[None] | None = None
@@ -106,7 +107,7 @@ class Box:
         if channel:
             if self._channel:
                 self.disconnect()
-            self._channel = channel
+            self._channel, self.network = channel, ""
             asyncio.get_running_loop().add_reader(channel.bell, self._hear, channel.bell)
 
     def _hear(self, bell: int) -> None:

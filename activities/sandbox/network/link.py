@@ -61,7 +61,7 @@ async def ask(site: Site, box: Box, request: dict[str, Any]) -> Any:
     with suppress(OSError, ValueError), socket.socket(socket.AF_UNIX) as connection:
         connection.setblocking(False)
         with chdir(gateway_folder(site)):  # a socket's address is short, and a home may be deep
-            connection.connect(f"{box.backend.network_of(box.folder)}.socket")
+            connection.connect(_socket_name(box))
         async with asyncio.timeout(ANSWER_SECONDS):
             await loop.sock_sendall(connection, json.dumps(request).encode() + b"\n")
             answer = b""
@@ -79,7 +79,7 @@ async def _start(setup: Setup, box: Box, request: dict[str, Any]) -> Any:
         if answer := await ask(site, box, request):
             return answer
         with ExitStack() as stack:
-            name = f"{box.backend.network_of(box.folder)}.socket"
+            name = _socket_name(box)
             (folder / name).unlink(missing_ok=True)
             with chdir(folder):
                 sockets = [stack.enter_context(socket.create_server(name, family=socket.AF_UNIX))]
@@ -92,6 +92,11 @@ async def _start(setup: Setup, box: Box, request: dict[str, Any]) -> Any:
         if answer := await ask(site, box, request):
             return answer
     raise VampError(([*(folder / "log").read_text(errors="replace").splitlines()] or ["it did not answer"])[-1])
+
+
+def _socket_name(box: Box) -> str:
+    box.network = box.network or box.backend.network_of(box.folder)
+    return f"{box.network}.socket"
 
 
 def _own_settings() -> dict[str, str]:
