@@ -3,6 +3,7 @@
 import os
 import sys
 
+from vamp.cli.home_folder import with_consent
 from vamp.cli.output import tell
 from vamp.cli.render.listings import session_choices
 from vamp.cli.render.text import line
@@ -16,7 +17,7 @@ def choose_session(client: Client, flags: Flags, id: str | None, *, pick: bool, 
         id = latest_session(client)
     elif pick and id is None:
         id = _pick_session(client)
-    return client.new(**flags) if id is None else client.resume(id, move=True, **flags)
+    return client.new(**with_consent(flags, client.cwd)) if id is None else client.resume(id, move=True, **flags)
 
 
 def latest_session(client: Client) -> str:

@@ -16,6 +16,7 @@ from vamp.protocol.parts import Progress
 from vamp.protocol.requests import Request
 from vamp.protocol.state import State
 from vamp.settings.extensions import persona
+from vamp.settings.home import holds_home
 from vamp.worker.sessions import Sessions
 
 ONE_TURN = {"max_steps": None, "until": None}
@@ -58,11 +59,20 @@ def check_models(session: Session) -> None:
         raise UsageError(f"A budget needs prices, and {unpriced[0]} has none. Give it a `price` in config.yaml.")
 
 
+def check_folder(session: Session) -> None:
+    if holds_home(folder := session.options.cwd, session.site.user_home) and not session.options.allow_home:
+        raise UsageError(
+            f"In {folder}, the model could read and change all your files. "
+            "Start vamp in a project's folder, or pass --allow-home."
+        )
+
+
 def settings_for(session: Session, request: Request) -> list[e.Draft]:
     """What to record so that the log agrees with `foresee`."""
     log, mode = session.log, session.state.progress.mode
     datas: list[e.Data] = []
     if not log.tree.events:
+        check_folder(session)
         start = e.SessionStart(model=model_chain(session)[0].name, mode=mode, options=session.options)
         return [e.Draft.of(stable_id(log.session, start.type), start)]
     if session.options != log.tree.state.options:

@@ -16,4 +16,5 @@ class Output(Model):
     content: str
     failed: bool = False
     truncated: bool = False
+    shown: list[str] = []  # patterns for the names of credential files whose secrets the gate has let it hold
     details: Details = Field(default_factory=Details)

@@ -32,6 +32,7 @@ class Backend(ABC):
 
     confines = True
     downloads_apart = False  # a command that may download has a sandbox of its own, with other caches
+    shows_machine = True  # commands have this machine's tools and variables, not an image's
     layered = False  # it shows folders through overlays, which may miss what changes beneath them after the start
 
     def rank(self, setup: Setup) -> int | None:

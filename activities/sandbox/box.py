@@ -6,9 +6,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from vamp.activities.sandbox.backend import Backend, Channel
+from vamp.activities.sandbox.git_settings import SHIM
 from vamp.activities.sandbox.layout import Layout
 from vamp.activities.sandbox.setup import Setup
 from vamp.activities.sandbox.spool import unfinished
+from vamp.activities.sandbox.view import View
 from vamp.settings.home import private_dir, write_private
 
 RUNNER = Path(__file__).with_name("runner.sh").read_bytes()
@@ -19,12 +21,17 @@ class Box:
     def __init__(self, backend: Backend, folder: Path) -> None:
         self.backend, self.folder, self.spool = backend, folder, folder / "spool"
         self.last_words = b""  # why a runner failed to start
+        self.view: View | None = None  # kept by whoever needs it, until the next start
         self._era: object = None
         self.network = ""  # its name, once known, for as long as this runner lives
         self._channel: Channel | None = None
         self._lock = asyncio.Lock()
         self._starting: asyncio.Task[None] | None = None
         self._rung: asyncio.Future[None] | None = None
+
+    @property
+    def writable(self) -> bool:
+        return (self.folder / "writable").exists()
 
     async def alive(self) -> bool:
         if not self._channel and not self._starting:
@@ -92,6 +99,10 @@ class Box:
             async with AsyncFileLock(private_dir(self.folder.parent) / "start.lock", mode=0o600):
                 if not (channel := await self.backend.connect(self.folder)):
                     write_private(self.spool / "runner.sh", RUNNER)
+                    self.view = None
+                    if self.backend.confines and layout.writable:
+                        (self.folder / "writable").touch(0o600)
+                        write_private(self.spool / "git", SHIM)
                     (self.spool / ALIVE).unlink(missing_ok=True)
                     os.mkfifo(self.spool / ALIVE, 0o600)
                     channel = await self.backend.start(setup, layout, self.folder)

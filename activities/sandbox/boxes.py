@@ -7,11 +7,12 @@ from pathlib import Path
 from vamp.activities.base.site import Site
 from vamp.activities.sandbox.backend import Backend
 from vamp.activities.sandbox.box import RUNNER, Box
+from vamp.activities.sandbox.git_settings import SHIM
 from vamp.activities.sandbox.layout import Layout, digest, remove_old_temp_folders
 from vamp.activities.sandbox.setup import Setup
 
 SECONDS_UNNEEDED = 20  # that a sandbox stays, with nothing running, once it is replaced or the worker has left
-_RUNNER_VERSION = digest(RUNNER)
+_RUNNER_VERSION = digest(RUNNER, SHIM)
 
 
 class Boxes:

@@ -3,7 +3,7 @@
 import asyncio
 import os
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -19,10 +19,11 @@ from vamp.activities.sandbox.confining import OsSandbox
 from vamp.activities.sandbox.layout import digest, remove_temp_folders
 from vamp.activities.sandbox.network.link import admit
 from vamp.activities.sandbox.running import Running, boot_id
-from vamp.activities.sandbox.secrets import Mask, Secrets
+from vamp.activities.sandbox.secrets import Secrets
 from vamp.activities.sandbox.setup import Setup
 from vamp.activities.sandbox.spool import Ending, Ticket, unfinished
 from vamp.protocol.errors import VampError
+from vamp.settings.secrets.mask import Mask
 
 GRACE_SECONDS = 0.3  # for stopped commands to clean up
 
@@ -64,8 +65,8 @@ class CommandResult:
 class Sandboxes:
     """What the worker keeps for the sandboxes of all sessions."""
 
-    def __init__(self) -> None:
-        self.chooser, self.secrets = Chooser(), Secrets()
+    def __init__(self, keys: Collection[str] = ()) -> None:
+        self.chooser, self.secrets = Chooser(), Secrets(keys)
         self.boxes = Boxes(self.chooser.backends)
         self.last_unconfined: dict[Path, str] = {}  # the command, by project
 
@@ -96,7 +97,7 @@ class Sandbox:
         return self.shared.chooser.backends[choice.name].proxied(self.setup)
 
     async def mask(self, shown: Sequence[str] = ()) -> Mask:
-        return await self.shared.secrets.mask(self.setup.site, self.turn, shown)
+        return await self.shared.secrets.mask(self.setup, self.turn, shown)
 
     async def run(
         self, operation: Operation, command: Command, on_output: Callable[[str], None] | None = None

@@ -3,10 +3,11 @@
 import fnmatch
 import os
 import re
+from collections.abc import Container
 from pathlib import Path
 
-from vamp.activities.base.credentials import WITH_LOGIN, is_credential_name, is_harmless
 from vamp.activities.sandbox.setup import Setup
+from vamp.settings.secrets.names import WITH_LOGIN, is_credential_name, is_harmless
 
 # Nothing may wait for a person.
 UNATTENDED = {
@@ -46,7 +47,8 @@ _WITHHELD = "VAMP_WITHHELD"
 
 def open_environment(setup: Setup) -> dict[str, str]:
     """Outside a sandbox: the user's own, less the providers' keys."""
-    withheld = provider_keys(setup)
+    env = setup.site.env
+    withheld = {name: env[name] for name in env if name in setup.key_variables or _PROVIDER_KEY.search(name.upper())}
     keys = {key for key in withheld.values() if len(key) >= 16}
     kept = {
         name: value
@@ -64,19 +66,14 @@ def confined_environment(setup: Setup, temp: Path) -> dict[str, str]:
         if not (_OUTSIDE.search(name) or _is_credential(name, value))
     }
     kept |= _granted(setup)
-    names = (name for name in sorted(setup.site.env) if name not in kept and not _UNMISSED.search(name))
     defaults = {"XDG_CACHE_HOME": str(setup.site.user_home / ".cache")}
-    return defaults | kept | _ACROSS_MOUNTS | {"TMPDIR": str(temp), _WITHHELD: " ".join(names)}
+    return defaults | kept | _ACROSS_MOUNTS | {"TMPDIR": str(temp), _WITHHELD: _lacking(setup, kept)}
 
 
-def withheld_names(env: dict[str, str]) -> list[str]:
-    """Of the user's variables, those that a sandbox with this environment lacks."""
-    return env.get(_WITHHELD, "").split()
-
-
-def provider_keys(setup: Setup) -> dict[str, str]:
-    env = setup.site.env
-    return {name: env[name] for name in env if name in setup.key_variables or _PROVIDER_KEY.search(name.upper())}
+def withheld_names(setup: Setup, shows_machine: bool) -> list[str]:
+    nowhere = Path(os.devnull)
+    env = confined_environment(setup, nowhere) if shows_machine else container_environment(setup, nowhere, nowhere)
+    return env[_WITHHELD].split()
 
 
 def container_environment(setup: Setup, home: Path, git_config: Path) -> dict[str, str]:
@@ -88,9 +85,14 @@ def container_environment(setup: Setup, home: Path, git_config: Path) -> dict[st
     }
     kept |= _granted(setup)
     own = {"HOME": str(home), "USER": "vamp", "GIT_CONFIG_SYSTEM": str(git_config), "TMPDIR": "/tmp"}
+    own[_WITHHELD] = _lacking(setup, {*kept, *own, *UNATTENDED, "PATH", "SHELL", "LANG"})
     return (
         kept | UNATTENDED | _ACROSS_MOUNTS | own | {"TAR_OPTIONS": "--no-same-owner"}
     )  # root there may not give files away
+
+
+def _lacking(setup: Setup, kept: Container[str]) -> str:
+    return " ".join(name for name in sorted(setup.site.env) if name not in kept and not _UNMISSED.search(name))
 
 
 def _granted(setup: Setup) -> dict[str, str]:

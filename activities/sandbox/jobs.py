@@ -7,10 +7,10 @@ from vamp.activities.base.journal import Operation
 from vamp.activities.sandbox.commands import Command, Sandbox
 from vamp.activities.sandbox.output import Excerpt
 from vamp.activities.sandbox.running import Running
-from vamp.activities.sandbox.secrets import Mask
 from vamp.activities.sandbox.spool import Ticket
 from vamp.activities.sandbox.terminal import as_shown, on_a_terminal
 from vamp.protocol.base import Model
+from vamp.settings.secrets.mask import Mask
 
 LONGEST_JOB = 30 * 24 * 3600
 
@@ -58,8 +58,13 @@ def find_job(sandbox: Sandbox, id: str) -> Running | None:
 
 async def open_job(sandbox: Sandbox, id: str) -> Running | None:
     if job := find_job(sandbox, id):
-        job.mask = await sandbox.mask(_record(sandbox, id).recall("place")[2:])
+        job.mask = await sandbox.mask(shown_by(sandbox, id))
     return job
+
+
+def shown_by(sandbox: Sandbox, id: str) -> list[str]:
+    """The credential files that the job named."""
+    return list(_record(sandbox, id).recall("place")[2:])
 
 
 def unread_output(sandbox: Sandbox, operation: Operation, id: str, job: Running) -> Excerpt:

@@ -3,13 +3,13 @@
 import codecs
 from dataclasses import dataclass
 
-from vamp.activities.sandbox.secrets import Mask
 from vamp.activities.sandbox.spool import Ticket
+from vamp.settings.secrets.mask import Mask
 
 HEAD, TAIL = 8_000, 18_000  # bytes in an excerpt: with its notes, it stays under the cap on a tool's result
 MOST_KEPT = 32_000_000
 MOST_LIVE = 16_000
-WITHHELD = "[Stars stand for secrets of .env or a like file. The command had the real values. read_file asks for them.]"
+WITHHELD = "[Stars stand for keys, or secrets of .env or a like file. Commands and files have the real values.]"
 
 
 @dataclass(frozen=True)

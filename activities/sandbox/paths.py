@@ -11,6 +11,7 @@ from vamp.activities.sandbox.repository import CONTROLS
 from vamp.settings.home import cache_dir
 
 CONTAINER_WORKSPACE = Path("/workspace")
+HOW_TO_SHOW = "Ask the user to list it under sandbox.read in config.yaml, or to pass --add-dir."
 
 _IN_HOME = (
     *(".vamp", ".ssh", ".gnupg", ".netrc", ".git-credentials", ".password-store", ".vault-token", ".pgpass", ".my.cnf"),

@@ -1,12 +1,12 @@
-"""Tells the model how a command went, and what it can do about a failure that the sandbox caused."""
+"""Tells the model how a command went."""
 
 import asyncio
-import re
 from contextlib import suppress
 
 from vamp.activities.sandbox.layout import Layout
 from vamp.activities.sandbox.network.notes import network_notes
 from vamp.activities.sandbox.output import Excerpt
+from vamp.activities.sandbox.refusals import refusals
 from vamp.activities.sandbox.running import Running
 from vamp.activities.sandbox.spool import Ending
 from vamp.settings.home import write_private
@@ -20,8 +20,6 @@ _ENDINGS = {
     "unknown": "The outcome is unknown: the sandbox or the machine went down. The command may have done none, some or "
     "all of its work, and was not run again. Check before you repeat it.",
 }
-_NO_CREDENTIALS = re.compile(r"Permission denied \(publickey|could not read Username|Host key verif|gh auth login")
-_NO_WRITE = re.compile(r"Read-only file system|Device or resource busy|EROFS|Operation not permitted")
 
 
 async def report(running: Running, excerpt: Excerpt, ending: Ending | None, status: int | None) -> str:
@@ -34,22 +32,14 @@ async def report(running: Running, excerpt: Excerpt, ending: Ending | None, stat
         notes.append(_ENDINGS[ending])
     elif status:
         notes.append(f"Exit code {status}.")
+    notes += [*running.notes, *refusals(running, excerpt.text)]
     notes += await network_notes(running, excerpt.text, ended=ending is not None)
     return "\n".join(filter(None, [excerpt.text.rstrip("\n"), *(f"[{note}]" for note in notes)]))
 
 
-def advice(output: str, *, writable: bool, network: bool = False) -> str:
-    """For a command that failed in a sandbox."""
-    if _NO_CREDENTIALS.search(output):
-        return "\n[The sandbox hides the user's credentials. To ask for them, run it again with unsandboxed=true.]"
-    if not _NO_WRITE.search(output):
-        return ""
-    if not writable:
-        return "\n[In plan mode, commands cannot change files.]"
-    return (
-        "\n[The sandbox lets commands write only in the workspace and the temp folder, and not git's hooks or config. "
-        "If there is no other way, ask with unsandboxed=true.]"
-    )
+def advice(output: str, **_: bool) -> str:
+    """`report` now holds every hint. This goes with its last caller, git_commit."""
+    return ""
 
 
 async def _save(running: Running) -> str:

@@ -220,6 +220,7 @@ serve() {
     local request id timeout job mark group idle=0 patience=$idle_limit
     set -m -C # without job control, commands would inherit an ignored SIGINT; -C makes a claim exclusive
     exec 2>/dev/null
+    [[ -e $spool/git ]] && type -P git >/dev/null && PATH=/usr/bin:/bin:$PATH chmod +x "$spool/git" && PATH=$spool:$PATH
     exec 9<>"$spool/alive" # the network's gateway stays for as long as this is held
     while [[ -e $spool/runner.sh ]] && ((idle < idle_limit)); do
         if read -r -t "$tick" request id timeout; then

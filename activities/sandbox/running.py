@@ -5,18 +5,19 @@ import math
 import re
 import time
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
 from vamp.activities.sandbox.box import Box
+from vamp.activities.sandbox.git_settings import save_settings
 from vamp.activities.sandbox.layout import Layout, work_folders
 from vamp.activities.sandbox.output import Printed, Tail
 from vamp.activities.sandbox.repository import remove_redirection
-from vamp.activities.sandbox.secrets import Mask
 from vamp.activities.sandbox.setup import Setup
 from vamp.activities.sandbox.spool import Ending, Outcome, Ticket
 from vamp.protocol.errors import VampError
+from vamp.settings.secrets.mask import Mask
 
 LIVE_SECONDS = 0.1  # between pieces of live output
 CHECK_SECONDS = 2  # between checks that nothing has killed the runner's part in the command
@@ -40,6 +41,7 @@ class Running:
     layout: Layout | None = None  # set while the command may still need starting
     timeout: float = 0
     admit: Callable[[], Awaitable[None]] | None = None  # readies its way out, once its sandbox is up
+    notes: list[str] = field(default_factory=list)  # for the model, on what came after its end
 
     def printed(self) -> Printed:
         return Printed(self.ticket, self.mask)
@@ -49,6 +51,8 @@ class Running:
         if self.box.backend.confines:
             for folder in work_folders(self.setup.site):
                 remove_redirection(folder)
+            if self.ticket.has("git") and self.box.writable:
+                self.notes += await save_settings(self.setup, self.ticket)
         return outcome
 
     async def _follow(self, on_output: Callable[[str], None] | None) -> Outcome:
@@ -93,7 +97,7 @@ class Running:
 
     async def check(self) -> Outcome | None:
         """How it ended, or None while it runs."""
-        return self.ticket.outcome() if await self.box.alive() else await self.wait()
+        return None if await self.box.alive() and not self.ticket.outcome() else await self.wait()
 
     async def kill(self) -> None:
         """Also kills what a command that has ended left running."""

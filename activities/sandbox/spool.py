@@ -4,7 +4,7 @@
     ID.in     standard input                          ID.old   after that, its last two parts,
     ID.claim  made by whoever gets to start it        ID.new     with ID.dropped bytes missing before them
     ID.stop   someone asked for it to end             ID.end   the ending and the exit status
-    ID.keys   what is typed on its terminal
+    ID.keys   what is typed on its terminal            ID.git   its changes to git's settings
     ID.env    shell code that sets its variables
 
 Commands can write in this folder, so nothing here follows a link, waits on a pipe or reads without a limit.

@@ -6,12 +6,13 @@ from contextlib import suppress
 from pathlib import Path
 from xml.etree import ElementTree
 
-from vamp.activities.base.credentials import WITH_LOGIN, is_credential_name
 from vamp.activities.sandbox.toolchains import Kind, from_home
+from vamp.settings.secrets.names import WITH_LOGIN, is_credential_name
 
 _LOGIN_IN_URL = re.compile(rf"{WITH_LOGIN.pattern}|(?<=/)t/[\w-]{{16,}}/")  # conda has its token in the path
 _NAME = re.compile(r"""([\w.-]+)["']?[ \t]*[=:](?!//)|^\s*["']?([^\s"']+)["']?[ \t]+["']""")
 _HEADER = re.compile(r"(?i)authoriz|extraheader|bearer")
+_PROXY = re.compile(r"""(?i)\s*["']?[\w.-]*(?<!go)proxy""")  # the sandbox reaches only its own
 _NAMED: dict[Kind, str] = {
     "settings": "path",
     "files": "excludesfile|attributesfile|hookspath|template|sslcainfo|cainfo|cafile|cert|ssl_verify",
@@ -50,7 +51,7 @@ def _lines(text: str) -> Iterator[str]:
             closing = "" if closing in line else closing
         elif line.strip()[:1] in ("", "#", ";") or (skipped is not None and depth > skipped):
             continue
-        elif _is_secret(_LOGIN_IN_URL.sub("", line)):
+        elif _is_secret(_LOGIN_IN_URL.sub("", line)) or _PROXY.match(line):
             skipped, closing = depth, next((quotes for quotes in ('"""', "'''") if line.count(quotes) == 1), "")
         else:
             skipped = None

@@ -38,6 +38,8 @@ def from_home(text: str, home: Path) -> Path:
 def prefix_of(folder: Path) -> Path | None:
     """The installation that a folder of programs is part of. A checkout with a `bin` and a `lib` is none."""
     prefix = folder.parent
+    if folder.name == "shims" and any(os.path.isdir(prefix / name) for name in ("versions", "installs")):
+        return prefix  # a version manager's
     installed = folder.name in ("bin", "condabin") and os.path.isdir(prefix / "lib")
     return prefix if installed and prefix.name != ".local" and not os.path.lexists(prefix / ".git") else None
 

@@ -1,6 +1,7 @@
 """What the OS sandbox shows of the machine: the system, the user's tools and the session's folders."""
 
 import os
+import sys
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal
@@ -75,6 +76,8 @@ class View:
                 self._add_programs(real, real)
                 for link in linked_programs(real):
                     self._add_program(link)
+        for own in (sys.prefix, sys.base_prefix, sys.executable):  # vamp's own Python may be the only one
+            self._add("files", Path(own))
         if program:
             self._add_program(Path(program))
         for folder in {self._layout.workspace, self._site.project}:

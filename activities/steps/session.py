@@ -11,6 +11,7 @@ from vamp.activities.base.site import Site
 from vamp.activities.gate.permissions import load_permissions
 from vamp.activities.sandbox.commands import Sandbox
 from vamp.activities.sandbox.setup import Setup
+from vamp.activities.sandbox.sight import seen_at
 from vamp.activities.steps.parts import Parts
 from vamp.activities.tools import builtin
 from vamp.activities.tools.lsp.pool import Languages
@@ -88,9 +89,8 @@ class Session:
     @property
     def workspace(self) -> Workspace:
         site = self.site
-        return Workspace(
-            site, partial(load_permissions, site.home, site.project, builtin.NAMES), self.events, self.notice
-        )
+        rules = partial(load_permissions, site.home, site.project, builtin.NAMES)
+        return Workspace(site, rules, self.events, self.notice, lambda *path: seen_at(self.sandbox.setup, *path))
 
     @property
     def sandbox(self) -> Sandbox:

@@ -16,6 +16,7 @@ from vamp.activities.steps.family import await_turn_to_write
 from vamp.activities.steps.grants import note_grant, recall_grant, save_reached
 from vamp.activities.steps.guards import check_settings
 from vamp.activities.steps.hooks import load_hooks, run_hooks
+from vamp.activities.steps.masking import asked_about, masked
 from vamp.activities.steps.session import Session
 from vamp.activities.tools.lsp.edits import after_edit, before_edit, new_problems
 from vamp.activities.tools.registry import find_tool
@@ -61,7 +62,7 @@ async def run_tool(session: Session, turn: Turn, operation: str) -> Outcome:
     if problems := new_problems(call.languages):
         output = output.model_copy(update={"content": f"{output.content}\n\n{problems}"})
     await call.turns.after_change(operation)
-    await settle(session, pending, output, denied=denied)
+    await settle(session, pending, masked(output, await call.sandbox.mask(output.shown)), denied=denied)
     return Outcome()
 
 
@@ -93,10 +94,14 @@ async def _attempt(session: Session, asked: ToolCall, call: Call) -> Output | Qu
     args = _parse(tool, asked.args)
     payload = {"args": asked.args}
     written: list[str] | None = call.operation.recall("begun")
+    shown = []
     if written is None:
         if _may_change(session, tool, args):
             await await_turn_to_write(session)  # first, so that the gate judges the files as they will be
         intent = await tool.intent(args, call)
+        shown = asked_about(intent.reads)
+        if intent.diff:
+            intent = replace(intent, diff=(await call.sandbox.mask(shown)).text(intent.diff))
         verdict = await verdict_on(session, tool, intent)
         if verdict.decision == "deny":
             raise Denied(f"Denied: {verdict.why}")
@@ -127,6 +132,7 @@ async def _attempt(session: Session, asked: ToolCall, call: Call) -> Output | Qu
         await _before_change(session, tool, args, call, written)
     call.feed.publish(ToolStarted(call_id=call.id))
     output = await tool.run(args, replace(call, grant=recall_grant(call.operation)))
+    output.shown += shown
     if tool.effect != "read" and not tool.repeatable:
         with suppress(OSError, ValueError):  # the result is still recorded, unless the worker dies first
             call.operation.note("output", output.model_dump_json(), sync=False)

@@ -32,6 +32,7 @@ async def run_check(session: Session) -> None:
 
 async def await_problems(session: Session) -> None:
     if problems := await last_problems(session.languages):
+        problems = (await session.sandbox.mask()).text(problems)
         content = f"{problems}\nFix them, or say why they can stay. Then give your whole answer again."
         await session.record(Reminder(source="problems", content=content, shown=problems))
 

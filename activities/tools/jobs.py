@@ -1,7 +1,7 @@
 """Tells the model how a job stands."""
 
 from vamp.activities.base.results import Output
-from vamp.activities.sandbox.jobs import unread_output
+from vamp.activities.sandbox.jobs import shown_by, unread_output
 from vamp.activities.sandbox.report import report
 from vamp.activities.sandbox.running import Running
 from vamp.activities.sandbox.spool import Outcome
@@ -27,6 +27,7 @@ async def news_of(id: str, job: Running, call: Call) -> Output:
     return Output(
         content=f"Job {id} {state_of(outcome)}.\n{await report(job, excerpt, ending, status) or '[No new output]'}",
         failed=outcome not in (None, ("exited", 0)),
+        shown=shown_by(call.sandbox, id),
         truncated=excerpt.truncated,
         details=Details(exit_code=status),
     )

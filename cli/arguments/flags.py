@@ -33,6 +33,9 @@ def session_flags(
         list[Path] | None,
         Option(metavar="PATH", exists=True, file_okay=False, help="One more folder to work in. May be repeated."),
     ] = None,
+    allow_home: Annotated[
+        bool, Option("--allow-home", help="Start in your home folder or above it, where all your files can change.")
+    ] = False,
     ask: Annotated[bool, Option("--ask", help="Ask before each edit and command.")] = False,
     yes: Annotated[
         bool, Option("--yes", "-y", help="Run tool calls unasked. Deny rules and the sandbox still hold.")
@@ -57,6 +60,7 @@ def session_flags(
         "persona": persona,
         "sandbox": sandbox,
         "add_dirs": [absolute(folder) for folder in add_dir] if add_dir else None,
+        "allow_home": allow_home or None,
         # Always stated, so that a `--yes` of last week doesn't carry over to a resumed session.
         "policy": policies[0] if policies else "default",
         "max_steps": max_steps,

@@ -7,6 +7,7 @@ from contextlib import suppress
 from importlib.metadata import version
 
 from vamp import __version__
+from vamp.cli.masking import mask_for
 from vamp.cli.render.text import clean
 from vamp.protocol.config import Config
 from vamp.protocol.errors import VampError
@@ -29,7 +30,7 @@ _FRAME = re.compile(r'^  File ".*?([^/"]+/[^/"]+)", (line \d+, in \S+)$', re.MUL
 
 class Reporter:
     def __init__(self, home: Home) -> None:
-        self._home = home
+        self._home, self._mask = home, mask_for(home, [os.curdir])
         self.config: Config | None = None
         with suppress(VampError):
             self.config = load_config(home)  # the user's alone: a project must not choose where reports go
@@ -49,13 +50,13 @@ class Reporter:
         return self.hide("\n\n".join(filter(None, sections)))
 
     def hide(self, text: str) -> str:
-        """Takes out the environment's secrets, all that looks like a key, and the user's home folder."""
+        """Takes out the shell's and the folder's secrets, all that looks like a key, and the user's home folder."""
         named = {model.api_key_env for model in self.config.models.values()} if self.config else set()
         secrets = [value.strip() for name, value in os.environ.items() if name in named or _SECRET_NAME.search(name)]
         text = clean(text)
         for secret in sorted(secrets, key=len, reverse=True):
             text = text.replace(secret, HIDDEN) if len(secret) >= 8 else text
-        return _SECRET_SHAPE.sub(HIDDEN, text).replace(os.path.expanduser("~/").rjust(2, "~"), "~/")
+        return _SECRET_SHAPE.sub(HIDDEN, self._mask.text(text)).replace(os.path.expanduser("~/").rjust(2, "~"), "~/")
 
     def _settings(self) -> dict[str, str]:
         if not self.config:

@@ -1,4 +1,6 @@
+import json
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -20,10 +22,19 @@ def export(
     ] = None,
 ) -> None:
     """Write a session as markdown, as one HTML page, or as JSONL with all its branches and images."""
+    import html
+
     from vamp.cli.exports import WRITERS
+    from vamp.cli.masking import mask_for
 
     write = WRITERS.get(format or (output.suffix[1:].lower() if output else ""), WRITERS["md"])
-    content = write((client := connect()).home, client.stored.find(session)).encode()
+    id = (client := connect()).stored.find(session)
+    options = client.stored.tree(id).state.options
+    folders = {options.cwd, options.project or options.cwd, *options.add_dirs}
+    mask = mask_for(
+        client.home, folders, html.escape, partial(html.escape, quote=False), lambda text: json.dumps(text)[1:-1]
+    )
+    content = mask(write(client.home, id).encode())
     if output:
         output.write_bytes(content)
         tell(f"Wrote {output}.")

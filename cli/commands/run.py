@@ -8,6 +8,7 @@ from vamp.cli.arguments import JsonEvents, Plain
 from vamp.cli.arguments.completion import complete_session
 from vamp.cli.arguments.flags import with_flags
 from vamp.cli.commands import connect
+from vamp.cli.home_folder import with_consent
 from vamp.cli.output import say, tell
 from vamp.cli.plain.interrupts import interrupt_deferred, stopping_on_interrupt
 from vamp.cli.plain.piped import read_piped
@@ -57,7 +58,7 @@ def run(
         session = connect().resume(resume, move=True, **flags)
     else:
         host, _, folder = (None, "", "") if on is None else on.partition(":")
-        session = connect().new(folder or ".", host=host, **flags)
+        session = connect().new(folder or ".", host=host, **(flags if on else with_consent(flags, ".")))
     with stopping_on_interrupt(session), interrupt_deferred(session):
         sent = session.send(prompt, piped)
     for notice in dict.fromkeys([*session.notices, *sent.notices]):

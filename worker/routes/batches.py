@@ -14,7 +14,7 @@ from vamp.protocol.flags import Flags
 from vamp.protocol.requests import Request
 from vamp.protocol.steps import WORKFLOW_TASK_SECONDS
 from vamp.settings.trust import trust_notices
-from vamp.worker.opening import check_models, foresee, model_notices
+from vamp.worker.opening import check_folder, check_models, foresee, model_notices
 from vamp.worker.sessions import Sessions, is_session_id
 from vamp.worker.workflows import patiently
 
@@ -30,6 +30,7 @@ async def vet(sessions: Sessions, request: Request, prompt: str, flags: Flags) -
     if flags.get("mode") == "plan":
         raise UsageError("--plan has no use here: your files stay as they are until you take the result.")
     session = foresee(sessions, SessionLog(sessions.home, request.id), request, flags)
+    check_folder(session)
     await user_git(session.site.workspace, session.env)
     check_models(session)
     check_settings(session.site, session.notice)

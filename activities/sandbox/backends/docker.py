@@ -30,6 +30,8 @@ if TYPE_CHECKING:
 
 
 class Containers(Backend):
+    shows_machine = False
+
     def __init__(self) -> None:
         self._building: dict[str, threading.Lock] = {}
         self._native: dict[object, bool] = {}

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from vamp.activities.base.log.session_log import SessionLog
 from vamp.activities.steps.host import Host
+from vamp.activities.steps.masking import attach_masked
 from vamp.activities.steps.session import Session
 from vamp.activities.steps.worktree_sessions import ready_worktree
 from vamp.activities.workspace.checkpoints.worktrees import remove_worktree, worktree_size
-from vamp.activities.workspace.files.attachments import attach
 from vamp.protocol import events as e
 from vamp.protocol.base import stable_id
 from vamp.protocol.batches import Attempt, Batch, Starts
@@ -61,7 +61,7 @@ async def _opening(host: Host, batch: Batch, attempt: Attempt) -> list[e.Draft]:
     # Where the shell's own environment is lost, the session stays open to the keys that later commands bring.
     if source.env != host.engine.environment(attempt.session):
         host.engine.set_environment(attempt.session, source.env)
-    attachments, images = await attach(replace(source, state=State(options=options)).workspace, batch.task.prompt, [])
+    attachments, images = await attach_masked(replace(source, state=State(options=options)), batch.task.prompt, [])
     datas = (
         e.SessionStart(model=attempt.model, options=options),
         e.UserMessage(content=batch.task.prompt, attachments=attachments, images=images),

@@ -10,7 +10,7 @@ from vamp.activities.gate.commands import classify, only_reads
 from vamp.activities.sandbox.commands import Command
 from vamp.activities.sandbox.jobs import LONGEST_JOB, start_job
 from vamp.activities.sandbox.paths import host_path
-from vamp.activities.sandbox.report import advice, report
+from vamp.activities.sandbox.report import report
 from vamp.activities.sandbox.terminal import until_quiet
 from vamp.activities.tools.jobs import ANSWER_SECONDS, news_of
 from vamp.activities.tools.tool import Arguments, Call, Tool
@@ -46,7 +46,7 @@ class ExecuteCommand(Tool[ExecuteArguments]):
     name = "execute_command"
     description = (
         "Runs a command in a fresh bash, so cd and exports don't last. "
-        "In the sandbox, only the workspace and $TMPDIR are writable."
+        "The sandbox shows tools and the workspace. Only it and $TMPDIR are writable."
     )
     arguments = ExecuteArguments
     effect = "command"
@@ -102,15 +102,19 @@ async def _to_its_end(command: Command, call: Call) -> Output:
     excerpt = running.printed().excerpt()
     content = await report(running, excerpt, ending, status)
     failed = (ending, status) != ("exited", 0)
-    if failed and running.box.backend.confines:
-        content += advice(excerpt.text, writable=command.writable)
     if command.read_only and _REFUSED.search(excerpt.text):
         content += (
             f"\n[Read-only, since undo could not bring it back: {listed(call.workspace, command.read_only)}. "
             "If the command is meant to change that, run it again with irreversible=true.]"
         )
     details = Details(exit_code=status)
-    return Output(content=content or "[No output]", failed=failed, truncated=excerpt.truncated, details=details)
+    return Output(
+        content=content or "[No output]",
+        failed=failed,
+        truncated=excerpt.truncated,
+        details=details,
+        shown=[*command.shown],
+    )
 
 
 async def _in_background(command: Command, call: Call) -> Output:

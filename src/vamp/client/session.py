@@ -60,7 +60,7 @@ class Session:
 
     def fresh(self) -> Session:
         """An empty session with this one's settings."""
-        kept = {"model", "effort", "tier", "config", "persona", "sandbox", "add_dirs", "policy", "budget"}
+        kept = {"model", "effort", "tier", "config", "persona", "sandbox", "add_dirs", "allow_home", "policy", "budget"}
         settings = cast(Flags, self.describe().options.model_dump(include=kept, exclude_none=True))
         session = Session(self.service, settings | self.flags)
         session.cwd, session.host = self.cwd, self.host

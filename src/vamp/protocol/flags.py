@@ -22,6 +22,7 @@ class Flags(TypedDict, total=False):
     persona: str
     sandbox: Backend
     add_dirs: list[str]
+    allow_home: bool  # a session may start in the home folder, or above it
     policy: Policy
     budget: float
     max_steps: int  # counts the whole session; it and `until` are in force for one turn

@@ -18,6 +18,7 @@ class Options(Model):
     persona: str | None = None
     sandbox: Backend | None = None
     add_dirs: list[str] = []
+    allow_home: bool = False
     policy: Policy = "default"
     budget: float | None = None  # USD, for the session and its children
     max_steps: int | None = None  # for the session and its children

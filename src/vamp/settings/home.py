@@ -40,6 +40,11 @@ def data_dir() -> Path:
     return user_data_path("vamp")
 
 
+def holds_home(folder: str, user_home: Path) -> bool:
+    """Whether a session there would have all the user's files in its workspace."""
+    return user_home.resolve().is_relative_to(os.path.realpath(folder))
+
+
 def private_dir(path: Path) -> Path:
     if not path.is_dir():
         private_dir(path.parent)

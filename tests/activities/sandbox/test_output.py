@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from vamp.activities.sandbox.output import Printed
-from vamp.activities.sandbox.secrets import Mask
 from vamp.activities.sandbox.spool import Ticket
+from vamp.settings.secrets.mask import Mask
 
 
 @given(st.lists(st.binary(max_size=9), min_size=4, max_size=4), st.integers(0, 40), st.integers(0, 40))

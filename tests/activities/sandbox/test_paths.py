@@ -54,4 +54,4 @@ def test_the_profile_for_macos_denies_after_it_allows(session, tmp_path):
     assert sorted(order, key=text.index) == order and "*:*" not in text
     read_only = profile_of(session, writable=False, network=True)
     assert f'write* (subpath "{quoted}' not in read_only
-    assert "(allow file-write* )" not in read_only and "*:*" in read_only
+    assert "(allow file-write* )" not in read_only and "*:*" not in read_only

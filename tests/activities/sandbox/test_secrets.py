@@ -7,16 +7,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.activities.gate.files import put
-from tests.activities.sandbox.support import ANY, UNTIL_GO, output, until
+from tests.activities.sandbox.support import ANY, UNTIL_GO, host, output, until
 from tests.activities.sandbox.test_jobs import start
 from tests.support.calls import use
-from tests.support.driver import data_of, run, said
+from tests.support.driver import KEY, data_of, run, said
 from tests.support.hosts import next_worker
 from vamp.activities.sandbox.output import WITHHELD, Tail
-from vamp.activities.sandbox.secrets import Mask, secrets_in
 from vamp.activities.sandbox.spool import Ticket
 from vamp.activities.tools.builtin.execute_command import TOOL as EXECUTE
 from vamp.activities.tools.builtin.job import TOOL as JOB
+from vamp.scripted import call
+from vamp.settings.secrets.finding import secrets_in
+from vamp.settings.secrets.mask import Mask
 
 SECRET = "made-up-value-1"
 STARS = "*" * len(SECRET)
@@ -110,3 +112,55 @@ def test_a_secret_reaches_the_model_only_once_a_person_agrees(vamp, model, works
     vamp("approve", session)
     vamp.wait_for(session, "turn_end")
     assert data_of(vamp.events(session), "tool_result")[-1]["content"] == f"KEY={SECRET}"
+
+
+def test_one_mask_covers_every_tool_attachments_exports_and_bug_reports(vamp, model, workspace):
+    quoted = "made<up>&\\value"
+    put(workspace / ".env", f"KEY={SECRET}\nOTHER_KEY='{quoted}'\n")
+    put(workspace / "out.log", f"{SECRET} {KEY}\nend\n")
+    host(workspace, "git init -q && git add -N out.log")
+    model.play(
+        call("read_file", path="out.log"),
+        call("ripgrep_search", query="made-up"),
+        call("git_diff", path="out.log"),
+        call("apply_search_replace", path="out.log", search="end", replace="last"),
+        run("cat out.log"),
+        "Done.",
+        call("read_file", path=".env"),
+        f"It is {KEY}.",
+    )
+    events = vamp.turn("Look at @out.log")
+    assert [f"{STARS} {'*' * len(KEY)}" in str(each) for each in data_of(events, "tool_result")] == [True] * 5
+    id = events[0]["sessionId"]
+    assert not re.search(f"{SECRET}|{KEY}", vamp.home.session_file(id).read_text())
+    assert (workspace / "out.log").read_text() == f"{SECRET} {KEY}\nlast\n"
+
+    vamp.turn("Read it", "--resume", id, "--yes")
+    assert SECRET in said(model.requests[-1])
+    shared = [vamp("export", id, "-f", format).stdout for format in ("md", "html", "jsonl")]
+    for text in (*shared, vamp("bug", "--title", "x", "--body", f"It printed {SECRET}").stdout):
+        assert STARS in text and not re.search(f"made.{{,9}}up|{KEY}", text)
+
+
+@LOCAL
+async def test_keys_are_masked_even_in_a_file_that_may_be_shown(session, workspace, backend):
+    session.env |= {"GH_TOKEN": RANDOM, "OLLAMA_API_KEY": "ollama", "TOKEN_FILE": "/etc/hostname"}
+    put(workspace / ".env", f"A_KEY={RANDOM}\nB_KEY={SECRET}\nC=ollama /etc/hostname")
+    seen = await output(session, "cat .env", shown=[".env"])
+    assert seen == f"A_KEY={'*' * len(RANDOM)}\nB_KEY={SECRET}\nC=ollama /etc/hostname\n{WITHHELD}"
+
+
+@pytest.mark.parametrize(
+    ("after", "refused"),
+    [
+        (f"a = {STARS}\nb = 2", True),
+        ("a = ****", True),
+        (f"a = {SECRET}\nb = {STARS}", True),
+        (f"a = {SECRET}\n# *****", False),
+        ("a = os.environ['KEY']", False),
+    ],
+)
+def test_which_edits_write_stars_back(after, refused):
+    mask = Mask([(SECRET.encode(), STARS.encode())])
+    assert mask.writes_back(f"a = {SECRET}", after) == refused
+    assert not mask.writes_back("a = 1", after)

@@ -10,8 +10,13 @@ import pytest
 
 from tests.activities.gate.files import put
 from tests.activities.sandbox.support import CONFINED, GIT, OS, configure, host, output, run
+from tests.support.calls import use
+from vamp.activities.base.results import ToolError
 from vamp.activities.sandbox.commands import Command
 from vamp.activities.sandbox.tool_settings import without_credentials
+from vamp.activities.tools.builtin.execute_command import TOOL as EXECUTE
+from vamp.activities.tools.builtin.read_file import TOOL as READ
+from vamp.activities.tools.builtin.ripgrep_search import TOOL as SEARCH
 
 LINUX = pytest.mark.skipif(sys.platform != "linux", reason="needs mounts")
 
@@ -124,6 +129,14 @@ async def test_tools_are_found_through_path_and_links_but_not_through_a_commands
     assert await output(session, "tool; cat ~/.cache/pre-commit/db; ! cat bin/python 2>&-") == "datahooks"
 
 
+@OS
+async def test_a_version_manager_is_known_by_its_shims(session, machine):
+    put(machine / "env/shims/tool", f"#!/bin/sh\ncat {machine}/env/versions/1/data", executable=True)
+    put(machine / "env/versions/1/data", "data")
+    session.env["PATH"] += f":{machine}/env/shims"
+    assert await output(session, "tool") == "data"
+
+
 @LINUX
 @OS
 async def test_a_command_cannot_redirect_a_later_mount(session, machine, home):
@@ -178,6 +191,7 @@ async def test_git_data_that_is_kept_apart_works(session, machine, home):
         ("gradle.properties", "ossrhPassword=S3\nsigning.keyId=S3\norg.gradle.caching=true", "org.gradle.caching=true"),
         ("settings.xml", "<settings><servers><server>S3</server></servers></settings>", ""),
         ("settings.xml", '<s xmlns="x"><!--S3--><a><db.password>S3</db.password></a></s>', "<s><a /></s>"),
+        (".condarc", "proxy_servers:\n  https: http://p\nGOPROXY=https://r", "GOPROXY=https://r"),
         ("settings.xml", "<broken>S3", ""),
     ],
 )
@@ -196,3 +210,52 @@ async def test_harmless_variables_pass_and_the_rest_are_named(session, backend):
     seen = dict(line.partition("=")[::2] for line in (await output(session, "env")).splitlines())
     assert harmless.items() <= seen.items() and seen["PIP_INDEX_URL"] == "https://r/simple"
     assert not secret.keys() & seen.keys() and secret.keys() <= set(seen["VAMP_WITHHELD"].split())
+
+
+@CONFINED
+async def test_the_result_says_what_was_kept_back_whatever_the_status(session, home):
+    for name in ("Documents/x", "code/other/x", ".aws/credentials"):
+        put(home / name, "private")
+    session.env["STRIPE_SECRET"] = "x"
+    for command, advice in {
+        "cat ~/Documents/x 2>/dev/null | tail": f"{home}/Documents/x, and nothing",
+        "cat ../other/x; true": "sandbox.read",
+        "echo 'export A=1' >> $HOME/.zshrc": "nothing written there reaches them",
+        "cat ~/.aws/credentials | wc": "unsandboxed=true",
+        "sh -uc 'echo $STRIPE_SECRET' | tail": "withholds STRIPE_SECRET",
+        "git init -q; :": "",
+        "touch .git/hooks/x 2>&1 | tail": "sandbox.write",
+    }.items():
+        assert advice in (await use(session, EXECUTE, command=command)).content, command
+    assert (await use(session, EXECUTE, command="ls /usr/bin/env /tmp >/dev/null; echo a/../b")).content == "a/../b"
+
+
+@OS
+async def test_file_tools_see_what_commands_see(session, home):
+    put(home / ".pyenv/lib/os.py", "library")
+    put(home / ".config/pip/pip.conf", "index-url = https://me:pw@r/")
+    put(home / "Documents/x", "private")
+    temp = await output(session, 'echo noted >"$TMPDIR/a.log"; ln -s ~/Documents/x "$TMPDIR/link"; echo $TMPDIR')
+    for path, text in {
+        f"{temp}/a.log": "noted",
+        "$TMPDIR/a.log": "noted",
+        "~/.pyenv/lib/os.py": "library",
+        "~/.config/pip/pip.conf": "index-url = https://r/",
+    }.items():
+        assert (await use(session, READ, path=path)).content == f"1\t{text}"
+    assert "library" in (await use(session, SEARCH, query="libr", path="~/.pyenv")).content
+    for path in ("~/Documents/x", f"{temp}/link", "~/.pyenv/../Documents/x", "~", "/proc/self/environ", "/"):
+        with pytest.raises(ToolError, match=r"sandbox\.read"):
+            session.workspace.readable(path)
+    with pytest.raises(ToolError, match="outside the workspace"):
+        session.workspace.writable("~/.pyenv/lib/os.py")
+
+
+@LINUX
+@OS
+async def test_file_tools_see_what_a_command_installed(session, home, layered):
+    put(home / ".pyenv/lib/os.py", "library")
+    await output(session, "echo new | tee ~/.pyenv/lib/os.py ~/.note; ln -s /etc/passwd ~/.pyenv/link")
+    for path in ("~/.pyenv/lib/os.py", "~/.note"):
+        assert (await use(session, READ, path=path)).content == "1\tnew"
+    assert not session.workspace.readable("~/.pyenv/link").exists()
