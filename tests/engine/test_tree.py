@@ -48,7 +48,7 @@ def script(request):
     """A turn makes a file with its own name, and talks enough to be worth summarizing."""
     if "tools" not in request.body:
         return Reply(SUMMARY)
-    last = request.body["messages"][-1]
+    last = next(each for each in reversed(request.body["messages"]) if "<reminder>" not in each["content"])
     return Reply("words " * 200) if last["role"] == "tool" else run(f"touch {last['content'].split()[-1]}")
 
 
@@ -179,10 +179,8 @@ def test_a_worktree_fork_is_a_session_with_that_moments_files(vamp, model, works
     vamp.turn("turn3", "--resume", fork["id"])
     assert {file.name for file in Path(fork["cwd"]).iterdir()} == {".git", "ready", "turn1", "turn3"}
     assert {file.name for file in workspace.iterdir()} == {".git", "turn1", "turn2"}
-    assert [each["content"] for each in model.requests[-1].body["messages"] if each["role"] == "user"] == [
-        "turn1",
-        "turn3",
-    ]
+    *typed, told = [each["content"] for each in model.requests[-1].body["messages"] if each["role"] == "user"]
+    assert typed[-2:] == ["turn1", "turn3"] and fork["cwd"] in told
     assert not Path(fork["cwd"]).is_relative_to(vamp.home.root)
 
 
