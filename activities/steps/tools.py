@@ -17,6 +17,7 @@ from vamp.activities.steps.grants import note_grant, recall_grant, save_reached
 from vamp.activities.steps.guards import check_settings
 from vamp.activities.steps.hooks import load_hooks, run_hooks
 from vamp.activities.steps.masking import asked_about, masked
+from vamp.activities.steps.room import FILLED, LEAST_RESULT, ONE_RESULT, room_for_result
 from vamp.activities.steps.session import Session
 from vamp.activities.tools.lsp.edits import after_edit, before_edit, new_problems
 from vamp.activities.tools.registry import find_tool
@@ -67,10 +68,10 @@ async def run_tool(session: Session, turn: Turn, operation: str) -> Outcome:
 
 
 async def settle(session: Session, call: PendingCall, output: Output, *, denied: bool = False) -> None:
-    content, slack = output.content, MOST_OUTPUT // 5  # tools cap themselves; hooks and notes may add a little
-    if cut := len(content) > MOST_OUTPUT + slack:
-        half = MOST_OUTPUT // 2
-        content = f"{content[:half]}\n[{len(content) - 2 * half} characters left out]\n{content[-half:]}"
+    content, room = output.content, max(room_for_result(session), LEAST_RESULT)
+    if cut := len(content) > room:
+        half, why = min(room, MOST_OUTPUT) // 2, "" if room == ONE_RESULT else f": {FILLED}"
+        content = f"{content[:half]}\n[{len(content) - 2 * half} characters left out{why}]\n{content[-half:]}"
     result = e.ToolResult(
         tool_call_id=call.id,
         tool_name=call.name,
@@ -96,6 +97,8 @@ async def _attempt(session: Session, asked: ToolCall, call: Call) -> Output | Qu
     written: list[str] | None = call.operation.recall("begun")
     shown = []
     if written is None:
+        if tool.parallel(args) and room_for_result(session) <= 0:
+            raise ToolError(f"Not run: {FILLED}. Ask for less at once.")
         if _may_change(session, tool, args):
             await await_turn_to_write(session)  # first, so that the gate judges the files as they will be
         intent = await tool.intent(args, call)
