@@ -1,8 +1,9 @@
 """Temporal's dev server, tuned for one user who is waiting."""
 
 import socket
+import sqlite3
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
 from vamp.settings.home import private_dir
@@ -18,6 +19,7 @@ SETTINGS = {
     "matching.numTaskqueueReadPartitions": "1",
     "matching.numTaskqueueWritePartitions": "1",
 }
+LEAST_FREE_PAGES = 250  # a megabyte
 SIGNS_OF_DAMAGE = (b"disk image is malformed", b"file is not a database", b"no such table")
 
 
@@ -30,6 +32,8 @@ def command(binary: Path, database: Path, port: int, ui_port: int) -> list[str]:
     private_dir(database.parent)
     if not (database.exists() and database.stat().st_size):
         _remove(database)  # a journal left from a deleted database would corrupt the new one
+    else:
+        _shrink(database)
     return [
         *(str(binary), "server", "start-dev", "--db-filename", str(database), "--sqlite-pragma", "journal_mode=WAL"),
         # A power cut may then lose the last moments of history. The log has them: it is synced before each effect.
@@ -42,8 +46,17 @@ def command(binary: Path, database: Path, port: int, ui_port: int) -> list[str]:
 def set_aside(database: Path) -> None:
     """Sessions resume from their files. The database is kept, in case one of those is lost as well."""
     if database.exists():
+        database.touch()  # it is kept for a month from now
         database.rename(database.with_name(f"damaged-{time.strftime('%Y%m%d-%H%M%S')}.db"))
     _remove(database)
+
+
+def _shrink(database: Path) -> None:
+    """SQLite reuses the pages of deleted history, but never gives them back by itself."""
+    with suppress(sqlite3.Error), closing(sqlite3.connect(database, timeout=0, isolation_level=None)) as opened:
+        free, pages = (opened.execute(f"PRAGMA {name}_count").fetchone()[0] for name in ("freelist", "page"))
+        if free > max(pages // 4, LEAST_FREE_PAGES):
+            opened.execute("VACUUM")
 
 
 def _remove(database: Path) -> None:

@@ -9,6 +9,9 @@ from pkgutil import iter_modules
 from pydantic_core import from_json
 
 from vamp.protocol.errors import UsageError
+from vamp.protocol.live import Notice
+from vamp.protocol.requests import Handover, Release
+from vamp.records.origin import ON_HOLD
 from vamp.worker import routes
 from vamp.worker.cluster.others import Others
 from vamp.worker.routes.table import NO_CLUSTER, ROUTES, Connection, as_lines, last_line, parse, routes_of
@@ -63,6 +66,8 @@ class Server:
             fields = {}
         request, handler = parse(fields, self._routes)
         self._sessions.environments.offer(request.env)
+        if self._sessions.host.hold.held and not isinstance(request, Handover | Release):
+            await connection.send(Notice(text=ON_HOLD))
         if self._others:
             return await self._others.dispatch(fields, connection, self._routes)
         if request.host:

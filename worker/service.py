@@ -17,7 +17,6 @@ from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 
 from vamp.activities.base.log.session_log import SessionLog
 from vamp.activities.models.library import warm_up
-from vamp.activities.steps.batches.races import finish_applying
 from vamp.protocol.config import ServiceConfig
 from vamp.protocol.errors import VampError
 from vamp.protocol.listings import UNFINISHED
@@ -26,8 +25,8 @@ from vamp.settings.config import load_config
 from vamp.settings.home import Home
 from vamp.settings.service.files import ServiceFiles
 from vamp.settings.service.processes import end_processes, service_processes
-from vamp.worker import registry
-from vamp.worker.connection import connect
+from vamp.worker import registry, upkeep
+from vamp.worker.connection import connect, watch_namespace
 from vamp.worker.environments import Environments
 from vamp.worker.failures import ReportFailures
 from vamp.worker.server import LARGEST_REQUEST, Server
@@ -67,7 +66,8 @@ async def serve(home: Home, listener: socket.socket, supervisor: socket.socket) 
     gc.set_threshold(10_000, 1, 1)  # by default, collections take a tenth of the time of opening a long session
     gc.enable()
     asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, leave.set)
-    sessions.host.checkpoints.in_background(finish_applying(sessions.host))
+    sessions.host.hold.begin(lambda: registry.unfinished(sessions))
+    sessions.host.checkpoints.in_background(registry.finish_races(sessions))
     server = Server(sessions, member.others if member else None)
     await asyncio.start_unix_server(server.serve, sock=listener, limit=LARGEST_REQUEST, backlog=1024)
     logging.getLogger(__name__).warning("The worker is ready%s.", f", as {member.me.name}" if member else "")
@@ -76,6 +76,11 @@ async def serve(home: Home, listener: socket.socket, supervisor: socket.socket) 
         *(each.run() for each in workers),
         Watchdog(sessions).run(),
         registry.in_background(sessions),
+        sessions.host.hold.keep_recorded(),
+        upkeep.daily(sessions),
+        watch_namespace(
+            sessions.workflows.client, lambda: server.clients or sessions.active or registry.has_live_work(sessions)
+        ),
         leave.wait(),
     ]
     if member:

@@ -127,6 +127,9 @@ class Sessions:
             if has_settled(signal, log.tree):
                 self.outbox.remove(signal)
         turn = log.tree.turn
+        self.host.hold.note_progress()
+        if not (turn or self.outbox.of(log.session)):
+            self.host.hold.drop({log.session})
         (self.active.add if turn and not turn.approval else self.active.discard)(log.session)
 
     def environment(self, session: str) -> dict[str, str]:

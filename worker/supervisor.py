@@ -7,7 +7,6 @@ import asyncio
 import fcntl
 import json
 import os
-import shutil
 import signal
 import socket
 import sys
@@ -17,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from vamp.protocol.errors import UsageError, VampError
+from vamp.settings.disk import is_full
 from vamp.settings.home import Home, private_dir, write_private
 from vamp.settings.programs.install import find_program
 from vamp.settings.service.files import ServiceFiles, release
@@ -26,7 +26,6 @@ from vamp.worker import dev_server
 LARGEST_LOG = 10_000_000
 MOST_FAILED_STARTS = 5
 HEALTHY_SECONDS = 30
-LEAST_FREE_BYTES = 20_000_000
 LONGEST_LINE = 2**26
 FRUGAL = {
     "MALLOC_ARENA_MAX": "2",  # glibc would give each of the worker's threads a heap of its own
@@ -148,7 +147,7 @@ class Supervisor:
         if status < 0 or time.monotonic() - began > HEALTHY_SECONDS:
             return 0
         await asyncio.sleep(0.2)
-        while shutil.disk_usage(self.home.root).free < LEAST_FREE_BYTES:
+        while is_full(self.home):
             failures = -1
             await asyncio.sleep(1)
         return failures + 1

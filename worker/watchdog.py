@@ -6,7 +6,6 @@ costs nothing.
 
 import asyncio
 import logging
-import shutil
 
 from vamp.activities.base.log.session_log import SessionLog
 from vamp.protocol.base import stable_id
@@ -17,7 +16,6 @@ from vamp.worker.sessions import Sessions, current
 
 TICK_SECONDS = 0.5
 RESEND_TICKS = 6
-FULL_DISK_BYTES = 1_000_000
 
 
 class Watchdog:
@@ -56,8 +54,6 @@ class Watchdog:
             sessions.review(log)
             if id not in sessions.active and id not in sessions.outbox.pending:
                 return
-            if shutil.disk_usage(sessions.home.root).free < FULL_DISK_BYTES:
-                log.feed.notice_once("The disk is full. Work goes on as soon as there is room.")
             if ticks < RESEND_TICKS and log.tree.events and log.tree.start.parent and not log.tree.spent.steps:
                 return  # its parent is about to start it, as a child
             workflow, seq = current(log).workflow_id, log.tree.seq

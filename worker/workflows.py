@@ -26,6 +26,7 @@ from vamp import __version__
 from vamp.protocol.events import Event
 from vamp.protocol.signals import Envelope, Errand, Refusal, Signal
 from vamp.protocol.steps import ERRAND, RUN_TRIGGER, WORKFLOW, WORKFLOW_TASK_SECONDS, Outcome, Start
+from vamp.worker.connection import lacks_namespace
 
 RETRY_SECONDS = 0.1
 NOT_ALLOWED = (RPCStatusCode.PERMISSION_DENIED, RPCStatusCode.UNIMPLEMENTED)  # by a cluster that has updates off
@@ -35,12 +36,12 @@ DEPLOYMENT = WorkerDeploymentConfig(WorkerDeploymentVersion("vamp", __version__)
 
 
 async def patiently[T](call: Callable[[], Awaitable[T]]) -> T:
-    """Outlasts a server that is restarting."""
+    """Outlasts a server that is restarting. If the namespace is gone, the worker is about to."""
     while True:
         try:
             return await call()
         except RPCError as error:
-            if error.status in (RPCStatusCode.NOT_FOUND, RPCStatusCode.INVALID_ARGUMENT):
+            if error.status in (RPCStatusCode.NOT_FOUND, RPCStatusCode.INVALID_ARGUMENT) and not lacks_namespace(error):
                 raise
             logging.getLogger(__name__).debug("Waiting for Temporal: %s", error)
             await asyncio.sleep(RETRY_SECONDS)
@@ -135,9 +136,12 @@ class Workflows:
 
     async def delete(self, session: str) -> None:
         for id, run in await self.runs(session):
-            execution = WorkflowExecution(workflow_id=id, run_id=run)
-            with suppress(RPCError):
-                await self.client.get_workflow_handle(id, run_id=run).terminate(reason="The session was deleted")
-            with suppress(RPCError):
-                request = DeleteWorkflowExecutionRequest(namespace=self.client.namespace, workflow_execution=execution)
-                await self.client.workflow_service.delete_workflow_execution(request, retry=True)
+            await self.delete_run(id, run)
+
+    async def delete_run(self, id: str, run: str) -> None:
+        execution = WorkflowExecution(workflow_id=id, run_id=run)
+        with suppress(RPCError):
+            await self.client.get_workflow_handle(id, run_id=run).terminate(reason="The session was deleted")
+        with suppress(RPCError):
+            request = DeleteWorkflowExecutionRequest(namespace=self.client.namespace, workflow_execution=execution)
+            await self.client.workflow_service.delete_workflow_execution(request, retry=True)

@@ -1,14 +1,13 @@
 """The worker's sandboxes. Their folders are the record, so a new worker finds those of the last."""
 
 import os
-import threading
 from pathlib import Path
 
 from vamp.activities.base.site import Site
 from vamp.activities.sandbox.backend import Backend
 from vamp.activities.sandbox.box import RUNNER, Box
 from vamp.activities.sandbox.git_settings import SHIM
-from vamp.activities.sandbox.layout import Layout, digest, remove_old_temp_folders
+from vamp.activities.sandbox.layout import Layout, digest
 from vamp.activities.sandbox.setup import Setup
 
 SECONDS_UNNEEDED = 20  # that a sandbox stays, with nothing running, once it is replaced or the worker has left
@@ -20,7 +19,6 @@ class Boxes:
         self.backends = backends
         self._boxes: dict[Path, Box] = {}
         self._latest: dict[tuple[str, str, bool, bool], Box] = {}
-        threading.Thread(target=remove_old_temp_folders, daemon=True).start()
 
     def fitting(self, setup: Setup, kind: str, layout: Layout) -> Box:
         layout.prepare()

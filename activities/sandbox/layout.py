@@ -4,7 +4,6 @@ import hashlib
 import os
 import shutil
 import stat
-import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -18,8 +17,6 @@ from vamp.activities.sandbox.toolchains import from_home
 from vamp.protocol.config import SandboxConfig
 from vamp.settings.home import data_dir, private_dir, write_private
 from vamp.settings.repository import git_entry
-
-TEMP_SECONDS = 31 * 24 * 3600  # after a session's last command: longer than any job
 
 
 def digest(*parts: object) -> str:
@@ -44,13 +41,6 @@ def remove_temp_folders(session: str) -> None:
             locked.chmod(0o700)  # the kernel makes it with no rights at all
     for folder in (overlay_work(session), scratch_root() / "temp" / session):
         shutil.rmtree(folder, ignore_errors=True)
-
-
-def remove_old_temp_folders() -> None:
-    for folder in scratch_root().glob("temp/*"):
-        with suppress(OSError):
-            if time.time() - folder.stat().st_mtime > TEMP_SECONDS:
-                remove_temp_folders(folder.name)
 
 
 def work_folders(site: Site) -> list[Path]:
@@ -129,7 +119,7 @@ class Layout:
 
     def prepare(self) -> None:
         os.utime(private_dir(self.temp))
-        private_dir(self.cache)
+        os.utime(private_dir(self.cache))  # what is unused for long is removed
 
     def own(self, path: Path) -> Path:
         """The project's stand-in for a folder of the user's, such as the home folder."""

@@ -20,10 +20,17 @@ old_bash=$((BASH_VERSINFO[0] < 4)) # macOS's: it waits whole seconds, and cannot
 
 # Copies a command's output to files. It keeps the first part and the last two, so the disk never fills.
 keep_output() {
-    local file=$job.out size dropped=0 previous=0 reads
+    local file=$job.out size dropped=0 previous=0 reads lost=
     local PATH=/usr/bin:/bin:$PATH # the user's own may lead into the workspace
     # dd passes on each read at once, where head would hold it back.
-    while LC_ALL=C dd bs=65536 count=64 >>"$file" 2>|"$job.reads"; do
+    while :; do
+        if ! LC_ALL=C dd bs=65536 count=64 >>"$file" 2>|"$job.reads"; then
+            # The disk is full. The command must not die of a closed pipe, so its output is dropped meanwhile.
+            [[ $lost ]] || echo lost >&5
+            lost=yes
+            IFS= read -r -n 65536 _ && continue
+            return
+        fi
         IFS= read -r -d '' reads <"$job.reads"
         [[ $reads =~ ([0-9]+)\+([0-9]+) ]] && ((BASH_REMATCH[1] + BASH_REMATCH[2] == 64)) || return
         size=$(wc -c <"$file")
@@ -123,6 +130,7 @@ next_report() {
     group*) group=${report#* } ;;
     status*) status=${report#* } ;;
     drained) drained=yes ;;
+    lost) lost=yes ;;
     esac
     report=
 }
@@ -142,7 +150,7 @@ end_processes() {
 }
 
 attend() {
-    local report= group= status= drained= ending= left=$timeout memory_kills kills_before round
+    local report= group= status= drained= lost= ending= left=$timeout memory_kills kills_before round
     count_memory_kills
     kills_before=$memory_kills
     exec </dev/null 4< <(launch)
@@ -167,14 +175,31 @@ attend() {
         [[ $drained ]] && break
         next_report 200 || ! { kill -0 -- "-$group" || find_processes; } || break
     done
-    finish "${ending:-exited}" "$status"
+    [[ $lost ]] && patiently note_lost_output
+    patiently finish "${ending:-exited}" "$status"
+}
+
+# Outlasts a full disk. It gives up on a spool that is gone, or that a command has spoiled.
+patiently() {
+    local PATH=/usr/bin:/bin:$PATH
+    until "$@"; do
+        [[ -w $spool && -e $job.run && ! -s $job.end && (! -e $job.end || -f $job.end) ]] || return
+        [[ -f $job.end ]] && set +C # over the empty file that the last try left
+        sleep 0.2 || return
+    done
+}
+
+note_lost_output() {
+    local file=$job.out
+    [[ -e $job.new ]] && file=$job.new
+    [[ -e $file && ! (-f $file && -w $file) ]] ||
+        printf '\n[%s]\n' "The disk that holds VAMP_HOME was full, so some output may be missing." >>"$file"
 }
 
 finish() {
     [[ -e $job.stop ]] && set -- stopped
     [[ $1 == exited || $1 == memory ]] || set -- "$1"
-    echo "$1 $2" >"$job.end"
-    echo
+    echo "$1 $2" >"$job.end" && echo
 }
 
 # Claims a command and starts it, or makes sure that whoever did is still there.

@@ -17,6 +17,7 @@ from vamp.activities.sandbox.repository import remove_redirection
 from vamp.activities.sandbox.setup import Setup
 from vamp.activities.sandbox.spool import Ending, Outcome, Ticket
 from vamp.protocol.errors import VampError
+from vamp.settings.disk import is_full
 from vamp.settings.secrets.mask import Mask
 
 LIVE_SECONDS = 0.1  # between pieces of live output
@@ -69,9 +70,9 @@ class Running:
                 return self._settle()
             if await self.box.alive():
                 if time.monotonic() - asked >= CHECK_SECONDS:
-                    if spoiled:  # by the command, or by a full disk
+                    if spoiled:  # by the command
                         return self._settle()
-                    spoiled = self.ticket.has("end")
+                    spoiled = self.ticket.has("end") and not is_full(self.setup.site.home)
                     if self.layout and self.admit:
                         await self.admit()
                     self._ask()

@@ -6,6 +6,7 @@ from vamp.activities.base.log.logs import Logs
 from vamp.activities.models.models import Models
 from vamp.activities.sandbox.commands import Sandboxes
 from vamp.activities.steps.engine import Engine
+from vamp.activities.steps.hold import Hold
 from vamp.activities.steps.ledger import Ledger
 from vamp.activities.steps.running import Running
 from vamp.activities.tools.lsp.pool import Pool
@@ -21,6 +22,7 @@ class Parts:
         self.home, self.engine = home, engine
         self.logs = Logs(home, engine.history, engine.review)
         self.running = Running()
+        self.hold = Hold(home)
         self.ledger = Ledger(home)
         self.models = Models(home)
         self.sandboxes = Sandboxes()

@@ -21,6 +21,12 @@ def start() -> None:
 
 
 @app.command()
+def resume() -> None:
+    """Let the turns, races and schedules of a copied or restored home go on."""
+    print("What was on hold goes on." if connect().call(r.Release()) else "Nothing was on hold.")
+
+
+@app.command()
 def stop() -> None:
     """Stop the service. Unfinished sessions go on when it next starts."""
     from vamp.client import launch

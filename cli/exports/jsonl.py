@@ -16,7 +16,7 @@ BLOB = "blob"
 
 
 def as_jsonl(home: Home, session: str) -> str:
-    events = Stored(home).tree(session).events
+    events = Stored(home, tell).tree(session).events
     lines = [event.model_dump(mode="json") for event in events]
     # With no `seq` or `branch`, a blob's line has no place in the tree, and readers of events pass over it.
     envelope = events[0].model_dump(mode="json", exclude={"seq", "branch", "data"}) | {"type": BLOB}

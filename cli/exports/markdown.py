@@ -5,6 +5,7 @@ import re
 from markdown_it.token import Token
 
 from vamp.cli.exports.sections import Section, fenced, heading, literal, sections
+from vamp.cli.output import tell
 from vamp.cli.render.markdown import parser
 from vamp.cli.render.text import line
 from vamp.client.stored import Stored
@@ -14,7 +15,7 @@ _TITLES = {"tool": "**{}**", "note": "*{}*"}
 
 
 def as_markdown(home: Home, session: str) -> str:
-    tree = Stored(home).tree(session)
+    tree = Stored(home, tell).tree(session)
     title, facts = heading(tree)
     parts = [f"# {literal(title)}", literal(facts), *(part for each in sections(tree) for part in _parts(each))]
     return "\n\n".join(filter(None, parts)) + "\n"

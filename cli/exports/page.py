@@ -6,6 +6,7 @@ from html import escape
 
 from vamp.cli.exports.jsonl import encoded
 from vamp.cli.exports.sections import Section, heading, sections
+from vamp.cli.output import tell
 from vamp.cli.render.markdown import parser
 from vamp.cli.render.text import clean, line
 from vamp.cli.render.tools import diff_rows
@@ -32,7 +33,7 @@ img { max-width: 100% }
 
 
 def as_html(home: Home, session: str) -> str:
-    tree, blobs = Stored(home).tree(session), partial(Stored(home).blob, session)
+    tree, blobs = Stored(home, tell).tree(session), partial(Stored(home).blob, session)
     title, facts = map(escape, heading(tree))
     markdown = parser().disable("image")  # one from the web would tell its server who reads the page
     markdown.options["highlight"] = lambda code, language, _: _diff(code) if language == "diff" else ""

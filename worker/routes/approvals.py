@@ -27,6 +27,7 @@ async def answer(request: requests.Answer, connection: Connection) -> Approval:
         reason=request.reason,
         always=request.always,
     )
+    sessions.host.hold.release(log.session)
     await sessions.deliver(log, signal)
     said = [event.data for event in log.tree.events if getattr(event.data, "id", None) == id]
     match said:

@@ -9,7 +9,7 @@ from typing import Any, get_type_hints
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import to_json
 
-from vamp.protocol.errors import Exit, UsageError, VampError
+from vamp.protocol.errors import Exit, UsageError, VampError, explain
 from vamp.protocol.requests import Request
 from vamp.worker.sessions import Sessions
 
@@ -77,7 +77,7 @@ async def last_line(answer: Awaitable[object]) -> dict[str, object]:
     except VampError as error:
         message, status = str(error), error.status
     except OSError as error:
-        message, status = str(error), Exit.FAILED
+        message, status = explain(error), Exit.FAILED
     except Exception as error:
         logging.getLogger(__name__).exception("A request failed")
         message, status = f"vamp failed with {type(error).__name__}. `vamp service logs` has the details.", Exit.FAILED

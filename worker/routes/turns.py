@@ -83,6 +83,7 @@ async def post(
             sessions.set_environment(log.session, session.env)
             drafts = [*settings_for(session, request), *drafts]
         private_dir(session.site.data)
+        sessions.host.hold.release(log.session)
         await sessions.send(log, signals.Message(id=request.id, session=log.session, drafts=drafts))
         notices = [*(model_notices(session) if request.new else []), *(each.text for each in log.feed.take_unseen())]
         await log.until(lambda: request.id in log.tree.by_uuid or log.tree.turn)

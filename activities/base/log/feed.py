@@ -31,6 +31,11 @@ class Feed:
             if isinstance(update, Recorded) or queue.qsize() < MOST_QUEUED:
                 queue.put_nowait(update)
 
+    def remind(self, text: str) -> None:
+        """Of what holds for now. It is not kept for later followers, and a client shows it once."""
+        if self._followers:
+            self.publish(Notice(text=text))
+
     def notice_once(self, text: str) -> None:
         if text not in self._noticed:
             self._noticed.add(text)

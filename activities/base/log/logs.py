@@ -14,7 +14,7 @@ from vamp.protocol.events import Event, SessionStart
 from vamp.protocol.live import Notice, Recorded
 from vamp.protocol.tree import Tree
 from vamp.records.blobs import Blobs
-from vamp.records.sessions import finished
+from vamp.records.sessions import damage, finished
 from vamp.settings.home import Home, private_dir
 
 KEPT_IN_MEMORY = 48  # besides those in use
@@ -79,7 +79,12 @@ class Logs:
             raise VampError(f"The first line of {file} is damaged, and Temporal no longer has it.")
         log.tree = Tree(events)
         if file.exists() and not encode(events).startswith(damaged := file.read_bytes()):
-            Blobs(self._home, log.session).put(damaged)  # what is dropped from it may be of use to a person
+            blobs = Blobs(self._home, log.session)
+            kept = blobs.folder / blobs.put(damaged)  # what is dropped from it may be of use to a person
+            lost = events[-1].seq - len(events)
+            fate = f"Temporal no longer has {lost} of its events" if lost else "It has been mended"
+            if lost or damage(damaged, readable):
+                log.feed.notice_once(f"{file} was damaged. {fate}. The file as it was found is {kept}.")
         log.exporter.rewrite(log.tree)
         log.exporter.write_head(log.tree)
         log.exporter.write_summary(log.tree)

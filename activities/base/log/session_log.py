@@ -1,6 +1,7 @@
 """A session's events, in memory and on disk. It takes each uuid once."""
 
 import asyncio
+import errno
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -12,6 +13,7 @@ from vamp.activities.base.log.feed import Feed
 from vamp.protocol import events as e
 from vamp.protocol.live import Notice, Recorded
 from vamp.protocol.tree import Tree
+from vamp.settings.disk import DISK_FULL
 from vamp.settings.home import Home
 from vamp.settings.repository import git_dir, git_entry
 
@@ -85,7 +87,9 @@ class SessionLog:
             try:
                 return self.exporter.append(self.tree, events)
             except OSError as error:
-                if not told:
+                if error.errno == errno.ENOSPC:
+                    self.feed.remind(DISK_FULL)
+                elif not told:
                     text = f"Cannot save the session: {error.strerror}. Work goes on as soon as that is mended."
                     self.feed.publish(Notice(text=text))
                     self.surface(self, Notice(text=text))

@@ -19,7 +19,8 @@ def batch_activities(host: Host) -> list[Callable[..., Any]]:
 
     @activity.defn(name="begin_run")
     async def begin(schedule: Ticket | None) -> Ticket | None:
-        run = begin_run(ledger, schedule.id, activity.info().workflow_id or "") if schedule else None
+        workflow = activity.info().workflow_id or ""
+        run = begin_run(ledger, schedule.id, workflow, held=schedule.id in host.hold.held) if schedule else None
         return Ticket(id=run.id) if run else None
 
     def on_batch(effect: Effect) -> Callable[[Ticket | None], Awaitable[Any]]:
@@ -30,7 +31,8 @@ def batch_activities(host: Host) -> list[Callable[..., Any]]:
                 return None
             ledger.in_flight[batch.id] += 1
             try:
-                return await effect(host, batch)
+                await host.hold.wait(batch.id)
+                return None if batch.ended else await effect(host, batch)
             finally:
                 ledger.in_flight[batch.id] -= 1
 

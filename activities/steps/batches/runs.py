@@ -18,12 +18,12 @@ from vamp.protocol.views import last_answer, one_line
 SUBJECT_LENGTH = 72
 
 
-def begin_run(ledger: Ledger, id: str, workflow: str) -> Batch | None:
+def begin_run(ledger: Ledger, id: str, workflow: str, *, held: bool = False) -> Batch | None:
     """The run that this workflow is to see through: the one that it began, or a new one if that is due."""
     if own := next((run for run in ledger.unfinished() if (run.schedule, run.workflow) == (id, workflow)), None):
         return own
     schedule = ledger.schedules.by_id.get(id)
-    if schedule and (due := schedule.due(ledger.batches.all())) and due <= datetime.now(UTC):
+    if schedule and not held and (due := schedule.due(ledger.batches.all())) and due <= datetime.now(UTC):
         return new_run(ledger, schedule, str(uuid7()), workflow)
     return None
 

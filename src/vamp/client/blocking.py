@@ -54,11 +54,12 @@ class Client(Service):
     def _summaries(self) -> list[Summary]:
         """Off a cluster, it reads only files."""
         if not on_cluster(self.home):
-            return list_sessions(self.home)
+            return list_sessions(self.home, self._warn)
         try:
             elsewhere = self.call(r.ListOthers())
         except VampError as error:
             raise VampError(f"{error} `vamp sessions --local` lists this home's own.", error.status) from None
         if closed := ", ".join(host["name"] for host in elsewhere["hosts"] if host["status"] == "other key"):
             self.on_notice(f"Left out, for want of the same payload key: {closed}. See `vamp key --help`.")
-        return sorted([*list_sessions(self.home), *elsewhere["sessions"]], key=lambda row: row["updated"], reverse=True)
+        own = list_sessions(self.home, self._warn)
+        return sorted([*own, *elsewhere["sessions"]], key=lambda row: row["updated"], reverse=True)

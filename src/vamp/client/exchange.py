@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
+from vamp.client.conditions import Conditions
 from vamp.client.wire import dial_current, encode
 from vamp.protocol.errors import Exit, VampError
 from vamp.settings.home import Home
@@ -17,12 +18,15 @@ if TYPE_CHECKING:
 
 MOST_RECONNECTS = 20  # in a row, with no answer
 RECONNECT_SECONDS = 0.05
+SILENCE_SECONDS = 1
+PIECE_BYTES = 2**18
 
 
 class Exchange:
     """It starts the service where none runs. Read again, it picks up where it was, so each event comes once."""
 
-    def __init__(self, home: Home, request: dict[str, Any]) -> None:
+    def __init__(self, home: Home, request: dict[str, Any], conditions: Conditions | None = None) -> None:
+        self._conditions = conditions or Conditions(home)
         self._home, self._files, self._request = home, ServiceFiles(home), request
         self._connection: socket.socket | None = None
         self.closed = False
@@ -39,7 +43,7 @@ class Exchange:
         while not self.closed:
             with suppress(ConnectionError):
                 for line in self._attempt():
-                    failures = 0
+                    failures = failures if line["kind"] == "notice" else 0
                     yield line
                     if line["kind"] == "result":
                         return
@@ -59,18 +63,36 @@ class Exchange:
                 self._connection.shutdown(socket.SHUT_RDWR)
 
     def _attempt(self) -> Iterator[dict[str, Any]]:
+        yield from self._conditions.news()
         if not (connection := dial_current(self._files)):
             from vamp.client.launch import launch
 
             connection = launch(self._home)
         self._connection = connection
-        with connection, connection.makefile("rb") as answer:
+        with connection:
             if not self.closed:
                 connection.sendall(encode(self._request))
-            while not self.closed and (raw := answer.readline()).endswith(b"\n"):
-                line = json.loads(raw)
+            for line in self._answer(connection):
+                if self.closed:
+                    return
                 if line["kind"] == "error":
                     raise VampError(line["message"], Exit(line["status"]))
                 if line["kind"] == "event" and line["event"]["sessionId"].startswith(self._request["session"]):
                     self._request["after"] = line["event"]["seq"]
                 yield line
+
+    def _answer(self, connection: socket.socket) -> Iterator[dict[str, Any]]:
+        """A service with no room on its disk may be unable to say so."""
+        connection.settimeout(SILENCE_SECONDS)
+        rest = bytearray()
+        while not self.closed:
+            try:
+                if not (piece := connection.recv(PIECE_BYTES)):
+                    return
+            except TimeoutError:
+                yield from self._conditions.news()
+                continue
+            rest += piece
+            if b"\n" in piece:
+                *whole, rest = rest.split(b"\n")
+                yield from filter(self._conditions.is_news, map(json.loads, whole))

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, cast
 from weakref import WeakSet
 
+from vamp.client.conditions import Conditions
 from vamp.client.exchange import Exchange
 from vamp.client.stored import Stored
 from vamp.client.wire import fields_of
@@ -31,9 +32,9 @@ class Service:
         on_notice: Callable[[str], object] = lambda text: None,
     ) -> None:
         self.home = home if isinstance(home, Home) else Home(Path(home) if home else None)
-        self.files, self.stored = ServiceFiles(self.home), Stored(self.home)
+        self.files, self.stored = ServiceFiles(self.home), Stored(self.home, self._warn)
         self.on_notice = on_notice  # hears why a call waits, such as for a host that is away
-        self._cwd, self._env = cwd, env
+        self._cwd, self._env, self._conditions = cwd, env, Conditions(self.home)
         self._open: WeakSet[Exchange] = WeakSet()
         self._closed, self._lock = False, threading.Lock()
 
@@ -63,12 +64,16 @@ class Service:
             for exchange in self._open:
                 exchange.close()
 
+    def _warn(self, text: str) -> None:
+        if self._conditions.is_first(text):
+            self.on_notice(text)
+
     def _exchange(self, request: Request) -> Exchange:
         own = {"cwd": request.cwd or self.cwd, "env": request.env or dict(self._env)}
         with self._lock:
             if self._closed:
                 raise VampError(CLOSED)
-            self._open.add(exchange := Exchange(self.home, fields_of(request) | own))
+            self._open.add(exchange := Exchange(self.home, fields_of(request) | own, self._conditions))
         return exchange
 
 

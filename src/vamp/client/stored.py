@@ -20,12 +20,12 @@ LONGEST_RECALLED_PROMPT = 10_000
 
 
 class Stored:
-    def __init__(self, home: Home) -> None:
-        self._home = home
+    def __init__(self, home: Home, warn: sessions.Warn = lambda text: None) -> None:
+        self._home, self._warn = home, warn
 
     def sessions(self, project: str | None = None) -> list[Summary]:
         """Newest first, without sub-agents. With `project`, those in that folder or below it."""
-        return top_sessions(sessions.list_sessions(self._home), project)
+        return top_sessions(sessions.list_sessions(self._home, self._warn), project)
 
     def approvals(self) -> list[Approval]:
         return sessions.list_approvals(self._home)
@@ -35,7 +35,7 @@ class Stored:
         return sessions.find_session(self._home, prefix)
 
     def tree(self, session: str) -> Tree:
-        return sessions.read_tree(self._home, session)
+        return sessions.read_tree(self._home, session, self._warn)
 
     def blob(self, session: str, digest: str) -> bytes:
         from vamp.records.blobs import Blobs
@@ -60,6 +60,12 @@ class Stored:
         # An id names a workflow, and the host that the session came from may be on the same cluster.
         id = new_id() if copy or on_cluster(self._home) else None
         return import_session(self._home, export.read(LARGEST_FILE + 1), name, str(cwd), id)
+
+    def sweep(self, *, dry_run: bool = False) -> tuple[dict[str, int], list[Path]]:
+        """Removes what can be made again. Gives the bytes freed, by kind, and what could not be removed."""
+        from vamp.records.garbage import sweep
+
+        return sweep(self._home, dry_run=dry_run)
 
     def batches(self) -> list[Batch]:
         """Races, and the runs of schedules."""

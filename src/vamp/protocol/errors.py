@@ -1,3 +1,4 @@
+import errno
 from enum import IntEnum
 
 
@@ -26,6 +27,8 @@ class UsageError(VampError):
 
 def explain(error: Exception) -> str:
     """Any error, in words for the user."""
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return f"The disk is full{f' at {error.filename}' if error.filename else ''}: {error.strerror}."
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}."
     if isinstance(error, VampError | OSError):

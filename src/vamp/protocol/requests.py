@@ -219,6 +219,19 @@ class Ping(Request[bool]):
     op = "ping"
 
 
+class Release(Request[bool]):
+    """Lets all go on that a copied or restored home holds back. Gives whether there was any."""
+
+    op = "release"
+
+
+class Prune(Request[int]):
+    """Drops old checkpoints, and Temporal's history of old sessions. Gives the number of those."""
+
+    op = "prune"
+    dry_run: bool = False
+
+
 class Handover(Request[dict[str, dict[str, str]]]):
     """Gives the sessions' environments, for the service that replaces this one."""
 

@@ -2,11 +2,14 @@
 
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from vamp.protocol.errors import UsageError
-from vamp.settings.home import Home
+from vamp.protocol.listings import UNFINISHED
+from vamp.records.origin import ON_HOLD, Origin
+from vamp.settings.home import Home, write_private
 
 if TYPE_CHECKING:
     from vamp.protocol.events import Event
@@ -16,6 +19,8 @@ if TYPE_CHECKING:
 MOST_MATCHES_SHOWN = 10
 MID_TURN = ("assistant_message", "tool_result", "system_prompt")
 TAIL_BYTES = 100_000
+
+type Warn = Callable[[str], object]
 
 
 def parse_events(content: bytes) -> list[Event]:
@@ -42,13 +47,32 @@ def finished(events: list[Event]) -> list[Event]:
     return events[:end]
 
 
-def read_tree(home: Home, session: str) -> Tree:
+def damage(content: bytes, events: list[Event]) -> str | None:
+    """In words, what `events` lack of the file that they were read from. A last line may be still on its way."""
+    if content.count(b"\n") > len(events):
+        lines = content.split(b"\n")[:-1]
+        if bad := [number for number, line in enumerate(lines, 1) if line.strip() and not parse_events(line)]:
+            return f"is damaged at line {_some(bad)}"
+    places = {event.seq for event in events}
+    missing = [seq for seq in range(1, len(events) + 1) if seq not in places]
+    return f"lacks event {_some(missing)}" if missing else None
+
+
+def _some(numbers: list[int]) -> str:
+    more = len(numbers) - MOST_MATCHES_SHOWN
+    return ", ".join(map(str, numbers[:MOST_MATCHES_SHOWN])) + (f" and {more} more" if more > 0 else "")
+
+
+def read_tree(home: Home, session: str, warn: Warn | None = None) -> Tree:
     from vamp.protocol.tree import Tree
 
     file = home.session_file(session)
-    events = finished(parse_events(file.read_bytes())) if file.exists() else []
+    content = file.read_bytes() if file.exists() else b""
+    events = finished(readable := parse_events(content))
     if not events or events[0].type != "session_start":
         raise UsageError(f"The file of session {session} is missing or damaged. `vamp attach {session}` rebuilds it.")
+    if warn and (fault := damage(content, readable)):
+        warn(f"{file} {fault}, which is left out here. `vamp attach {session}` mends it, if Temporal still has it.")
     return Tree(events)
 
 
@@ -74,9 +98,14 @@ def find_session(home: Home, prefix: str) -> str:
     return pick(prefix, session_ids(home), "session", "vamp sessions")
 
 
-def list_sessions(home: Home) -> list[Summary]:
+def list_sessions(home: Home, warn: Warn = lambda text: None) -> list[Summary]:
     """Newest first, sub-agents included."""
-    summaries = {session: summary for session in session_ids(home) if (summary := _summary(home, session))}
+    summaries = {session: summary for session in session_ids(home) if (summary := _summary(home, session, warn))}
+    origin = Origin.read(home)
+    if held := [each for each in summaries.values() if each["status"] in UNFINISHED and origin.holds(each["id"])]:
+        warn(ON_HOLD)
+    for summary in held:
+        summary["status"] = "waiting"
     for summary in summaries.values():
         if summary["status"] == "waiting":  # and so do all who wait for it
             while parent := summaries.get(summary["parent"] or ""):
@@ -94,7 +123,7 @@ def lineage(session: str | None, summaries: dict[str, Summary]) -> list[str]:
     return [session, *lineage(summaries[session]["parent"], summaries)] if session and session in summaries else []
 
 
-def _summary(home: Home, session: str) -> Summary | None:
+def _summary(home: Home, session: str, warn: Warn) -> Summary | None:
     """The index is a cache. An entry counts if its session's file has the size that it was made for, is gone, or
     is still in the middle of a turn."""
     cached: Summary | None = None
@@ -108,12 +137,33 @@ def _summary(home: Home, session: str) -> Summary | None:
             return {**cached, "updated": last["timestamp"].replace("Z", "+00:00")}
     except OSError, ValueError, LookupError, TypeError:
         pass
+    return _read_summary(home, session, cached, warn)
+
+
+def _read_summary(home: Home, session: str, cached: Summary | None, warn: Warn) -> Summary | None:
+    """From the session's file. An entry that is missing from the index is put back."""
     from vamp.protocol.views import summary_of
 
+    file, faults = home.session_file(session), list[str]()
+    size = file.stat().st_size if file.exists() else 0  # first: an entry for too small a size only doesn't count
     try:
-        return summary_of(read_tree(home, session))
-    except UsageError:
+        summary = summary_of(read_tree(home, session, faults.append))
+    except UsageError as error:
+        if size or cached:
+            warn(str(error))
         return cached
+    if faults:
+        warn(faults[0])
+    elif not cached and summary["id"] == session and summary["status"] != "running":  # that one is the service's
+        with suppress(OSError):
+            write_summary(home, size, summary)
+            if not file.exists():  # it has been deleted meanwhile
+                (home.index / f"{session}.json").unlink()
+    return summary
+
+
+def write_summary(home: Home, size: int, summary: Summary) -> None:
+    write_private(home.index / f"{summary['id']}.json", json.dumps([size, summary]).encode())
 
 
 def _last_line(path: str) -> dict[str, str]:
