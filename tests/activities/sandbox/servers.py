@@ -10,10 +10,24 @@ from vamp.activities.sandbox.network.relay import relay
 
 
 class Handler(BaseHTTPRequestHandler):
-    """Answers `/bytes/N` with as many, and all else with `ok`. As a proxy, it leads every tunnel to `server.behind`."""
+    """Answers `/bytes/N` with as many, and all else with `ok`. An HTTP or SOCKS tunnel leads to `server.behind`."""
 
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
+
+    def handle(self):
+        if self.rfile.peek(1)[:1] != b"\5":
+            return super().handle()
+
+        def counted():
+            return self.rfile.read(self.rfile.read(1)[0])
+
+        _ = self.rfile.read(1), counted(), self.wfile.write(b"\5\2"), self.rfile.read(1)
+        login = counted(), counted()
+        _ = self.wfile.write(b"\1\0"), self.rfile.read(4)
+        self.server.seen.append(("SOCKS", counted(), int.from_bytes(self.rfile.read(2)), login))
+        self.wfile.write(b"\5\0\0\1" + bytes(6))
+        self.tunnel()
 
     def do_GET(self):
         sent = self.rfile.read(int(self.headers.get("Content-Length", 0)))
@@ -34,6 +48,9 @@ class Handler(BaseHTTPRequestHandler):
         self.server.seen.append((self.command, self.path, self.headers))
         self.send_response(200)
         self.end_headers()
+        self.tunnel()
+
+    def tunnel(self):
         with socket.create_connection(("127.0.0.1", self.server.behind)) as behind:
             relay(self.connection, behind)
         self.close_connection = True

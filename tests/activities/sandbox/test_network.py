@@ -170,3 +170,18 @@ async def test_a_program_that_knows_no_proxy_reaches_a_host_that_is_named_with_i
     assert 'hosts=["198.18.9.9:5432"]' in await told(session, get.replace("files.invalid", "198.18.9.9"))
     assert [each[1] for each in upstream.seen] == ["files.invalid:5432"] * 2
     assert "Exit code 7" in await told(session, "curl -s localhost:1")
+
+
+@OS
+async def test_the_users_proxy_may_speak_socks_or_tls_and_exempt_hosts(session, upstream, tmp_path):
+    session.env["https_proxy"] = f"socks5h://me:p%40ss@127.0.0.1:{upstream.port}"
+    assert await output(session, "curl -sk https://files.invalid", grant=Grant("public")) == "ok"
+    assert upstream.seen == [("SOCKS", b"files.invalid", 443, (b"me", b"p@ss"))]
+    authority = Authority(tmp_path)
+    with web_server(tls=authority.posing_as("localhost")) as secure:
+        trusted = put(tmp_path / "proxy.pem", authority.certificate.decode())
+        session.env |= {"http_proxy": f"https://localhost:{secure.port}", "PIP_CERT": str(trusted)}
+        session.env["no_proxy"] = ".b.invalid"
+        script = "curl -sf http://a.invalid/bytes/3000000 http://x.b.invalid | wc -c"
+        assert await output(session, script, grant=Grant("public")) == "3000000"
+        assert [each[1] for each in secure.seen] == ["http://a.invalid/bytes/3000000"]
