@@ -1,7 +1,9 @@
 """Makes a command's connection on the user's network: directly, or through the user's own proxy."""
 
+import select
 import socket
 import ssl
+import threading
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,7 +13,6 @@ from urllib.parse import SplitResult, unquote, urlsplit
 from vamp.activities.base.hosts import pattern_for
 from vamp.activities.sandbox.network.own_ports import own_ports, temporal_address
 from vamp.activities.sandbox.network.policy import Policy, Refused
-from vamp.activities.sandbox.network.relay import decrypted
 from vamp.activities.sandbox.network.sides import LOOPBACKS, Side, family_of
 from vamp.activities.sandbox.network.surroundings import Surroundings, login_in
 from vamp.protocol.hosts import LOOPBACK, join_host, split_host
@@ -62,7 +63,7 @@ def dial(route: Route, trust: Callable[[], ssl.SSLContext], *, tunnel: bool = Tr
     try:
         connection.settimeout(CONNECT_SECONDS)
         if proxy.scheme == "https":
-            connection = decrypted(connection, trust(), proxy.hostname or "")
+            connection = _decrypted(connection, trust(), proxy.hostname or "")
         if proxy.scheme.startswith("socks5"):
             _ask_socks(connection, proxy, route)
         elif tunnel:
@@ -125,6 +126,29 @@ def _exempts(entry: str, name: str, port: int) -> bool:
         domain, only = split_host(entry.lstrip("*."))
         return f".{name}".endswith(f".{domain}") and only in (None, port)
     return entry == "*"
+
+
+def _decrypted(connection: socket.socket, trust: ssl.SSLContext, name: str) -> socket.socket:
+    """A plain connection that leads into a TLS one, so that it can be spliced, or carry TLS of its own."""
+    secure, (near, far) = trust.wrap_socket(connection, server_hostname=name), socket.socketpair()
+
+    def pump() -> None:  # one thread, because TLS cannot be read and written at once
+        with secure, far, suppress(OSError):
+            poll = select.poll()
+            for each in (secure, far):
+                poll.register(each, select.POLLIN)
+            while True:
+                ready = secure.pending() or secure.fileno() in dict(poll.poll())
+                source, sink = (secure, far) if ready else (far, secure)
+                secure.setblocking(False)  # what has arrived may be no data, only TLS's own talk
+                with suppress(ssl.SSLWantReadError):
+                    if not (piece := source.recv(1 << 16)):
+                        return
+                    secure.setblocking(True)
+                    sink.sendall(piece)
+
+    threading.Thread(target=pump, daemon=True).start()
+    return near
 
 
 def _ask_http(connection: socket.socket, proxy: SplitResult, route: Route) -> None:

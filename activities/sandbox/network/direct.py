@@ -41,7 +41,7 @@ class Direct:
 
     def take(self, host: str) -> None:
         """Leads an address to the gateway. A name needs nothing."""
-        with suppress(ValueError, FileExistsError):
+        with suppress(ValueError):
             make_local(self._inside, IPv4Network(host))
 
     def _watch(self, watcher: socket.socket) -> None:

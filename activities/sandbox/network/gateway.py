@@ -3,7 +3,8 @@
     python -m vamp.activities.sandbox.network.gateway HOME FOLDER CONTROL [DOOR]
 
 CONTROL is a listening socket, on which each connection brings one line of JSON and gets one. Without a DOOR, as on
-macOS, commands are on the machine's own loopback. It leaves when the last of its sandboxes has.
+macOS, commands are on the machine's own loopback. It leaves when it has had nothing to do for a while, or with
+the last of its sandboxes. The next command starts another.
 """
 
 import json
@@ -37,8 +38,8 @@ if TYPE_CHECKING:  # most gateways never carry a connection, so they start witho
     from vamp.activities.sandbox.network.direct import Direct
     from vamp.activities.sandbox.network.proxy import Exit
 
-TICK_SECONDS = 0.2  # between looks at which ports are listened on
-PATIENCE_SECONDS = 30  # for the first request
+SOONEST_LOOK, LATEST_LOOK = 0.2, 3  # seconds between looks at the ports, which no event announces
+IDLE_SECONDS = 10
 MOST_CONNECTIONS = 1000
 MOST_ENDED = 32  # commands whose leftovers, such as a build's daemon, still have the proxy
 
@@ -51,28 +52,35 @@ class Gateway:
         self.visits: dict[str, Visit] = {}
         self.sandboxes: set[str] = set()
         self._told: set[tuple[int, int]] = set()
-        self._room = threading.BoundedSemaphore(MOST_CONNECTIONS)
+        self._connections: set[socket.socket] = set()
         self._authority: Authority | None = None
         self._direct: Direct | None = None
         self._settled = False  # no port of the user's is open, or could be
 
     def run(self, control: socket.socket) -> None:
         self.servers.selector.register(control, selectors.EVENT_READ)
-        due = time.monotonic() + PATIENCE_SECONDS
+        asked = busy = time.monotonic()
+        due = asked + IDLE_SECONDS
         while True:
             for key, _ in self.servers.selector.select(max(due - time.monotonic(), 0)):
                 if key.fileobj is control:
                     self._answer(control.accept()[0])
-                    due = time.monotonic() + TICK_SECONDS
+                    asked = busy = time.monotonic()
+                    due = asked + SOONEST_LOOK
                 elif isinstance(key.fileobj, socket.socket):
                     with suppress(OSError):  # the client has left, or the port has just been closed
                         self._attend(key.data, key.fileobj.accept()[0])
-            if time.monotonic() >= due:
+            if (now := time.monotonic()) >= due:
                 self.sandboxes = set(filter(_is_held, self.sandboxes))
                 if not self.sandboxes:
                     return
                 self._update()
-                due = time.monotonic() + TICK_SECONDS
+                if self._running() or self._connections or (self.loopback and self.loopback.shown):
+                    busy = now
+                elif now - busy >= IDLE_SECONDS:
+                    return
+                # A server opens its port soon after it starts. With nothing running, only a leftover could.
+                due = now + min(max((now - asked) / (10 if busy == now else 1), SOONEST_LOOK), LATEST_LOOK)
 
     def _answer(self, connection: socket.socket) -> None:
         with connection, suppress(ConnectionError, json.JSONDecodeError), connection.makefile("rb") as lines:
@@ -100,12 +108,12 @@ class Gateway:
         return {"port": port_of(self.visits[id].entrance), "certificate": certificate}
 
     def _open_direct(self, policy: Policy) -> None:
-        from vamp.activities.sandbox.network.direct import Direct
-
         def serve(name: str, port: int, connection: socket.socket) -> None:
             self._attend(partial(self._serve_port, name, port), connection)
 
         if self.loopback and policy.wants_direct:
+            from vamp.activities.sandbox.network.direct import Direct
+
             with suppress(OSError):  # a command that misses it is told to use the proxy
                 self._direct = self._direct or Direct(self.loopback.inside, self._exists, serve)
                 for name, _ in policy.places:
@@ -155,9 +163,10 @@ class Gateway:
                     connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                     serve(connection)
             finally:
-                self._room.release()
+                self._connections.discard(connection)
 
-        if self._room.acquire(blocking=False):
+        if len(self._connections) < MOST_CONNECTIONS:
+            self._connections.add(connection)
             return threading.Thread(target=attend, daemon=True).start()
         connection.close()
         for visit in self._running():

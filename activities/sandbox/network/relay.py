@@ -2,9 +2,7 @@
 
 import fcntl
 import os
-import select
 import socket
-import ssl
 import sys
 import threading
 from contextlib import suppress
@@ -40,29 +38,6 @@ def copy(source: socket.socket, sink: socket.socket, most: int = sys.maxsize) ->
     finally:
         os.close(out)
         os.close(into)
-
-
-def decrypted(connection: socket.socket, trust: ssl.SSLContext, name: str) -> socket.socket:
-    """A plain connection that leads into a TLS one, so that it can be spliced, or carry TLS of its own."""
-    secure, (near, far) = trust.wrap_socket(connection, server_hostname=name), socket.socketpair()
-
-    def pump() -> None:  # one thread, because TLS cannot be read and written at once
-        with secure, far, suppress(OSError):
-            poll = select.poll()
-            for each in (secure, far):
-                poll.register(each, select.POLLIN)
-            while True:
-                ready = secure.pending() or secure.fileno() in dict(poll.poll())
-                source, sink = (secure, far) if ready else (far, secure)
-                secure.setblocking(False)  # what has arrived may be no data, only TLS's own talk
-                with suppress(ssl.SSLWantReadError):
-                    if not (piece := source.recv(1 << 16)):
-                        return
-                    secure.setblocking(True)
-                    sink.sendall(piece)
-
-    threading.Thread(target=pump, daemon=True).start()
-    return near
 
 
 def _one_way(source: socket.socket, sink: socket.socket) -> None:

@@ -1,5 +1,6 @@
 """Changes the routes of a session's network, in the kernel's own format, since `ip` may not be installed."""
 
+import errno
 import os
 import socket
 import struct
@@ -8,7 +9,7 @@ from ipaddress import IPv4Network
 from vamp.activities.sandbox.network.sides import Inside
 
 GATEWAYS_MARK = 4  # a type of service that programs don't use
-_NEW_ROUTE, _NEW_RULE, _DELETE_RULE, _CREATE, _ANSWER = 24, 32, 33, 0x400, 0x5
+_NEW_ROUTE, _NEW_RULE, _DELETE_RULE, _CREATE, _ANSWER = 24, 32, 33, 0x600, 0x5
 _LOCAL_TABLE, _LOOK_UP, _DROP = 255, 1, 6
 _DESTINATION, _SOURCE, _INTERFACE, _PRIORITY, _PROTOCOL, _SOURCE_PORTS = 1, 2, 4, 6, 22, 23
 
@@ -43,5 +44,6 @@ def _ask(inside: Inside, kind: int, head: bytes, fields: dict[int, bytes]) -> No
     flags = _ANSWER | (0 if kind == _DELETE_RULE else _CREATE)
     with inside.make(socket.AF_NETLINK, socket.SOCK_RAW, socket.NETLINK_ROUTE) as kernel:
         kernel.send(struct.pack("IHH8x", 16 + len(body), kind, flags) + body)
-        if error := -struct.unpack_from("i", kernel.recv(4096), 16)[0]:
+        error = -struct.unpack_from("i", kernel.recv(4096), 16)[0]
+        if error not in (0, errno.EEXIST, errno.ENOENT):  # an earlier gateway has done it
             raise OSError(error, os.strerror(error))

@@ -307,3 +307,44 @@ async def test_a_broken_rules_file_never_means_allow(session, text, message):
         check_settings(session.site, session.notice)
     with pytest.raises(UsageError, match=message):
         await verdict(session, read("a"))
+
+
+async def test_plan_mode_denies_a_write_by_any_kind_of_tool(session):
+    await record(session, ModeSwitch(mode="plan"))
+    assert await decisions(session, other("a", writes=[session.site.workspace / "a"])) == "deny"
+
+
+async def test_a_search_leaves_out_a_file_that_a_rule_asks_about(session):
+    permit(session, {"read_file(notes)": "ask"})
+    assert session.workspace.is_private(put(session.site.workspace / "notes/a", "x"))
+
+
+async def test_leaving_the_sandbox_can_be_denied(session):
+    permit(session, {"unsandboxed(gh *)": "deny"})
+    assert await decisions(session, run("gh pr list", unsandboxed=True), run("gh pr list")) == "deny ask"
+
+
+async def test_a_broad_rule_opens_neither_settings_nor_credentials_nor_an_unclear_line(session):
+    put(session.site.workspace / ".env", "A=1")
+    permit(session, {"write_file(*)": "allow", "unsandboxed(git *)": "allow"})
+    assert await decisions(session, write(".vamp/hooks.json"), write(".env"), write("a/.env")) == "ask ask allow"
+    session.options.policy = "yes"
+    assert await decisions(session, run("git log; $x", unsandboxed=True)) == "ask"
+
+
+async def test_the_strictest_default_counts(session):
+    permit(session, {}, default="allow")
+    put(session.site.workspace / ".vamp/permissions.json", {"default": "deny"})
+    assert await decisions(session, read("a")) == "deny"
+
+
+async def test_a_rules_file_that_leads_nowhere_never_means_allow(session):
+    (session.home.root / "permissions.json").symlink_to("gone")
+    with pytest.raises(UsageError, match=r"permissions\.json"):
+        await verdict(session, read("a"))
+
+
+async def test_a_guard_holds_for_a_tool_that_stands_in_for_another(session):
+    permit(session, {"delete_file(data)": "deny"})
+    calls = [other("patch", stands_for=[("delete_file", session.site.workspace / name)]) for name in ("data/a", "b")]
+    assert await decisions(session, *calls) == "deny allow"

@@ -17,6 +17,7 @@ from tests.activities.sandbox.servers import free_port, web_server
 from tests.activities.sandbox.support import CONFINED, OS, UNTIL_GO, begin, configure, output, processes, run, until
 from tests.support.calls import use
 from vamp.activities.base.hosts import Grant
+from vamp.activities.sandbox.network import link
 from vamp.activities.sandbox.network.authority import Authority
 from vamp.activities.sandbox.network.remembering import gateway_folder
 from vamp.activities.tools.builtin.execute_command import TOOL as EXECUTE
@@ -166,6 +167,8 @@ async def test_a_program_that_knows_no_proxy_reaches_a_host_that_is_named_with_i
     assert 'hosts=["HOST:PORT"]' in await told(session, get)
     assert await output(session, get, grant=Grant(hosts=("files.invalid:5432",))) == "ok"
     assert "Could not resolve" in await output(session, get, grant=Grant("public"))
+    for process in processes(str(gateway_folder(session.site))):  # the next one takes over its routes
+        process.kill()
     assert await output(session, get, network=True) == "ok"
     assert 'hosts=["198.18.9.9:5432"]' in await told(session, get.replace("files.invalid", "198.18.9.9"))
     assert [each[1] for each in upstream.seen] == ["files.invalid:5432"] * 2
@@ -185,3 +188,15 @@ async def test_the_users_proxy_may_speak_socks_or_tls_and_exempt_hosts(session, 
         script = "curl -sf http://a.invalid/bytes/3000000 http://x.b.invalid | wc -c"
         assert await output(session, script, grant=Grant("public")) == "3000000"
         assert [each[1] for each in secure.seen] == ["http://a.invalid/bytes/3000000"]
+
+
+@OS
+async def test_a_gateway_leaves_when_idle_but_not_while_a_command_runs(session, workspace, tmp_path, monkeypatch):
+    code = f"import sys, {link.GATEWAY} as gateway; gateway.IDLE_SECONDS = 0.5; gateway.main(*sys.argv[1:])"
+    put(tmp_path / "impatient.py", code)
+    monkeypatch.setattr(link, "GATEWAY", "impatient")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    get, gateway = "curl -s http://a.invalid/", str(gateway_folder(session.site))
+    assert "refused" in await output(session, f"sleep 1.2; {get}")
+    await until(lambda: not processes(gateway))
+    assert "refused" in await output(session, get)
