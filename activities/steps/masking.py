@@ -6,7 +6,7 @@ from pathlib import Path
 from vamp.activities.base.results import Output
 from vamp.activities.sandbox.output import WITHHELD
 from vamp.activities.steps.session import Session
-from vamp.activities.workspace.files.attachments import attach
+from vamp.activities.workspace.search.attachments import attach
 from vamp.protocol.parts import Attachment, Image
 from vamp.settings.secrets.mask import Mask
 from vamp.settings.secrets.names import is_credential_file

@@ -1,23 +1,29 @@
 """The steps that call a model. Its reply is in the log before the activity ends, so no retry pays for it again."""
 
+import asyncio
+from contextlib import suppress
 from typing import Any
 
 from vamp.activities.models import choice
 from vamp.activities.models.inputs import Dialogue, Situation, ToolSpec
 from vamp.activities.steps.family import spent_by_family
 from vamp.activities.steps.session import Session
-from vamp.activities.tools.registry import label
+from vamp.activities.tools.registry import label, listed
 from vamp.activities.tools.tool import Tool
+from vamp.activities.workspace.git.opening import opening
 from vamp.protocol.errors import VampError
 from vamp.protocol.events import Billed, Compaction, Draft
 
 
 async def call_model(session: Session, fallback: int) -> None:
     models = session.host.models
-    recalled = await session.host.recalls.recall(session.library, session.events, session.notice)
-    tools = await session.tools()
-    news = models.preamble(dialogue_of(session), situation_of(session), list(map(spec_of, tools)))
-    await session.record(*news, *recalled)
+    repository, recalled, tools = await asyncio.gather(
+        opening(session.workspace, session.sandbox),
+        session.host.recalls.recall(session.library, session.events, session.notice),
+        session.tools(),
+    )
+    specs = list(map(spec_of, listed(tools, patches=_writes_patches(session))))
+    await session.record(*models.preamble(dialogue_of(session), situation_of(session), specs), *repository, *recalled)
     message = await models.reply(dialogue_of(session), fallback)
     for call in message.tool_calls:
         label(call, tools)
@@ -79,6 +85,12 @@ def situation_of(session: Session) -> Situation:
 
 def spec_of(tool: Tool[Any]) -> ToolSpec:
     return ToolSpec(tool.name, tool.description, tool.schema(), tool.instructions)
+
+
+def _writes_patches(session: Session) -> bool:
+    with suppress(VampError):  # the call itself says what is wrong with the model
+        return model_chain(session)[0].family.edits != "search_replace"
+    return False
 
 
 def _model_name(session: Session) -> str | None:

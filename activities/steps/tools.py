@@ -20,7 +20,7 @@ from vamp.activities.steps.masking import asked_about, masked
 from vamp.activities.steps.room import FILLED, LEAST_RESULT, ONE_RESULT, room_for_result
 from vamp.activities.steps.session import Session
 from vamp.activities.tools.lsp.edits import after_edit, before_edit, new_problems
-from vamp.activities.tools.registry import find_tool
+from vamp.activities.tools.registry import resolve
 from vamp.activities.tools.tool import Call, Tool
 from vamp.protocol import events as e
 from vamp.protocol.errors import VampError
@@ -91,9 +91,9 @@ def _asked_for(session: Session, pending: PendingCall) -> ToolCall:
 async def _attempt(session: Session, asked: ToolCall, call: Call) -> Output | Question:
     if asked.error:
         raise ToolError(asked.error)
-    tool = find_tool(await session.tools(), asked.name)
-    args = _parse(tool, asked.args)
-    payload = {"args": asked.args}
+    tool, given = resolve(await session.tools(), asked)
+    args = _parse(tool, given)
+    payload = {"args": given}
     written: list[str] | None = call.operation.recall("begun")
     shown = []
     if written is None:
@@ -113,7 +113,7 @@ async def _attempt(session: Session, asked: ToolCall, call: Call) -> Output | Qu
         if verdict.decision == "ask" and not (approved and (approved.why, approved.diff) == (verdict.why, intent.diff)):
             about = {"summary": asked.summary, "why": verdict.why, "diff": intent.diff, "rules": verdict.rules}
             return Question.model_validate(
-                about | {"kind": intent.question, "call_id": call.id, "tool": tool.name, "args": asked.args}
+                about | {"kind": intent.question, "call_id": call.id, "tool": tool.name, "args": given}
             )
         if approved and always:
             save_allowed(session.home, session.site.project, approved.rules)

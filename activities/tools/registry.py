@@ -16,6 +16,7 @@ from vamp.protocol.parts import ToolCall
 from vamp.protocol.views import one_line
 
 SUMMARY_LENGTH = 160
+EDIT_TOOLS = ("apply_patch", "apply_search_replace")
 
 
 @cache
@@ -38,12 +39,26 @@ def find_tool(tools: list[Tool[Any]], name: str) -> Tool[Any]:
     raise ToolError(f"There is no tool {name!r}. The tools are: {', '.join(each.name for each in tools)}.")
 
 
+def listed(tools: list[Tool[Any]], *, patches: bool) -> list[Tool[Any]]:
+    """A model is told of the one edit tool that it was trained on. It may call the other all the same."""
+    own, other = EDIT_TOOLS if patches else reversed(EDIT_TOOLS)
+    return [tool for tool in tools if tool.name != other] if any(tool.name == own for tool in tools) else tools
+
+
+def resolve(tools: list[Tool[Any]], call: ToolCall) -> tuple[Tool[Any], dict[str, Any]]:
+    """The tool that carries a call out, and its arguments."""
+    for tool in tools:
+        if args := tool.adopt(call.name, call.args):
+            return tool, args
+    return find_tool(tools, call.name), call.args
+
+
 def label(call: ToolCall, tools: list[Tool[Any]]) -> None:
     """Gives the workflow what it needs to schedule a call."""
     call.summary = one_line(call.name)
-    tool = next((tool for tool in tools if tool.name == call.name), None)
-    if tool and not call.error:
+    if not call.error:
         with suppress(ValidationError, ToolError):
-            args = tool.parse(call.args)
+            tool, given = resolve(tools, call)
+            args = tool.parse(given)
             call.summary = one_line(f"{tool.name}: {tool.summary(args)}", SUMMARY_LENGTH).removesuffix(":")
             call.parallel = tool.parallel(args)

@@ -100,6 +100,10 @@ class Tool[A: Model](ABC):
     def parse(self, args: dict[str, Any]) -> A:
         return self.arguments.model_validate(self.given(unquoted(args, self.schema())))
 
+    def adopt(self, name: str, args: dict[str, Any]) -> dict[str, Any] | None:
+        """Its own arguments for a call to another tool that is really meant for this one."""
+        return None
+
     def given(self, args: dict[str, Any]) -> dict[str, Any]:
         """Some models fill in every argument, so an empty one that is optional counts as not given."""
         optional = {name for name, field in self.arguments.model_fields.items() if not field.is_required()}

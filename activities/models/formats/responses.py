@@ -1,5 +1,6 @@
 """OpenAI's Responses. Nothing is stored at the provider: each request brings the reasoning, encrypted."""
 
+import json
 from collections.abc import AsyncIterator
 from typing import Any
 
@@ -11,6 +12,8 @@ from vamp.activities.models.library import litellm
 from vamp.protocol import events as e
 from vamp.protocol.parts import ToolCall
 
+_CALLS = ("function_call", "custom_tool_call")
+_FREE_FORM, _ITS_ARGUMENT = "apply_patch", "patch"
 _FINISHES = {"max_output_tokens": "length", "content_filter": "content_filter"}
 
 
@@ -22,13 +25,13 @@ class Responses(Format):
         if reply := step.reply:
             own = self.own_items(reply)
             items += _without_reasoning(own) if own and step.stale else own or self._neutral(reply)
-            items += [
-                {"type": "function_call_output", "call_id": self.call_id(reply, call), "output": _content(said)}
-                for call, said, _ in step.results
-            ]
+            kinds = {item["call_id"]: item["type"] for item in items if item.get("type") in _CALLS}
+            for call, said, _ in step.results:
+                id = self.call_id(reply, call)
+                items.append({"type": f"{kinds.get(id, _CALLS[0])}_output", "call_id": id, "output": _content(said)})
         items += [{"role": "user", "content": _content(said)} for said in step.said]
         if step.tools:
-            items.append({"type": "additional_tools", "role": "developer", "tools": list(map(_tool, step.tools))})
+            items.append({"type": "additional_tools", "role": "developer", "tools": list(map(self._tool, step.tools))})
         return items
 
     def request(self, prompt: Prompt, settings: Json) -> Json:
@@ -43,7 +46,7 @@ class Responses(Format):
         if prompt.tools:
             named = isinstance(choice, dict) and "function" in choice
             request["tool_choice"] = {"type": "function", "name": choice["function"]["name"]} if named else choice
-            request["tools"] = list(map(_tool, prompt.tools))
+            request["tools"] = list(map(self._tool, prompt.tools))
         if prompt.cache_key:
             request.setdefault("prompt_cache_key", prompt.cache_key)
         effort = request.pop("reasoning_effort", None)
@@ -66,12 +69,19 @@ class Responses(Format):
     def own_form(self, reply: Assembly, calls: list[ToolCall]) -> Json:
         items, ids = [], {piece.index: call.id for piece, call in zip(reply.calls, calls, strict=True)}
         for index, item in sorted(reply.items.items()):
+            if item["type"] == "custom_tool_call":
+                item.pop("status", None)  # which only a response may hold
             if item["type"] != "reasoning" or item.get("encrypted_content"):
                 items.append(storable(item) | ({"call_id": ids[index]} if index in ids else {}))
         while items and items[-1]["type"] == "reasoning":  # it is refused without the item that it led to
             items.pop()
-        whole = sum(item["type"] == "function_call" for item in items) == len(calls) and reply.finish != "length"
+        whole = sum(item["type"] in _CALLS for item in items) == len(calls) and reply.finish != "length"
         return {"format": self.name, "items": items} if whole and items else {}
+
+    def _tool(self, tool: Json) -> Json:
+        if tool["name"] == _FREE_FORM and self.family.edits == "free_form_patch":  # raw text, with no JSON to escape
+            return {"type": "custom", "name": tool["name"], "description": tool["description"]}
+        return {"type": "function", **tool, "strict": False}  # or the model must fill in every optional argument
 
     def _neutral(self, reply: e.AssistantMessage) -> list[Json]:
         text = reply.content if reply.content.strip() else "" if reply.tool_calls else wording.EMPTY
@@ -95,10 +105,6 @@ def _without_reasoning(items: list[Json]) -> list[Json]:
     return [{name: value for name, value in item.items() if name != "id"} for item in kept]
 
 
-def _tool(tool: Json) -> Json:
-    return {"type": "function", **tool, "strict": False}  # or the model must fill in every optional argument
-
-
 def _content(said: Said) -> str | list[Json]:
     images = [{"type": "input_image", "image_url": picture.url, "detail": "auto"} for picture in said.pictures]
     return [{"type": "input_text", "text": said.text}, *images] if images else said.text
@@ -116,7 +122,7 @@ def _take(reply: Assembly, event: Any) -> None:
             reply.think(event.delta)
         case "response.reasoning_summary_part.added":
             reply.new_thought()
-        case "response.function_call_arguments.delta":
+        case "response.function_call_arguments.delta" | "response.custom_tool_call_input.delta":
             reply.extend(_call(reply, event.output_index), event.delta)
         case "response.output_item.added" | "response.output_item.done":
             _add_item(reply, event.output_index, _plain(event.item))
@@ -134,10 +140,10 @@ def _call(reply: Assembly, index: int) -> PartialCall:
 
 def _add_item(reply: Assembly, index: int, item: Json) -> None:
     reply.items[index] = item
-    if item["type"] == "function_call":
+    if item["type"] in _CALLS:
         call = _call(reply, index)
         call.id, call.name = item.get("call_id", ""), item.get("name", "")
-        if arguments := item.get("arguments"):
+        if arguments := json.dumps({_ITS_ARGUMENT: item["input"]}) if item.get("input") else item.get("arguments"):
             reply.size += len(arguments) - sum(map(len, call.arguments))
             call.arguments = [arguments]
 

@@ -1,10 +1,11 @@
-from typing import Any, Self
+from typing import Any
 
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from vamp.activities.base.results import ToolError
 from vamp.activities.tools.editing import File, FileArguments, OneFileTool
 from vamp.activities.tools.tool import Arguments
+from vamp.activities.workspace.files.lookalikes import inexact
 from vamp.activities.workspace.files.replacing import replace
 
 MOST_EDITS = 200
@@ -23,14 +24,10 @@ class Args(FileArguments):
     edits: list[Edit] = Field([], max_length=MOST_EDITS)
     """Several changes instead: in order, all or none"""
 
-    @model_validator(mode="after")
-    def _is_complete(self) -> Self:
-        if (bool(self.search) != (self.replace is not None)) or not (self.search or self.edits):
-            raise ValueError("give `search` and `replace`, or `edits`")
-        return self
-
     @property
     def all_edits(self) -> list[Edit]:
+        if bool(self.search) != (self.replace is not None) or not (self.search or self.edits):
+            raise ToolError("Give `search` and `replace`, or `edits`.")
         return [Edit(search=self.search, replace=self.replace or ""), *self.edits] if self.search else self.edits
 
 
@@ -48,7 +45,7 @@ class ApplySearchReplace(OneFileTool[Args]):
         if file.content is None:
             raise ToolError(f"{file.name} does not exist. Create it with write_file.")
         text = file.text()
-        body, places, remarks = text.body, [], ""
+        body, places, forgiven = text.body, [], list[str]()
         for number, edit in enumerate(edits, 1):
             try:
                 done = replace(body, edit.search, edit.replace, args.replace_all)
@@ -57,12 +54,11 @@ class ApplySearchReplace(OneFileTool[Args]):
                 raise ToolError(f"{which}{error}") from None
             body = done.body
             places.append(done.places)
-            if done.forgiven:
-                remarks += f" The match was not exact: {done.forgiven}. The file's own characters were kept."
+            forgiven += filter(None, [done.forgiven])
         if body == text.body:
             raise ToolError("`search` and `replace` are the same, so nothing was changed.")
         file.content = text.encode(body)
-        return f"Edited {file.name} at {', '.join(places)}.{remarks}"
+        return f"Edited {file.name} at {', '.join(places)}.{inexact(forgiven)}"
 
 
 TOOL = ApplySearchReplace()

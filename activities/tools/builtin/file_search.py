@@ -6,7 +6,7 @@ from pydantic import Field
 from vamp.activities.base.intent import Intent
 from vamp.activities.base.results import Output, ToolError
 from vamp.activities.tools.tool import Arguments, Call, Tool
-from vamp.activities.workspace.files.ripgrep import list_files, narrowed
+from vamp.activities.workspace.search.scope import Scope
 
 MOST_RESULTS = 200
 MOST_GUESSES = 10
@@ -31,16 +31,19 @@ class FileSearch(Tool[Args]):
         workspace, folder = call.workspace, call.workspace.readable(args.path)
         if not folder.is_dir():
             raise ToolError(f"{args.path} is not a folder.")
-        heading: list[str] = []
-        if set(args.query) & set("*?{"):
-            options, wanted = await narrowed(workspace, folder, args.query)
-            found = sorted(filter(wanted, await list_files(workspace, folder, *options)))
-        else:
-            heading, found = await asyncio.to_thread(_by_name, args.query, await list_files(workspace, folder))
+        glob = args.query if set(args.query) & set("*?{") else None
+        scope = await asyncio.to_thread(Scope.of, workspace, folder, glob)
+        files = await scope.files()
+        heading, found = ([], sorted(files)) if glob else await asyncio.to_thread(_by_name, args.query, sorted(files))
+        if not found:
+            skipped = await asyncio.to_thread(scope.skipped)
+            return Output(
+                content="No file matches." + f" Not searched, unless given as path: {skipped}." * bool(skipped)
+            )
         lines = [*heading, *(workspace.shown(folder / name) for name in found[:MOST_RESULTS])]
         if truncated := len(found) > MOST_RESULTS:
             lines.append(f"[{len(found) - MOST_RESULTS:,} more: narrow the query or the path]")
-        return Output(content="\n".join(lines) if found else "No file matches.", truncated=truncated)
+        return Output(content="\n".join(lines), truncated=truncated)
 
 
 def _by_name(query: str, files: list[str]) -> tuple[list[str], list[str]]:

@@ -4,11 +4,10 @@ from pathlib import Path
 
 from pydantic import Field
 
-from vamp.activities.base.credentials import is_credential_file
 from vamp.activities.base.intent import Intent
 from vamp.activities.base.results import Output, ToolError
 from vamp.activities.sandbox.commands import Command
-from vamp.activities.sandbox.report import advice, report
+from vamp.activities.sandbox.report import report
 from vamp.activities.tools.tool import Arguments, Call, Tool
 from vamp.activities.workspace.git.calls import joined, literal
 from vamp.activities.workspace.git.conflicts import unresolved
@@ -16,6 +15,7 @@ from vamp.activities.workspace.git.patches import patch
 from vamp.activities.workspace.git.repository import Repository
 from vamp.activities.workspace.git.status import Entry, Status, status
 from vamp.protocol.parts import Details
+from vamp.settings.secrets.names import is_credential_file
 
 TIMEOUT = 600  # seconds, since hooks may run tests
 MOST_NAMED = 20
@@ -64,9 +64,7 @@ class GitCommit(Tool[Args]):
         ending, exit_code = await running.wait(call.show)
         excerpt = running.printed().excerpt()
         content = await report(running, excerpt, ending, exit_code)
-        if failed := (ending, exit_code) != ("exited", 0):
-            content += advice(excerpt.text, network=False, writable=True).replace("run it again", "use execute_command")
-        else:
+        if not (failed := (ending, exit_code) != ("exited", 0)):
             content += _left_inside(found, paths)
             content += "\n[The rebase is still under way.]" * ("rebase" in found.head.under_way)
         return Output(content=content, failed=failed, truncated=excerpt.truncated, details=Details(exit_code=exit_code))

@@ -3,7 +3,7 @@ from pydantic import Field
 from vamp.activities.base.intent import Intent
 from vamp.activities.base.results import Output
 from vamp.activities.tools.tool import Arguments, Call, Tool
-from vamp.activities.workspace.files.listing import list_folder
+from vamp.activities.workspace.search.listing import list_folder
 
 
 class Args(Arguments):

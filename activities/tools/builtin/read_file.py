@@ -11,14 +11,13 @@ from vamp.activities.workspace.files.reading import read_page
 class Args(Arguments):
     path: str
     start: int = Field(1, ge=0)
-    """First line, from 1"""
+    """First line or PDF page, from 1"""
     end: int | None = Field(None, ge=1)
-    """Last line"""
 
 
 class ReadFile(Tool[Args]):
     name = "read_file"
-    description = "Read a text file or an image. Each line is shown after its number and a tab."
+    description = "Read text, an image, a notebook or a PDF. Each line is shown after its number and a tab."
     arguments = Args
     effect = "read"
 

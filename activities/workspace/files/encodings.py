@@ -20,6 +20,7 @@ class Encoding:
 
 
 def is_plain(content: bytes) -> bool:
+    """Whether it reads the same whatever is declared, which takes time to look up."""
     return content.isascii() and b"\0" not in content and SEVEN_BIT_SHIFT not in content
 
 

@@ -15,7 +15,14 @@ SPACES = " \t\u00a0\u2002\u2003\u2007\u2009\u200a\u202f\u3000"
 KINDS = ("'\u2018\u2019\u201a\u201b", '"\u201c\u201d\u201e\u201f', "-\u2010\u2011\u2012\u2013\u2014\u2212")
 _SPACE = f"[{SPACES}]"
 _PIECE = re.compile(rf"(?s){_SPACE}+|.")
+_SPACE_RUN = re.compile(f"{_SPACE}+")
+_PLAIN = {ord(each): kind[0] for kind in KINDS for each in kind}
 _NAMES = {"\t": "a tab", " ": "a space", "": "the end of the line"}
+
+
+def plain(line: str) -> str:
+    """The same for all lines that look alike."""
+    return _SPACE_RUN.sub(" ", line.strip(SPACES)).translate(_PLAIN)
 
 
 def pattern_for(lines: list[str]) -> str:
@@ -61,6 +68,11 @@ def difference(quoted: list[str], found: list[str], first_line: int) -> str:
         column, (given, real) = next((column, pair) for column, pair in pairs if pair[0] != pair[1])
         return f"line {number} has {_name(real)} at column {column}, not {_name(given)}"
     return "the file ends sooner"
+
+
+def inexact(differences: list[str]) -> str:
+    """For a report."""
+    return f" The match was not exact: {'; '.join(differences)}. The file's own characters stay." * bool(differences)
 
 
 def _is_joint(at: int, quoted: list[str], index: int, wanted: list[str]) -> bool:

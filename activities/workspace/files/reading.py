@@ -9,11 +9,12 @@ from typing import BinaryIO, TextIO
 from vamp.activities.base.results import MOST_OUTPUT, Output
 from vamp.activities.workspace.files.declarations import declared_for
 from vamp.activities.workspace.files.disk import MOST_EDIT_BYTES, explained, open_file, stamp
+from vamp.activities.workspace.files.documents import PDF, image_page, notebook_page, pdf_page
 from vamp.activities.workspace.files.encodings import BOM, SAMPLE_BYTES, encoding_of, is_plain
-from vamp.activities.workspace.files.images import is_image, store_image
+from vamp.activities.workspace.files.images import is_image
+from vamp.activities.workspace.files.notebooks import Notebook
 from vamp.activities.workspace.files.paths import Workspace
 from vamp.activities.workspace.files.text import printable
-from vamp.protocol.parts import Details
 
 PAGE = MOST_OUTPUT - 1000  # characters; the rest is for notes
 MOST_LINES = 2000
@@ -21,24 +22,27 @@ CHUNK = 1 << 20
 
 
 def read_page(workspace: Workspace, path: Path, start: int = 1, end: int | None = None, room: int = PAGE) -> Output:
-    name = workspace.shown(path)
+    name, blobs = workspace.shown(path), workspace.site.blobs
     with explained(name), open_file(path) as file:
         size = os.fstat(file.fileno()).st_size
-        head = file.read(SAMPLE_BYTES if size > MOST_EDIT_BYTES else -1)
-        details = Details(seen={} if size > MOST_EDIT_BYTES else {printable(str(path)): stamp(head)})
+        head = file.read(-1 if (whole := size <= MOST_EDIT_BYTES) else SAMPLE_BYTES)
         file.seek(0)
         if is_image(path):
-            details.images = [store_image(workspace.site.blobs, name, file)]
-            return Output(content=f"{name} is an image.", details=details)
-        plain = is_plain(head)  # the same whatever is declared, which takes time to look up
-        if not (encoding := encoding_of(head, None if plain else declared_for(path), whole=size <= MOST_EDIT_BYTES)):
+            output = image_page(blobs, name, file, start)
+        elif head.startswith(PDF):
+            output = pdf_page(blobs, name, file, start, end, room)
+        elif notebook := Notebook.of(path, head):
+            output = notebook_page(blobs, name, notebook, start, end, room)
+        elif encoding := encoding_of(head, None if is_plain(head) else declared_for(path), whole=whole):
+            with _decoded(file, encoding.name) as text:
+                content, truncated = _page(text, start, end, room)
+            guess = f"\n[Shown as {encoding.name}, which is a guess: {encoding.doubt}]" * bool(encoding.doubt)
+            output = Output(content=content + guess, truncated=truncated)
+        else:
             kind = mimetypes.guess_type(path)[0] or "it has NUL bytes"
-            return Output(content=f"{name} is a binary file ({kind}) of {size:,} bytes.", details=details)
-        with _decoded(file, encoding.name) as text:
-            content, truncated = _page(text, start, end, room)
-        if encoding.doubt:
-            content += f"\n[Shown as {encoding.name}, which is a guess: {encoding.doubt}]"
-        return Output(content=content, truncated=truncated, details=details)
+            output = Output(content=f"{name} is a binary file ({kind}) of {size:,} bytes.")
+    output.details.seen = {printable(str(path)): stamp(head)} if whole else {}
+    return output
 
 
 def _decoded(file: BinaryIO, encoding: str) -> TextIO:

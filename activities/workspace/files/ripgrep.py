@@ -3,7 +3,7 @@
 import asyncio
 import os
 import re
-from collections.abc import AsyncGenerator, Callable
+from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
 from pathlib import Path
 
@@ -17,7 +17,9 @@ MOST_SECONDS = 60
 MOST_FILES = 1_000_000
 
 
-async def ripgrep(workspace: Workspace, target: Path, *options: str, end: bytes = b"\n") -> AsyncGenerator[list[bytes]]:
+async def ripgrep(
+    workspace: Workspace, target: Path, *options: str, end: bytes = b"\n", only: Sequence[str] = ()
+) -> AsyncGenerator[list[bytes]]:
     """Its output, in batches of whole records. Paths start with `./`, from `target` or from a file's folder."""
     if not (target.is_dir() or target.is_file()):
         raise ToolError(f"{workspace.shown(target)}: No such file or folder.")
@@ -35,7 +37,7 @@ async def ripgrep(workspace: Workspace, target: Path, *options: str, end: bytes 
     }
     deadline, partial = asyncio.get_running_loop().time() + MOST_SECONDS, b""
     try:
-        async with running(*command, "--", name, cwd=folder, env=env) as process:
+        async with running(*command, "--", *([f"./{each}" for each in only] or [name]), cwd=folder, env=env) as process:
             assert process.stdout and process.stderr
             while chunk := await asyncio.wait_for(process.stdout.read(1 << 18), _left(deadline)):
                 *records, partial = (partial + chunk).split(end)
@@ -62,17 +64,3 @@ async def list_files(workspace: Workspace, folder: Path, *options: str) -> list[
             if len(files) > MOST_FILES:
                 raise ToolError(f"{workspace.shown(folder)} holds over {MOST_FILES:,} files. Give a narrower path.")
     return files
-
-
-async def narrowed(workspace: Workspace, folder: Path, pattern: str | None) -> tuple[list[str], Callable[[str], bool]]:
-    """Options, and a test of a relative path, that together select a glob. `--glob` alone overrides ignore files."""
-    if not pattern:
-        return [], lambda _: True
-    pattern = pattern.removeprefix("./")
-    if pattern.startswith("!"):
-        return [f"--glob={pattern}"], lambda _: True
-    if not {"/", ":"} & set(pattern):
-        return [f"--type-add=wanted:{pattern}", "--type=wanted"], lambda _: True
-    # The model may write the pattern from the workspace or from the folder.
-    patterns = {pattern, pattern.removeprefix(f"{workspace.shown(folder)}/")}
-    return [], set(await list_files(workspace, folder, *(f"--glob={each}" for each in patterns))).__contains__

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from vamp.activities.base.results import ToolError
 from vamp.activities.sandbox.commands import Sandbox
+from vamp.activities.sandbox.repository import git_folder
 from vamp.activities.workspace.files.paths import Workspace
 from vamp.activities.workspace.git.calls import Git, joined, literal, user_git
 from vamp.protocol.errors import VampError
@@ -42,6 +43,8 @@ class Repository:
     @classmethod
     async def of(cls, workspace: Workspace, sandbox: Sandbox, *paths: Path) -> Repository:
         """The innermost that holds all the paths, which may be a submodule. By default, the workspace's."""
+        if outside := next((path for path in paths if not workspace.is_inside(path)), None):
+            raise ToolError(f"{outside} is not in the workspace.")
         folders = [path if path == workspace.root else path.parent for path in paths] or [workspace.root]
         entries = {git_entry(folder) for folder in folders}
         if len(entries) > 1:
@@ -53,6 +56,8 @@ class Repository:
             raise ToolError(str(error)) from None
         if not (data := git_dir(git.root / ".git")) or not data.is_dir():
             raise ToolError(f"{git.root}/.git leads to no repository. If it was moved, run `git worktree repair`.")
+        if not _belongs(workspace, git.root / ".git", data.resolve()):
+            raise ToolError(f"{git.root}/.git leads to {data}, another checkout's data. The user can --add-dir it.")
         if not (data / "commondir").exists():  # a linked worktree takes neither setting from its repository
             if config.get("core.bare") == "true":
                 raise ToolError(f"{git.root} is a bare repository. Work in one of its worktrees.")
@@ -109,6 +114,15 @@ class Repository:
         names = {self.root / value: key[:-5] for key, value in config.items() if key.endswith(".path")}
         usual = config.get("diff.ignoresubmodules", "none")
         return {path: config.get(f"{names.get(path)}.ignore", usual) for path in paths}
+
+
+def _belongs(workspace: Workspace, entry: Path, data: Path) -> bool:
+    """A command can write a `.git`, and so have git, out here, show a repository that the sandbox hides."""
+    outer = git_folder(top) if (top := git_entry(workspace.root)) else None
+    linked_apart = entry.is_symlink() and ".git" not in data.parts
+    return bool(
+        git_folder(entry) or workspace.is_inside(data) or linked_apart or (outer and data.is_relative_to(outer))
+    )
 
 
 def _settings(entries: list[str]) -> dict[str, str]:

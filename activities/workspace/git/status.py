@@ -4,6 +4,7 @@ import asyncio
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from vamp.activities.base.results import ToolError
 from vamp.activities.sandbox.paths import is_secret
 from vamp.activities.workspace.files.text import printable
 from vamp.activities.workspace.git.calls import Git, literal
@@ -71,6 +72,8 @@ async def status(repository: Repository, *within: Path, untracked: str = "all") 
     )
     entries = await _through_filters(repository, [Entry(code, path) for code, path in codes])
     for path, ignore in submodules.items():
+        if not repository.workspace.is_inside(path):
+            continue
         entries = await _with_submodule(repository, entries, path, ignore, untracked)
     site = repository.workspace.site
     visible = await asyncio.to_thread(lambda: [each for each in entries if not is_secret(site, each.path)])
@@ -106,8 +109,12 @@ async def _with_submodule(
     if ignore == "all" and not entry.unmerged:
         entry = replace(entry, code=entry.code[0] + " ")
     elif ignore != "dirty":
-        inner = await Repository.of(repository.workspace, repository.sandbox, path / ".git")
-        if (inside := await status(inner, untracked="no" if ignore == "untracked" else untracked)).entries:
-            entry = replace(entry, code=entry.code[0] + entry.code[1].replace(" ", "m"), inside=inside)
+        code = entry.code[0] + entry.code[1].replace(" ", "m")
+        try:
+            inner = await Repository.of(repository.workspace, repository.sandbox, path / ".git")
+            inside = await status(inner, untracked="no" if ignore == "untracked" else untracked)
+            entry = replace(entry, code=code, inside=inside) if inside.entries else entry
+        except (ToolError, VampError) as error:
+            entry = replace(entry, code=code, doubt=f"or unchanged, since git cannot look inside: {error}")
     merged = [each for each in entries if each.path != path] + [entry] * (entry.code != "  ")
     return sorted(merged, key=lambda each: (each.untracked, str(each.path)))

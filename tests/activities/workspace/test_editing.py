@@ -1,14 +1,11 @@
-import os
-import signal
 import subprocess
-import sys
 from contextlib import suppress
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.activities.workspace.support import contents, put
+from tests.activities.workspace.support import contents, killed_at, put
 from tests.support.calls import new_call, record
 from vamp.activities.base.results import ToolError
 from vamp.activities.steps.tools import run_tool
@@ -19,6 +16,7 @@ from vamp.activities.workspace.files.replacing import replace
 from vamp.activities.workspace.files.text import Text
 from vamp.protocol.events import AssistantMessage, InterruptRequest, InterruptResponse, UserMessage
 from vamp.protocol.parts import ToolCall
+from vamp.settings.secrets.mask import Mask
 
 
 @pytest.mark.parametrize(
@@ -142,7 +140,7 @@ async def test_a_link_put_on_the_way_after_the_check_is_not_followed(session, wo
     with pytest.raises(OSError):
         disk.open_file(paths["folder/f"])
     with suppress(ToolError, OSError):
-        write_file.TOOL._apply(args, call, paths)
+        write_file.TOOL._apply(args, call, paths, Mask([]))
     assert contents(outside) == {"folder/f": "kept"}
 
 
@@ -171,6 +169,15 @@ async def test_an_approval_holds_only_for_the_diff_that_was_shown(session, works
     assert contents(workspace) == {"f": "y\ny = theirs\n"}
 
 
+async def test_stars_are_not_written_in_a_secret_s_place(tool, workspace):
+    secret = "made-up-9f8e7d6c5b4a"
+    put(workspace, {".env": f"API_KEY={secret}\n", "f": f"key = {secret}\nport = 1\n"})
+    with pytest.raises(ToolError, match="stand for a secret"):
+        await tool("write_file", path="f", content=f"key = {'*' * len(secret)}\nport = 2\n", overwrite=True)
+    await tool("apply_search_replace", path="f", search="port = 1", replace="port = 2 * 1")
+    assert contents(workspace)["f"] == f"key = {secret}\nport = 2 * 1\n"
+
+
 async def test_a_failing_edit_quotes_no_credential_file_before_the_gate(session, workspace):
     put(workspace, {".env": "KEY=secret"})
     args = apply_search_replace.Args(path=".env", search="KEY=x", replace="")
@@ -190,26 +197,6 @@ EDITS = [
 ]
 
 
-def killed_at(step, work):
-    """Runs `work` in a child, which dies at its `step`th change to the disk. False if it had fewer."""
-    if child := os.fork():
-        status = os.waitpid(child, 0)[1]
-        assert status in (0, signal.SIGKILL)
-        return bool(status)
-    steps = iter(range(step, -1, -1))
-
-    def watch(frame, event, function):
-        if event in ("c_call", "c_return") and function in (os.fsync, os.replace, os.unlink) and not next(steps):
-            os.kill(os.getpid(), signal.SIGKILL)
-
-    try:
-        sys.setprofile(watch)
-        work()
-        os._exit(0)
-    finally:
-        os._exit(1)
-
-
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 @pytest.mark.parametrize(("edit", "args", "expected"), EDITS)
 async def test_an_edit_happens_once_wherever_a_kill_falls(session, workspace, edit, args, expected):
@@ -218,7 +205,7 @@ async def test_an_edit_happens_once_wherever_a_kill_falls(session, workspace, ed
         (workspace / "new/g").unlink(missing_ok=True)
         put(workspace, {"f": "a"})
         call = await new_call(session)
-        killed = killed_at(step, lambda call=call: edit._apply(args, call, edit._paths(args, call)))
+        killed = killed_at(step, lambda call=call: edit._apply(args, call, edit._paths(args, call), Mask([])))
         assert contents(workspace).get("f") in ("a", expected.get("f"))
         assert (await edit.run(args, call)).details.diff
         assert contents(workspace) == expected

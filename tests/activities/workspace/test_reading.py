@@ -8,7 +8,7 @@ from PIL import Image
 from tests.activities.workspace.support import git, put
 from tests.support.calls import record
 from vamp.activities.base.results import MOST_OUTPUT, ToolError
-from vamp.activities.workspace.files.attachments import attach
+from vamp.activities.workspace.search.attachments import attach
 from vamp.protocol.events import UserMessage
 
 
@@ -98,7 +98,7 @@ async def test_search_options(tool, workspace):
     put(workspace, PROJECT | {"many": "-hit\n" * 50, os.fsdecode(b"odd\xff:1"): b"caf\xe9 rare\n"})
     assert (await tool("ripgrep_search", query=r"\(\)$", is_regex=True)).content == "src/app.py:2:Needle()"
     assert (await tool("ripgrep_search", query="needle", path=".env")).content == ".env:1:needle=secret"
-    assert (await tool("ripgrep_search", query="secret", file_pattern=".env")).content == "No matches."
+    assert (await tool("ripgrep_search", query="secret", file_pattern=".env")).content.startswith("No matches.")
     assert (await tool("ripgrep_search", query="rare")).content == "odd?:1:1:caf\ufffd rare"
     capped = await tool("ripgrep_search", query="-hit", max_matches=3)
     assert capped.truncated and capped.content.count("many:") == 3
@@ -110,8 +110,8 @@ async def test_a_home_inside_the_workspace_stays_hidden(tool, session, workspace
     session.options.cwd = str(workspace.parent)
     put(session.home.root, {"private": "needle"})
     assert "home" not in (await tool("list_dir")).content
-    assert (await tool("ripgrep_search", query="needle")).content == "No matches."
-    assert (await tool("file_search", query="private")).content == "No file matches."
+    assert (await tool("ripgrep_search", query="needle")).content.startswith("No matches.")
+    assert (await tool("file_search", query="private")).content.startswith("No file matches.")
     with pytest.raises(ToolError, match="vamp's own state"):
         await tool("read_file", path="home/private")
 

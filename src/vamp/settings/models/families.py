@@ -24,11 +24,13 @@ class Family:
     # Which replies go back with `reasoning_content`: its own, or also other models' tool calls.
     reasoning_back: Literal["none", "own", "all"] = "none"
     strict_turns: bool = False  # call ids of nine letters or digits, and no user message right after a result
+    edits: Literal["search_replace", "patch", "free_form_patch"] = "search_replace"  # what it was trained on
     context_window: int | None = None  # this and the next: where the catalogue has none
     output_limit: int = 16_000
 
 
 _CLAUDE = Family("messages", "within_a_budget", marks_cache=True, context_window=200_000, output_limit=32_000)
+_GPT_5 = Family("responses", "always", edits="free_form_patch", context_window=272_000)
 _CLAUDE_4_8 = replace(_CLAUDE, thinks="when_asked", appends_tools=True, output_limit=64_000)
 
 # A pattern for the name after the provider's, the least version, and the row. The first that fits counts.
@@ -38,9 +40,10 @@ FAMILIES: tuple[tuple[str, Version, Family], ...] = (
     ("claude", (4, 6), replace(_CLAUDE_4_8, appends_tools=False)),
     ("claude", (), _CLAUDE),
     (r"gpt-.*(oss|audio|search|realtime)|gpt-3|gpt-?2", (), Family()),
-    (r"^gpt-(\d|\w+-latest)", (5, 4), Family("responses", "always", appends_tools=True, context_window=272_000)),
-    (r"^gpt-\d", (5,), Family("responses", "always", context_window=272_000)),
-    (r"^o\d+($|-)|^codex", (), Family("responses", "always")),
+    (r"^gpt-(\d|\w+-latest)", (5, 4), replace(_GPT_5, appends_tools=True)),
+    (r"^gpt-\d", (5,), _GPT_5),
+    (r"^o\d+($|-)|^codex", (), Family("responses", "always", edits="patch")),
+    (r"^(ft:)?gpt-4", (4, 1), Family("responses", edits="patch")),
     (r"^(ft:)?gpt-4", (), Family("responses")),
     (r"^gemini-(?!1|2\.0|exp)", (), Family(thinks="always", shows_thoughts_on_request=True)),
     ("deepseek|kimi|moonshot", (), Family(reasoning_back="all")),

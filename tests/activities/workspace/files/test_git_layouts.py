@@ -7,8 +7,10 @@ import subprocess
 import pytest
 
 from tests.activities.workspace.support import git, put, repository
+from tests.support.calls import record
 from vamp.activities.base.results import ToolError
 from vamp.activities.sandbox.commands import Sandbox
+from vamp.activities.workspace.git import opening
 from vamp.protocol.errors import VampError
 
 FILES = {"in/a": "1\n", "in/b": "1\n", "out/c": "1\n"}
@@ -29,7 +31,7 @@ LAYOUTS = {
     "sha256": ["init -q --object-format=sha256 {w}"],
     "reftable": ["init -q --ref-format=reftable {w}"],
 }
-OUT_OF_REACH = ("separate git dir", "borrowed objects")  # of the sandbox
+OUT_OF_REACH = ("borrowed objects",)  # of the sandbox, unless sandbox.read names the lender
 
 
 @pytest.fixture(autouse=True)
@@ -97,6 +99,30 @@ async def test_a_folder_that_is_not_the_work_tree_is_not_called_deleted(tool, wo
     git(workspace, "config", "core.worktree", origin)
     with pytest.raises(ToolError, match=r"core\.worktree"):
         await tool("git_commit", message="No")
+
+
+@pytest.mark.parametrize("as_link", [False, True])
+async def test_another_checkout_s_data_is_not_shown(tool, workspace, tmp_path, as_link):
+    repository(other := tmp_path / "other", FILES)
+    (workspace / ".git").symlink_to(other / ".git") if as_link else put(workspace, {".git": f"gitdir: {other}/.git"})
+    with pytest.raises(ToolError, match="another checkout's data"):
+        await tool("git_diff")
+
+
+async def test_the_first_request_tells_of_the_repository_once(session, workspace, monkeypatch):
+    def told():
+        return opening.opening(session.workspace, session.sandbox)
+
+    assert await told() == []
+    repository(workspace, FILES)
+    put(workspace, {"in/a": "2\n"} | {f"new-{number}": "" for number in range(100)})
+    monkeypatch.setattr(opening, "MOST_SECONDS", 0)
+    assert "## main\n[Use git_status" in (await told())[0].content
+    monkeypatch.setattr(opening, "MOST_SECONDS", 60)
+    (reminder,) = await told()
+    assert "## main\n M in/a\n?? new-0\n" in reminder.content and reminder.content.endswith("[86 more]")
+    await record(session, reminder)
+    assert await told() == []
 
 
 async def test_a_file_that_was_just_untracked_leaves_the_repository(tool, workspace):

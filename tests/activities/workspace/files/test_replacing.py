@@ -110,7 +110,7 @@ async def test_edits_are_made_in_order_and_all_or_none(tool, workspace):
     assert "was not exact" in output.content and output.details.diff.count("+++") == 1
     await tool("apply_search_replace", path="f", search="B\n", replace="")
     assert contents(workspace) == {"f": "it’s\n"}
-    with pytest.raises(ValueError, match="or `edits`"):
+    with pytest.raises(ToolError, match="or `edits`"):
         await tool("apply_search_replace", path="f", search="it")
 
 

@@ -9,8 +9,8 @@ from pathlib import Path
 from vamp.activities.base.results import Output, ToolError
 from vamp.activities.sandbox.paths import is_secret
 from vamp.activities.workspace.files.paths import Workspace
-from vamp.activities.workspace.files.ripgrep import list_files
 from vamp.activities.workspace.files.text import printable
+from vamp.activities.workspace.search.scope import Scope
 
 MOST_ENTRIES = 500
 
@@ -18,7 +18,7 @@ MOST_ENTRIES = 500
 async def list_folder(workspace: Workspace, folder: Path, depth: int) -> Output:
     if not folder.is_dir():
         raise ToolError(f"{workspace.shown(folder)} is not a folder.")
-    return await asyncio.to_thread(_tree, workspace, folder, await list_files(workspace, folder), depth)
+    return await asyncio.to_thread(_tree, workspace, folder, await Scope.of(workspace, folder).files(), depth)
 
 
 def _tree(workspace: Workspace, root: Path, files: list[str], depth: int) -> Output:

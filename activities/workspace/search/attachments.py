@@ -8,11 +8,11 @@ from pathlib import Path
 from vamp.activities.base.results import ToolError
 from vamp.activities.sandbox.paths import is_secret
 from vamp.activities.workspace.files.disk import explained, open_file
-from vamp.activities.workspace.files.images import is_image, store_image
-from vamp.activities.workspace.files.listing import list_folder
+from vamp.activities.workspace.files.images import Shown, is_image, store_images
 from vamp.activities.workspace.files.paths import Workspace
 from vamp.activities.workspace.files.reading import PAGE, read_page
 from vamp.activities.workspace.files.text import printable
+from vamp.activities.workspace.search.listing import list_folder
 from vamp.protocol.parts import Attachment, Image
 
 MENTION = re.compile(r"""(?<![^\s(\[])@(?:"([^"\n]+)"|((?:\\ |\S)+))""")
@@ -34,7 +34,10 @@ async def attach(workspace: Workspace, text: str, images: list[str]) -> tuple[li
             if index >= MOST_ATTACHED:
                 raise ToolError(f"A message takes {MOST_ATTACHED} attachments at most.")
             if as_image or (is_image(path) and not os.path.isdir(path)):
-                pictures.append(await asyncio.to_thread(_image, workspace, path))
+                shown = await asyncio.to_thread(_image, workspace, path)
+                pictures += shown.images
+                if shown.next:
+                    attachments.append(Attachment(path=name, content=f"[Only part of this image{shown.remark}]"))
             else:
                 attachments.append(await _text(workspace, path, max(min(room, PAGE), LEAST_ROOM)))
         except ToolError as error:
@@ -61,11 +64,11 @@ def _locate(workspace: Workspace, name: str) -> Path:
     return Path(os.path.realpath(workspace.site.workspace / printable(name).replace("\0", "")))
 
 
-def _image(workspace: Workspace, path: Path) -> Image:
+def _image(workspace: Workspace, path: Path) -> Shown:
     if is_secret(workspace.site, path):
         raise ToolError("It is among credentials or vamp's own state.")
     with explained(workspace.shown(path)), open_file(path) as file:
-        return store_image(workspace.site.blobs, workspace.shown(path), file)
+        return store_images(workspace.site.blobs, workspace.shown(path), file)
 
 
 async def _text(workspace: Workspace, path: Path, room: int) -> Attachment:

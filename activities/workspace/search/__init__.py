@@ -1,0 +1,1 @@
+"""Finding files: searches, listings and mentions."""
