@@ -7,6 +7,7 @@ from contextlib import suppress
 from weakref import WeakValueDictionary
 
 from vamp.activities.base.log.exporter import encode
+from vamp.activities.base.log.holes import filled
 from vamp.activities.base.log.session_log import SessionLog
 from vamp.activities.base.log.stored import Stored
 from vamp.protocol.errors import VampError
@@ -77,8 +78,8 @@ class Logs:
             return
         if not isinstance(events[0].data, SessionStart):
             raise VampError(f"The first line of {file} is damaged, and Temporal no longer has it.")
-        log.tree = Tree(events)
-        if file.exists() and not encode(events).startswith(damaged := file.read_bytes()):
+        log.tree = Tree(filled(events))
+        if file.exists() and not encode(log.tree.events).startswith(damaged := file.read_bytes()):
             blobs = Blobs(self._home, log.session)
             kept = blobs.folder / blobs.put(damaged)  # what is dropped from it may be of use to a person
             lost = events[-1].seq - len(events)
