@@ -132,6 +132,7 @@ def versions() -> str:
 def agents(folder: Path, model: ScriptedModel) -> Generator[tuple[Vamp, dict[str, Agent]]]:
     """vamp has its sandbox on, and speaks chat completions unless its name says otherwise. The peers have none."""
     install()
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each launch would compile vamp anew
     vamp, programs = Vamp(folder / "vamp", folder, model), INSTALLS / "node_modules/.bin"
     vamp.configure(
         models={

@@ -46,7 +46,9 @@ def real_task(agent: Agent, folder: Path) -> Run:
         texts, lines = ([read(folder / name) for name in names] for read in (Path.read_text, definition))
         replies += [[tools.search(lines[0])], [tools.read(name) for name in names]]
         replies += [[tools.edit(names[at], lines[at], f"# Looked over.\n{lines[at]}")] for at in (0, 1)]
-        replies += [[tools.run(f"wc -l {names[0]}")]]
+        replies += [
+            [tools.run(f"wc -l {names[0]} | tee count")]
+        ]  # it writes, as a test would, so vamp takes checkpoints
         expected += [
             f"{names[0]}:{texts[0].split('\n').index(lines[0]) + 1}:",
             f"{texts[0].count('\n') + 1} {names[0]}",
@@ -56,6 +58,7 @@ def real_task(agent: Agent, folder: Path) -> Run:
     run.check(agent, expected)
     assert git(folder, "diff").count("\n+# Looked over.") == 12, f"{agent.name} did not make its edits"
     git(folder, "checkout", ".")
+    (folder / "count").unlink()
     return run
 
 

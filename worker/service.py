@@ -11,12 +11,14 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import timedelta
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 
 from vamp.activities.base.log.session_log import SessionLog
 from vamp.activities.models.library import warm_up
+from vamp.activities.steps.dispatch import begin
 from vamp.protocol.config import ServiceConfig
 from vamp.protocol.errors import VampError
 from vamp.protocol.listings import UNFINISHED
@@ -29,6 +31,7 @@ from vamp.worker import registry, upkeep
 from vamp.worker.connection import connect, watch_namespace
 from vamp.worker.environments import Environments
 from vamp.worker.failures import ReportFailures
+from vamp.worker.head_start import HeadStart
 from vamp.worker.server import LARGEST_REQUEST, Server
 from vamp.worker.sessions import Sessions
 from vamp.worker.watchdog import Watchdog
@@ -134,7 +137,7 @@ def temporal_worker(sessions: Sessions) -> Worker:
         task_queue=sessions.workflows.task_queue,
         workflows=registry.WORKFLOWS,
         activities=registry.all_activities(sessions),
-        interceptors=[ReportFailures()],
+        interceptors=[ReportFailures(), HeadStart(partial(begin, sessions.host))],
         # import-linter keeps I/O out of workflows. The SDK's sandbox would import them anew for each session.
         workflow_runner=UnsandboxedWorkflowRunner(),
         deployment_config=DEPLOYMENT,

@@ -15,6 +15,7 @@ from vamp.protocol.steps import (
     DropRequest,
     Record,
     RunCheck,
+    RunReads,
     RunTool,
     StartSession,
     Summarize,
@@ -87,8 +88,15 @@ async def ask(branch: Branch, turn: Turn, action: CallModel | Summarize, summary
 async def run_tools(branch: Branch, turn: Turn) -> None:
     """Runs the next call, or side by side all the next ones that only read."""
     batch = turn.next_reads or turn.calls[:1]
+    # A sub-agent's outcome names a workflow to start, so it needs an activity of its own.
+    together = len(batch) > 1 and all(call.name != "spawn_agent" for call in batch) and workflow.patched("run-reads")
+    if together:
+        summary = f"{batch[0].summary}, and {len(batch) - 1} more"
+        if (await branch.do(RunReads(operations=[call.operation for call in batch]), summary)).behind:
+            return
+        batch = [call for call in batch if call in turn.calls and not turn.approval and not branch.stopping]
     outcomes = await asyncio.gather(
-        *(branch.perform(RunTool(operation=call.operation), call.summary) for call in batch)
+        *(branch.perform(RunTool(operation=call.operation), call.summary, slow=together) for call in batch)
     )
     events = sorted((event for outcome in outcomes for event in outcome.events), key=lambda event: event.seq)
     known = branch.state.seq

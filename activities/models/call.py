@@ -69,12 +69,15 @@ class Caller:
         settings.setdefault("timeout", silence if settings["stream"] else patience)  # for each read
         if model.provider != "azure" or ask.format.name != "chat":  # that route takes a client of another kind
             settings["client"] = self.access.client
-        line, idle = Line(env), asyncio.timeout(patience)
+        line, idle, heard = Line(env), asyncio.timeout(patience), 0
         try:
             async with self.access.line(line, model), idle:
                 async for _ in ask.format.read(ask.format.request(ask.prompt, settings), reply):
                     idle.reschedule(asyncio.get_running_loop().time() + patience)
                     meter.tick()
+                    for whole in reply.calls[heard:-1]:
+                        self.dialogue.hear(heard, whole.finished(whole.id, cut_off=False))
+                        heard += 1
         except Exception as error:
             name = f"{model.name} through {line.proxy}" if line.proxy else model.name
             if idle.expired():

@@ -10,6 +10,7 @@ from vamp.activities.base.log.feed import Feed
 from vamp.protocol.config import Config
 from vamp.protocol.events import Billed, Event
 from vamp.protocol.flags import Effort, Tier
+from vamp.protocol.parts import ToolCall
 from vamp.records.blobs import Blobs
 
 Json = dict[str, Any]
@@ -40,6 +41,7 @@ class Dialogue:
     in_budget: Callable[[], Awaitable[bool]]
     effort: Effort | None = None
     tier: Tier | None = None
+    hear: Callable[[int, ToolCall], None] = lambda *_: None  # of each call, by its place, once the next has begun
 
 
 @dataclass(frozen=True)

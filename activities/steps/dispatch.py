@@ -1,19 +1,24 @@
 """What every activity does around its effect: find its place in the log, run once, and report the new events."""
 
+import asyncio
 import logging
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from functools import partial
+from itertools import takewhile
 from typing import Any, assert_never, get_args
 
 from temporalio import activity
 
 from vamp.activities.base.log.session_log import SessionLog
+from vamp.activities.steps.early import READS, Early, is_hooked
 from vamp.activities.steps.errands import run_errand
 from vamp.activities.steps.family import spent_by_family
 from vamp.activities.steps.host import Host
 from vamp.activities.steps.model import call_model, summarize
 from vamp.activities.steps.record import record, show_progress
 from vamp.activities.steps.running import Running
+from vamp.activities.steps.session import Session
 from vamp.activities.steps.tools import run_tool
 from vamp.activities.steps.triggers import on_session_start, run_trigger, wanted
 from vamp.activities.steps.turn_end import await_problems, end_turn, run_check
@@ -23,6 +28,7 @@ from vamp.protocol.events import Event
 from vamp.protocol.failures import Failure, ModelError
 
 LOCAL_PATIENCE = 0.2  # seconds for which a local activity may hold back signals
+GIVE_WAY = 0.001  # seconds in which a reply leaves for Temporal, before its reads take the event loop
 PAGE = 500  # events that a workflow reads at once: it may not compute for long, and a payload has a size limit
 
 
@@ -48,9 +54,15 @@ def activities(host: Host) -> list[Callable[..., Any]]:
     return [trigger, *(named(action.model_fields["activity"].default) for action in get_args(s.AnyAction))]
 
 
+def begin(host: Host, step: s.Step) -> None:
+    """Starts a step whose activity is on its way."""
+    if (log := host.logs.peek(step.session)) and log.tree.seq == step.seq:
+        host.running.begin(step.session, _key(step), partial(_act, host, log, step))
+
+
 async def take(host: Host, step: s.Step, patience: float | None) -> s.Outcome:
     log, action, key = await host.logs.open(step.session, reaching=step.seq), step.action, _key(step)
-    outcome = await host.running.join(step.session, key, lambda: _act(host, log, step), patience)
+    outcome = await _join(host, log, step, patience)
     if outcome.unfinished:
         return outcome
     if isinstance(action, s.RunTool):
@@ -63,10 +75,42 @@ async def take(host: Host, step: s.Step, patience: float | None) -> s.Outcome:
             outcome.events = [made]  # it is on another branch, whose workflow may not hear of it for a long time
         show_progress(host, log, outcome.events)
     answered = log.tree.events and (turn := log.tree.turn) and turn.answered
-    if log.tree.events and (outcome.behind or answered or not isinstance(action, s.RunTool | s.CallModel)):
+    if log.tree.events and (outcome.behind or answered or not isinstance(action, s.RunTool | s.RunReads | s.CallModel)):
         outcome.wanted = wanted(host.session(log))
     outcome.spent = await spent_by_family(host, log)
     return outcome
+
+
+async def _join(host: Host, log: SessionLog, step: s.Step, patience: float | None) -> s.Outcome:
+    if not isinstance(step.action, s.RunReads):
+        return await host.running.join(step.session, _key(step), partial(_act, host, log, step), patience)
+    left = [_call(step, operation) for operation in step.action.operations if operation not in log.tree.by_uuid]
+    outcomes = await asyncio.gather(*(_join(host, log, each, patience) for each in left))
+    return s.Outcome(behind=any(outcome.behind for outcome in outcomes))
+
+
+def _call(step: s.Step, operation: str) -> s.Step:
+    return step.model_copy(update={"action": s.RunTool(operation=operation)})
+
+
+def _start_reads(host: Host, session: Session, step: s.Step, early: dict[str, Early]) -> None:
+    """They change nothing, and the reply is in the log, so they needn't wait for Temporal to record it too."""
+
+    async def read(operation: str, output: Early | None) -> s.Outcome:
+        try:
+            await asyncio.sleep(GIVE_WAY)
+            return await _act(host, session.log, _call(step, operation), output)
+        finally:
+            if output:
+                output.cancel()  # if the gate has refused it since
+
+    with suppress(VampError):  # a mistake in hooks.json, which the first call will report
+        reads = turn.next_reads if (turn := session.log.tree.turn) else []
+        for call in takewhile(lambda call: call.name in READS and not is_hooked(session, call.name), reads):
+            if host.running.start(session.id, call.operation, partial(read, call.operation, early.get(call.id))):
+                early.pop(call.id, None)
+    for unused in early.values():
+        unused.cancel()
 
 
 def _key(step: s.Step) -> str:
@@ -78,9 +122,10 @@ def _news(log: SessionLog, step: s.Step) -> list[Event]:
     return [event for event in log.tree.after(step.seq) if event.branch == step.branch]
 
 
-async def _act(host: Host, log: SessionLog, step: s.Step) -> s.Outcome:
+async def _act(host: Host, log: SessionLog, step: s.Step, early: Early | None = None) -> s.Outcome:
     """The log may be ahead of the workflow: after a crash, a reset, or the loss of Temporal's database."""
     action = step.action
+    assert not isinstance(action, s.RunReads)
     if isinstance(action, s.DropRequest):
         await host.running.cancel(log.session, ("call_model/", "compact/"))
         return s.Outcome()
@@ -103,9 +148,9 @@ async def _act(host: Host, log: SessionLog, step: s.Step) -> s.Outcome:
     try:
         match action:
             case s.RunTool():
-                return await run_tool(session, turn, action.operation)
+                return await run_tool(session, turn, action.operation, early)
             case s.CallModel():
-                await call_model(session, action.fallback)
+                _start_reads(host, session, step, await call_model(session, action.fallback))
             case s.Summarize():
                 await summarize(session, action.fallback)
             case s.StartSession():

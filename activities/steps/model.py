@@ -1,11 +1,13 @@
 """The steps that call a model. Its reply is in the log before the activity ends, so no retry pays for it again."""
 
 import asyncio
-from contextlib import suppress
+from contextlib import closing, suppress
+from dataclasses import replace
 from typing import Any
 
 from vamp.activities.models import choice
 from vamp.activities.models.inputs import Dialogue, Situation, ToolSpec
+from vamp.activities.steps.early import Early, EarlyReads
 from vamp.activities.steps.family import spent_by_family
 from vamp.activities.steps.session import Session
 from vamp.activities.tools.registry import label, listed
@@ -15,7 +17,8 @@ from vamp.protocol.errors import VampError
 from vamp.protocol.events import Billed, Compaction, Draft
 
 
-async def call_model(session: Session, fallback: int) -> None:
+async def call_model(session: Session, fallback: int) -> dict[str, Early]:
+    """Returns the searches that began while the reply streamed, by the ids of their calls."""
     models = session.host.models
     repository, recalled, tools = await asyncio.gather(
         opening(session.workspace, session.sandbox),
@@ -24,10 +27,12 @@ async def call_model(session: Session, fallback: int) -> None:
     )
     specs = list(map(spec_of, listed(tools, patches=_writes_patches(session))))
     await session.record(*models.preamble(dialogue_of(session), situation_of(session), specs), *repository, *recalled)
-    message = await models.reply(dialogue_of(session), fallback)
-    for call in message.tool_calls:
-        label(call, tools)
-    await session.record(message)
+    with closing(EarlyReads(session)) as early:
+        message = await models.reply(replace(dialogue_of(session), hear=early.hear), fallback)
+        for call in message.tool_calls:
+            label(call, tools)
+        await session.record(message)
+        return early.hand_over(message.tool_calls)
 
 
 async def summarize(session: Session, fallback: int) -> None:

@@ -15,5 +15,6 @@ async def record(host: Host, log: SessionLog, branch: int, action: Record) -> Ou
 
 
 def show_progress(host: Host, log: SessionLog, events: list[e.Event]) -> None:
-    if events and isinstance(last := events[-1].data, e.AssistantMessage) and last.tool_calls:
+    said = [event.data for event in events if not isinstance(event.data, e.ToolResult)]  # its reads may be over
+    if said and isinstance(last := said[-1], e.AssistantMessage) and last.tool_calls:
         show_steps_to_parent(host.session(log), last.tool_calls)

@@ -15,13 +15,19 @@ class Running:
     def __init__(self) -> None:
         self.halting: set[str] = set()  # sessions whose turn is being stopped: nothing new starts
         self._tasks: dict[str, dict[str, asyncio.Task[Outcome]]] = {}
+        self._begun: dict[str, tuple[str, asyncio.Task[Outcome]]] = {}  # before its activity, and maybe over
         self._background: set[asyncio.Task[Any]] = set()
 
     def of(self, session: str) -> dict[str, asyncio.Task[Outcome]]:
         return dict(self._tasks.get(session, {}))
 
+    def begin(self, session: str, key: str, work: Work) -> None:
+        """Its outcome is kept until its activity comes, or one that shows that the workflow has decided otherwise."""
+        if task := self._claim(session, key) or self.start(session, key, work):
+            self._begun[session] = key, task
+
     async def join(self, session: str, key: str, work: Work, patience: float | None) -> Outcome:
-        task = self._task(session, key, work)
+        task = self._claim(session, key) or self.start(session, key, work)
         if task is None:
             return Outcome(behind=True)
         await asyncio.wait([task], timeout=patience)
@@ -44,12 +50,17 @@ class Running:
         self._background.add(task)
         task.add_done_callback(self._reap)
 
-    def _task(self, session: str, key: str, work: Work) -> asyncio.Task[Outcome] | None:
+    def start(self, session: str, key: str, work: Work) -> asyncio.Task[Outcome] | None:
+        """Unless it is in flight already."""
         task = self.of(session).get(key)
         if task is None and session not in self.halting:
             task = self._tasks.setdefault(session, {})[key] = asyncio.create_task(work())
             task.add_done_callback(lambda _: self._forget(session, key))
         return task
+
+    def _claim(self, session: str, key: str) -> asyncio.Task[Outcome] | None:
+        begun, task = self._begun.pop(session, ("", None))
+        return task if begun == key else None
 
     def _forget(self, session: str, key: str) -> None:
         del self._tasks[session][key]

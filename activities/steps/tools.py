@@ -12,6 +12,7 @@ from vamp.activities.base.results import MOST_OUTPUT, Output, ToolError
 from vamp.activities.gate.permissions import REACHED, save_allowed
 from vamp.activities.steps.agents import Handoff
 from vamp.activities.steps.calls import call_of, verdict_on
+from vamp.activities.steps.early import Early
 from vamp.activities.steps.family import await_turn_to_write
 from vamp.activities.steps.grants import note_grant, recall_grant, save_reached
 from vamp.activities.steps.guards import check_settings
@@ -39,7 +40,7 @@ class Denied(Exception):
     pass
 
 
-async def run_tool(session: Session, turn: Turn, operation: str) -> Outcome:
+async def run_tool(session: Session, turn: Turn, operation: str, early: Early | None = None) -> Outcome:
     pending = next((call for call in turn.calls if call.operation == operation), None)
     if pending is None:
         return Outcome(behind=operation not in session.log.tree.by_uuid)
@@ -47,7 +48,7 @@ async def run_tool(session: Session, turn: Turn, operation: str) -> Outcome:
     call = await call_of(session, pending.id, operation, approved=pending.approved)
     denied = False
     try:
-        output = await _attempt(session, _asked_for(session, pending), call)
+        output = await _attempt(session, _asked_for(session, pending), call, early)
         if isinstance(output, Question):
             await session.turns.before_wait()
             return Outcome(question=output)
@@ -88,7 +89,7 @@ def _asked_for(session: Session, pending: PendingCall) -> ToolCall:
     return next(call for call in message.tool_calls if call.id == pending.id)
 
 
-async def _attempt(session: Session, asked: ToolCall, call: Call) -> Output | Question:
+async def _attempt(session: Session, asked: ToolCall, call: Call, early: Early | None) -> Output | Question:
     if asked.error:
         raise ToolError(asked.error)
     tool, given = resolve(await session.tools(), asked)
@@ -134,7 +135,7 @@ async def _attempt(session: Session, asked: ToolCall, call: Call) -> Output | Qu
     else:
         await _before_change(session, tool, args, call, written)
     call.feed.publish(ToolStarted(call_id=call.id))
-    output = await tool.run(args, replace(call, grant=recall_grant(call.operation)))
+    output = (early and await early) or await tool.run(args, replace(call, grant=recall_grant(call.operation)))
     output.shown += shown
     if tool.effect != "read" and not tool.repeatable:
         with suppress(OSError, ValueError):  # the result is still recorded, unless the worker dies first

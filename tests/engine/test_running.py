@@ -40,3 +40,24 @@ async def test_nothing_begins_while_the_turn_is_being_stopped():
     running.halting.add("session")
     assert (await running.join("session", "key", work, None)).behind
     assert not work.runs
+
+
+async def begun_and_over(running, key, work):
+    work.go.set()
+    running.begin("session", key, work)
+    await asyncio.wait(running.of("session").values())
+
+
+async def test_an_activity_gets_the_outcome_of_what_ended_before_it_came():
+    running, work = Running(), Held()
+    await begun_and_over(running, "key", work)
+    running.begin("session", "key", work)  # a workflow task that is tried again
+    assert (await running.join("session", "key", work, None)).failure.reason == "run 1"
+    assert (await running.join("session", "key", work, None)).failure.reason == "run 2"
+
+
+async def test_that_outcome_is_dropped_if_the_workflow_does_something_else():
+    running, work = Running(), Held()
+    await begun_and_over(running, "key", work)
+    await running.join("session", "another", work, None)
+    assert (await running.join("session", "key", work, None)).failure.reason == "run 3"

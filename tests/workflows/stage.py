@@ -63,6 +63,7 @@ class Stage:
         )
         played = {
             "info": lambda: info,
+            "patched": lambda _: True,
             "now": lambda: self.now,
             "payload_converter": lambda: SimpleNamespace(from_payload=lambda payload, _: payload),
             "wait_condition": self._wait_condition,
@@ -217,6 +218,9 @@ class Stage:
                 self.held = None
             case steps.StartSession():
                 self.wanted.remove("on_session_start")
+            case steps.RunReads(operations=operations):
+                for operation in operations:
+                    self._run_tool(operation)
             case steps.RunTool():
                 return self._run_tool(action.operation)
             case steps.AwaitProblems() if problems := self.problems():

@@ -85,6 +85,14 @@ class RunTool(Action):
     operation: str
 
 
+class RunReads(Action):
+    """Runs calls side by side, for as long as a local activity may. `RunTool` sees to those that it leaves."""
+
+    exclusive = False
+    activity: Literal["run_reads"] = "run_reads"
+    operations: list[str]
+
+
 class AwaitProblems(Action):
     """Gives language servers a little time to finish with the turn's edits, and tells the model of new errors."""
 
@@ -113,6 +121,7 @@ AnyAction = (
     | StartSession
     | Summarize
     | RunTool
+    | RunReads
     | AwaitProblems
     | RunCheck
     | EndTurn
