@@ -14,6 +14,10 @@ from vamp.scripted import Raw, Received, Reply, call, error
 
 STEPS = 12
 OUTAGE_ODDS = 0.04
+HOOKS = [
+    {"event": event, "tool": "apply_search_replace", "command": f"echo {event} >> hooks; sleep 0.1"}
+    for event in ("before_tool", "on_write", "after_tool")
+]
 
 
 class Task:
@@ -29,7 +33,7 @@ class Task:
         self.vamp, self.name, self.folder = vamp, name, vamp.cwd / name
         self.folder.mkdir()
         (self.folder / "edits").write_text("END\n")
-        self.marks: dict[str, list[str]] = {"commands": [], "edits": []}
+        self.marks: dict[str, list[str]] = {"commands": [], "edits": [], "hooks": []}
         self.replies = [*(self._reply(step, chance) for step in range(STEPS)), Reply("Done.")]
         self.outages = {step for step in range(STEPS) if chance.random() < OUTAGE_ODDS}
         self.requests: dict[int, list[float]] = defaultdict(list)  # by step, on the wall clock
@@ -48,6 +52,7 @@ class Task:
             )
         self.marks["edits" if kind == "edit" else "commands"].append(str(step))
         if kind == "edit":
+            self.marks["hooks"] += [hook["event"] for hook in HOOKS]
             return call("apply_search_replace", path="edits", search="END", replace=f"{step}\nEND")
         before = {"quick": "", "slow": "sleep 0.3; ", "approval": "rm -rf nothing; "}[kind]
         return run(f"{before}echo {step} >> commands; echo did {step}")
@@ -132,6 +137,7 @@ class Tasks:
         self.all: list[Task] = []
         self.outages = 0
         vamp.model.script = self._answer
+        (vamp.home.root / "hooks.json").write_text(json.dumps({"hooks": HOOKS}))
 
     def new(self) -> Task:
         self.all.append(Task(self._vamp, f"task-{len(self.all)}", random.Random(f"{self._seed}/{len(self.all)}")))

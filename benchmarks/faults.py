@@ -1,6 +1,8 @@
 """Kills the client, the worker, Temporal or everything at random moments of mixed tasks, with outages in between.
 
-    uv run python -m benchmarks.faults --kills 500 --seed 1 [--sandbox docker]
+Hooks run in every task. Further kills land in undo, rewind and the applying of a race.
+
+    uv run python -m benchmarks.faults --kills 500 --moves 30 --seed 1 [--sandbox docker]
 
 The seed fixes the tasks and the order and spacing of the kills. Where each kill lands is up to the machine.
 """
@@ -15,6 +17,7 @@ from collections import Counter, defaultdict
 from pathlib import Path
 from statistics import median
 
+from benchmarks.fault_moves import Moves
 from benchmarks.fault_tasks import Task, Tasks
 from tests.support.driver import EXECUTABLE, Vamp, stop_service
 from tests.support.faults import EVERYTHING, kill
@@ -110,6 +113,7 @@ class Storm:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kills", type=int, default=500)
+    parser.add_argument("--moves", type=int, default=30)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--sandbox", default="os")
     options = parser.parse_args()
@@ -120,12 +124,16 @@ def main() -> None:
         storm = Storm(vamp, options.seed, options.sandbox)
         try:
             faults = storm.run(options.kills)
+            (vamp.home.root / "hooks.json").unlink()
+            moves = Moves(vamp, options.seed, options.sandbox)
+            faults[Moves.FAULT] = moves.run(options.moves)
         finally:
             stop_service(vamp.home.root)
     done = [task for task in storm.tasks.all if task.session]
     events = sum(len(task.events()) for task in done)
     print(f"{options.kills} kills, {storm.tasks.outages} outages, {len(done)} turns, {events} events")
-    for fault in Task.FAULTS:
+    print(f"{moves.landed.total()} kills as files moved: {dict(moves.landed)}")
+    for fault in (*Task.FAULTS, Moves.FAULT):
         print(f"{fault}: {faults[fault]}")
     print(f"replies that a kill cut off, and so were asked for again: {sum(task.asked_again() for task in done)}")
     for name, times in (storm.recoveries | {"after the new worker was ready": storm.after_ready}).items():
