@@ -26,7 +26,7 @@ from vamp.activities.workspace.git.calls import Git
 from vamp.protocol.errors import VampError
 from vamp.settings.home import write_private
 
-PAUSE = 0.1  # seconds
+PAUSE, LONG_WAIT = 0.1, 3  # seconds
 
 Background = Callable[[Coroutine[Any, Any, None]], object]
 
@@ -68,7 +68,7 @@ class Recorder:
             await other.rest()
         async with self._lock:
             if commands and not (self.record.span or self.record.incomplete):
-                with self._best_effort():
+                with self._best_effort(), self._explaining_a_wait():
                     async with self.store.opened() as git:
                         before = await self._snapshot(git)
                         self.record.span = Span(before.moment, time.time_ns(), before.repositories, self.at_risk())
@@ -215,6 +215,15 @@ class Recorder:
         except (VampError, OSError) as error:
             self.workspace.notice(f"A checkpoint failed, so commands must ask before they change files. {error}")
             self.record.incomplete = True
+
+    @contextmanager
+    def _explaining_a_wait(self) -> Generator[None]:
+        notice = "The command waits for a checkpoint of the files. A workspace's first takes the longest."
+        timer = asyncio.get_running_loop().call_later(LONG_WAIT, self.workspace.notice, notice)
+        try:
+            yield
+        finally:
+            timer.cancel()
 
     async def _save(self) -> None:
         async with self._saving:

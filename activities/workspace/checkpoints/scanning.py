@@ -172,21 +172,23 @@ class Scan:
         return REBUILDABLE if self._in_build_folder(folder) else f"{UNKEPT}:{hash(signature(status))}"
 
     def _excess(self, free: int) -> set[str]:
-        """Where new files are left out, so that the rest fits. Git's own would stop it working if they were."""
+        """Which files are left out, so that the rest fits. Git's own would stop it working if they were."""
         limits = self._limits
         sizes = {
             f"{visit.path}/{name}": status.st_size
             for visit in self._visits
             if not is_under(visit.path, self._repositories) or "/lfs/" in visit.path
             for name, status in visit.unread.items()
-            if status.st_size <= limits.file_bytes and not (name in visit.old and is_kept(visit.old[name][1]))
+            if status.st_size <= limits.file_bytes
         }
         room = min(limits.new_bytes, free)
         if len(sizes) <= limits.new_files and sum(sizes.values()) <= room:
             return set()
         tracked = self._tracked()
-        crowded = heaviest({path: 1 for path in sizes if path not in tracked}, limits.new_files)
-        excess = {path for path in sizes if path not in tracked and is_under(path, crowded)}
+        held = {f"{visit.path}/{name}" for visit in self._visits for name, old in visit.old.items() if is_kept(old[1])}
+        new = {path: 1 for path in sizes if path not in tracked and path not in held}
+        crowded = heaviest(new, limits.new_files)
+        excess = {path for path in new if is_under(path, crowded)}
         heavy = heaviest({path: size for path, size in sizes.items() if path not in excess}, room)
         return excess | {path for path in sizes if is_under(path, heavy)}
 

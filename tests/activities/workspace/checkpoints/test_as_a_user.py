@@ -32,7 +32,7 @@ def test_a_file_too_big_for_undo_changes_only_once_the_user_agrees(vamp, model, 
 
 def test_a_save_during_a_command_is_asked_about_and_never_lost(vamp, model, workspace):
     held = held_command(workspace)
-    model.play(write("edited", "1"), run(held.script), "Done.", "Next.")
+    model.play(write("edited", "1"), run(held.script), "Done.")
     session = vamp.detach("First")
     held.wait_until_running()
     put(workspace, {"saved": "mine"})
@@ -51,6 +51,7 @@ def test_a_save_during_a_command_is_asked_about_and_never_lost(vamp, model, work
         os.close(ours), os.close(theirs)
         assert b"saved" in screen and b"edited" not in screen
         assert (done.returncode, contents(workspace)) == (status, left)
+    model.play("Next.")
     vamp.turn("Second", "--resume", session)
     assert "2  First  (undone)" in vamp("branches", session).stdout
     vamp("branches", session, "--switch", 2, "--files")

@@ -280,3 +280,14 @@ async def test_a_turn_that_waits_for_a_person_is_not_held_in_memory_and_is_undon
         put(workspace, {"b": "2"})
     await undo(session)
     assert [(workspace / name).read_text() for name in "ab"] == ["1", "1"]
+
+
+async def test_pruning_spares_the_files_as_they_are_now(session, workspace):
+    put(workspace, {"untouched": "1"})
+    async with turn(session):
+        put(workspace, {"a": "1"})
+    await pruning.prune(session.home, session.host.checkpoints.store_of(session.workspace), thorough=True)
+    async with turn(session, "u"):
+        shell(workspace, "rm untouched")
+    await undo(session, "u")
+    assert contents(workspace) == {"untouched": "1", "a": "1"}
