@@ -4,7 +4,7 @@ import asyncio
 import os
 import re
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -19,6 +19,7 @@ from vamp.activities.workspace.checkpoints.changes import (
     name_of,
     object_of,
     on_disk,
+    place_of,
 )
 from vamp.activities.workspace.checkpoints.objects import Objects
 from vamp.activities.workspace.checkpoints.refs import holds_refs, ref_files, set_values, values
@@ -30,6 +31,15 @@ type Chains = dict[str, list[Change]]
 
 _CONTENT = re.compile(r"(lfs/)?objects(/|$)")
 _WORK_IN_HAND = re.compile(r"[A-Z_]+$|(rebase-merge|rebase-apply|sequencer)(/|$)")  # MERGE_HEAD and the like
+_GIT_S_OWN = re.compile(
+    r"([A-Z_]*HEAD|index|config|packed-refs|objects|refs|reftable|logs|lfs|modules|worktrees|rebase-\w+|sequencer)(/|$)"
+)
+
+
+def repository_of(path: str, repositories: Container[str]) -> str:
+    """Empty if it is not git's. `git init --bare` makes a repository of any folder, but not of the files in it."""
+    folder = place_of(path, repositories)
+    return folder if folder and ("/.git/" in f"{folder}/" or _GIT_S_OWN.match(path, len(folder) + 1)) else ""
 
 
 @dataclass
@@ -143,6 +153,8 @@ class Repository:
             target = chain[-1].after
             if holds_refs(name) or (target and name.endswith(".lock")) or not is_kept(target):
                 continue
+            if name == "commondir" and target and "/worktrees/" not in self.folder:
+                continue  # it would have git take its hooks from elsewhere, so the sandbox removes it too
             if _CONTENT.match(name):  # none is ever removed, so that no commit is lost
                 if target and (self._now(name) is None or self._is_clean(name)):
                     yield self._to(name, target)

@@ -1,6 +1,7 @@
 """What a turn's steps ask of checkpoints. Each may be entered again after a kill."""
 
 import asyncio
+import os
 import shutil
 import time
 from collections.abc import Callable, Collection, Sequence
@@ -11,12 +12,13 @@ from pathlib import Path
 from vamp.activities.base.journal import Operation
 from vamp.activities.base.log.session_log import SessionLog
 from vamp.activities.workspace.checkpoints.applying import RolledBack, change_files, explained
-from vamp.activities.workspace.checkpoints.changes import Change, is_under, object_of
+from vamp.activities.workspace.checkpoints.changes import Change, object_of
 from vamp.activities.workspace.checkpoints.objects import Objects, in_thread
 from vamp.activities.workspace.checkpoints.planning import Plan, plan
 from vamp.activities.workspace.checkpoints.pruning import DAY, prune
 from vamp.activities.workspace.checkpoints.recorder import Recorder, tell
 from vamp.activities.workspace.checkpoints.records import Record, record_file
+from vamp.activities.workspace.checkpoints.repositories import repository_of
 from vamp.activities.workspace.checkpoints.resource import Checkpoints
 from vamp.activities.workspace.checkpoints.store import Store
 from vamp.activities.workspace.checkpoints.undoing import Move
@@ -84,6 +86,9 @@ class Turns:
     ) -> str:
         """Takes some turns' changes back, then makes others' again: all of it or none. Returns a report."""
         records = await self._closed(back), await self._closed(forth)
+        for id in (*back, *forth):  # its age counts anew, so that this move can be reversed for just as long
+            with suppress(OSError):
+                os.utime(record_file(self.workspace.site, id))
         copies = self.workspace.site.data / "conflicts" / stable_id(operation.id)[:8]
 
         def planned(objects: Objects) -> tuple[Plan, str]:
@@ -151,7 +156,7 @@ class Turns:
                 changes += await self.checkpoints.new_recorder(self.workspace, self.log, id).pending()
         if any(record.pruned for record in records.values()):
             self.workspace.notice("Old checkpoints have been pruned, so the diff lacks the earliest turns.")
-        if not (changes := [each for each in changes if not is_under(each.path, repositories)]):
+        if not (changes := [each for each in changes if not repository_of(each.path, repositories)]):
             return ""
         async with self.checkpoints.store_of(self.workspace).adding() as git:
             return await in_thread(lambda: as_diff(self.workspace, git, changes))

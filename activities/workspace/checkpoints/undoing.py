@@ -15,7 +15,6 @@ from vamp.activities.workspace.checkpoints.changes import (
     is_kept,
     is_under,
     object_of,
-    place_of,
 )
 from vamp.activities.workspace.checkpoints.limits import gathered
 from vamp.activities.workspace.checkpoints.objects import Objects
@@ -23,7 +22,7 @@ from vamp.activities.workspace.checkpoints.planning import Plan, plan
 from vamp.activities.workspace.checkpoints.pruning import KEPT_DAYS
 from vamp.activities.workspace.checkpoints.rebuildable import changed_during, is_cache
 from vamp.activities.workspace.checkpoints.records import Record
-from vamp.activities.workspace.checkpoints.repositories import Repository
+from vamp.activities.workspace.checkpoints.repositories import Repository, repository_of
 from vamp.activities.workspace.checkpoints.wording import listed
 from vamp.activities.workspace.files.paths import Workspace
 from vamp.settings.home import private_dir
@@ -46,7 +45,9 @@ class Move:
         self._git_folders = {each for record in self._records for each in record.repositories}
         self._commanded = {path for record in self._records for path in record.commanded}
         self._chains = by_file(changes := self._in_order("changes"))
-        files = [each for each in changes if not (is_under(each.path, self._git_folders) or self._is_spared(each.path))]
+        files = [
+            each for each in changes if not (repository_of(each.path, self._git_folders) or self._is_spared(each.path))
+        ]
         unkept = {path for path, chain in by_file(files).items() if not is_kept(chain[-1].after)}
         unkept |= {each.path for each in files if each.before == REBUILDABLE}
         self._unkept = [change for path in unkept for change in self._chains.get(path, [])]
@@ -81,7 +82,7 @@ class Move:
         forth = [move for record in self.forth for move in record.refs]
         for kind, chains in {"files": self._chains, "back": by_file(back), "forth": by_file(forth)}.items():
             for path, chain in chains.items():
-                if (folder := place_of(path, self._git_folders)) and not self._is_spared(folder):
+                if (folder := repository_of(path, self._git_folders)) and not self._is_spared(folder):
                     getattr(self._repository(folder), kind)[path[len(folder) + 1 :]] = chain
         return [change for each in self._repositories.values() for change in each.changes(self._chains)]
 
@@ -96,7 +97,7 @@ class Move:
 
     def _file_steps(self) -> list[Change]:
         """A folder is worth naming only if nothing in it is."""
-        steps = [each for each in self.plan.steps.values() if not is_under(each.path, self._git_folders)]
+        steps = [each for each in self.plan.steps.values() if not repository_of(each.path, self._git_folders)]
         steps = [each for each in steps if each.before != each.after]
         holding = {os.path.dirname(path) for path in self.plan.steps}
         return [each for each in steps if each.path not in holding or object_of(each.before) or object_of(each.after)]
@@ -124,7 +125,7 @@ class Move:
     def _remarks(self, copies: Path) -> Iterator[str]:
         records, conflicts = self._records, self.plan.conflicts
         contested = [chain[-1] for chain in by_file(self._in_order("contested")).values()]
-        contested = [each for each in contested if not is_under(each.path, self._git_folders)]
+        contested = [each for each in contested if not repository_of(each.path, self._git_folders)]
         rebuildable = {each.path for each in self._unkept if REBUILDABLE in each[1:] and not is_cache(each.path)}
         rebuildable |= {path for each in records for path in each.rebuildable if changed_during(path, each.periods)}
         too_big = {each.path for each in self._unkept if REBUILDABLE not in each[1:]}

@@ -119,3 +119,20 @@ async def test_another_checkout_of_the_repository_is_left_alone(session, project
     before = git_state(project)
     await undo(session)
     assert git_state(project) == before and git(project.parent / "third", "status", "-s") == ""
+
+
+async def test_a_folder_that_becomes_a_bare_repository_is_still_covered(session, workspace):
+    put(workspace, {"a": "1"})
+    async with turn(session):
+        shell(workspace, "git init -q --bare --template= .; echo 2 > a")
+    assert "+2" in await session.turns.diff(["t"])
+    await undo(session)
+    assert contents(workspace)["a"] == "1"
+
+
+async def test_redo_does_not_send_git_elsewhere_for_its_hooks(session, project):
+    async with turn(session):
+        put(project, {".git/commondir": "../elsewhere"})
+    await undo(session)
+    await redo(session)
+    assert not (project / ".git/commondir").exists()

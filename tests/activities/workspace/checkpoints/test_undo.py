@@ -291,3 +291,13 @@ async def test_pruning_spares_the_files_as_they_are_now(session, workspace):
         shell(workspace, "rm untouched")
     await undo(session, "u")
     assert contents(workspace) == {"untouched": "1", "a": "1"}
+
+
+async def test_what_was_undone_is_kept_as_long_as_a_new_turn(session, workspace):
+    async with turn(session):
+        put(workspace, {"a": "1"})
+    os.utime(record_file(session.site, "t"), (0, 0))
+    await undo(session)
+    await pruning.prune(session.home, session.host.checkpoints.store_of(session.workspace))
+    await redo(session)
+    assert contents(workspace) == {"a": "1"}
