@@ -42,12 +42,16 @@ def heaviest(weights: dict[str, int], room: int) -> set[str]:
 def gathered(paths: Iterable[str], most: int = 100) -> list[str]:
     """No more than `most` places that cover all the paths. The folders that hold the most stand in for theirs."""
     places = set(paths)
-    while len(places) > most:
-        counts = Counter(map(os.path.dirname, places))
-        folder, count = max(counts.items(), key=lambda item: (item[1], len(item[0])))
-        if count > 1:
-            places = {each for each in places if not is_under(each, {folder})} | {folder}
-        else:
+    while (excess := len(places) - most) > 0:
+        folders = set()
+        for folder, count in Counter(map(os.path.dirname, places)).most_common():
+            if excess > 0 and count > 1:
+                folders.add(folder)
+                excess -= count - 1
+        if not folders:
             depth = max(each.count("/") for each in places)
-            places = {os.path.dirname(each) if each.count("/") == depth else each for each in places}
+            folders = {os.path.dirname(each) for each in places if each.count("/") == depth}
+        if "/" in folders:
+            return ["/"]
+        places = {each for each in places | folders if not is_under(os.path.dirname(each), folders)}
     return sorted(places)

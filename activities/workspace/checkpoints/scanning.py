@@ -35,6 +35,7 @@ UNSURE = 0  # a stamp that matches nothing
 TICK = 20_000_000  # nanoseconds in which a file may change again without a new time
 DEEPEST = 200
 ITSELF = "."  # the entry that holds a root's own mode
+_SHORT_OF_ROOM = ":room="  # ends the version of a file that a full disk kept out
 _FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 _LOOSE_OBJECTS = re.compile(r"/objects/[0-9a-f]{2}$")
 
@@ -70,6 +71,7 @@ class Scan:
         self._known = ledger.folders()
         self._began = time.time_ns()
         self._roots: Collection[str] = ()
+        self._room = limits.new_bytes
         self._visits: list[_Visit] = []
         self._repositories: set[str] = set()
         self._skipped: list[tuple[str, str]] = []
@@ -78,9 +80,10 @@ class Scan:
 
     def take(self, roots: Collection[str], objects: Objects) -> Snapshot:
         self._roots = roots
+        self._room = min(self._room, shutil.disk_usage(objects.git.root).free // 2)
         for root in roots:
             self._enter(None, root, root, None if root in self._known else UNKEPT)
-        excess = self._excess(shutil.disk_usage(objects.git.root).free // 2)
+        excess = self._excess()
         with objects:  # before the ledger names them
             for visit in self._visits:
                 self._read(visit, objects, excess)
@@ -139,7 +142,7 @@ class Scan:
                 continue
             if name == ITSELF:
                 visit.new[name] = stamp, mode_from(status)
-            elif old and old_stamp == stamp and not is_folder(old):
+            elif old and old_stamp == stamp and not (is_folder(old) or self._may_fit_now(old)):
                 visit.new[name] = stamp, old
             elif stat.S_ISDIR(status.st_mode):
                 version, inside = self._subfolder(folder, name, path, status, old)
@@ -168,10 +171,15 @@ class Scan:
             return False
         return not (folder in self._known and self._ledger.entries(folder)) and folder not in self._tracked()
 
+    def _may_fit_now(self, version: str) -> bool:
+        """Only with far more room, or each snapshot would take half of what is left."""
+        room_then = version.partition(_SHORT_OF_ROOM)[2]
+        return bool(room_then) and self._room >= min(2 * int(room_then) + 1, self._limits.new_bytes)
+
     def _left_out(self, folder: str, status: os.stat_result) -> str:
         return REBUILDABLE if self._in_build_folder(folder) else f"{UNKEPT}:{hash(signature(status))}"
 
-    def _excess(self, free: int) -> set[str]:
+    def _excess(self) -> set[str]:
         """Which files are left out, so that the rest fits. Git's own would stop it working if they were."""
         limits = self._limits
         sizes = {
@@ -181,15 +189,14 @@ class Scan:
             for name, status in visit.unread.items()
             if status.st_size <= limits.file_bytes
         }
-        room = min(limits.new_bytes, free)
-        if len(sizes) <= limits.new_files and sum(sizes.values()) <= room:
+        if len(sizes) <= limits.new_files and sum(sizes.values()) <= self._room:
             return set()
         tracked = self._tracked()
         held = {f"{visit.path}/{name}" for visit in self._visits for name, old in visit.old.items() if is_kept(old[1])}
         new = {path: 1 for path in sizes if path not in tracked and path not in held}
         crowded = heaviest(new, limits.new_files)
         excess = {path for path in new if is_under(path, crowded)}
-        heavy = heaviest({path: size for path, size in sizes.items() if path not in excess}, room)
+        heavy = heaviest({path: size for path, size in sizes.items() if path not in excess}, self._room)
         return excess | {path for path in sizes if is_under(path, heavy)}
 
     def _read(self, visit: _Visit, objects: Objects, excess: set[str]) -> None:
@@ -209,10 +216,17 @@ class Scan:
                     visit.stamp = UNSURE
                 if version:
                     version = self._left_out(visit.path, status) if version == UNKEPT else version
+                    if (
+                        version != REBUILDABLE
+                        and f"{visit.path}/{name}" in excess
+                        and self._room < self._limits.new_bytes
+                    ):
+                        version += f"{_SHORT_OF_ROOM}{self._room}"
                     visit.new[name] = UNSURE if recent else hash(signature(status)), version
 
     def _note(self, visit: _Visit) -> list[Change]:
-        self._ledger.put(visit.path, visit.stamp, visit.new)
+        waits_for_room = any(_SHORT_OF_ROOM in version for _, version in visit.new.values())
+        self._ledger.put(visit.path, UNSURE if waits_for_room else visit.stamp, visit.new)
         changes = []
         for name in visit.old.keys() | visit.new.keys():
             path = visit.path if name == ITSELF else f"{visit.path}/{name}"

@@ -1,8 +1,10 @@
 """Undo covers what commands can destroy."""
 
 import os
+import shutil
 import sqlite3
 from contextlib import closing
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
@@ -96,6 +98,15 @@ async def test_what_is_at_risk(session, workspace, monkeypatch):
     async with turn(session, "next"):
         assert f"{workspace}/made" in session.turns.at_risk()
     assert "too big for a checkpoint, so left as they are: made." in await undo(session)
+
+
+async def test_what_a_full_disk_kept_out_is_taken_in_once_there_is_room(session, workspace, monkeypatch):
+    monkeypatch.setattr(scanning, "TICK", 0)
+    put(workspace, {"a": "x" * 600, "b": "x" * 300})
+    for id, free, at_risk in [("t", 1000, ["a"]), ("u", 1400, ["a"]), ("v", 3000, [])]:
+        monkeypatch.setattr(shutil, "disk_usage", lambda _, free=free: SimpleNamespace(free=free))
+        async with turn(session, id):
+            assert session.turns.at_risk() == [f"{workspace}/{name}" for name in at_risk]
 
 
 @given(st.sets(st.from_regex(r"/w(/[abc]){0,4}/[xyz]", fullmatch=True), max_size=30), st.integers(1, 9))

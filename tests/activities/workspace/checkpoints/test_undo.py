@@ -283,14 +283,14 @@ async def test_a_turn_that_waits_for_a_person_is_not_held_in_memory_and_is_undon
 
 
 async def test_pruning_spares_the_files_as_they_are_now(session, workspace):
-    put(workspace, {"untouched": "1"})
+    put(workspace, {"untouched": "0"})
     async with turn(session):
         put(workspace, {"a": "1"})
     await pruning.prune(session.home, session.host.checkpoints.store_of(session.workspace), thorough=True)
     async with turn(session, "u"):
         shell(workspace, "rm untouched")
     await undo(session, "u")
-    assert contents(workspace) == {"untouched": "1", "a": "1"}
+    assert contents(workspace) == {"untouched": "0", "a": "1"}
 
 
 async def test_what_was_undone_is_kept_as_long_as_a_new_turn(session, workspace):
