@@ -1,5 +1,6 @@
 """The workflow of one branch of a session."""
 
+import asyncio
 from collections.abc import Sequence
 
 from temporalio import workflow
@@ -9,6 +10,7 @@ from temporalio.exceptions import ApplicationError
 from vamp.protocol.signals import Answer, Configure, Envelope, Errand, Message, Refusal, Stop, Wake
 from vamp.protocol.steps import ERRAND, WORKFLOW, Record, RunErrand, Start
 from vamp.workflows.branch import Branch
+from vamp.workflows.cache import keep_cache
 from vamp.workflows.turn import take_step
 
 
@@ -28,12 +30,16 @@ class SessionWorkflow:
         for trigger in start.triggers:
             branch.triggers.start(trigger)
         branch.triggers.follow(branch.state, branch.wanted)
-        while not branch.history_is_long():
-            if branch.state.turn:
-                await take_step(branch, branch.state.turn)
-            else:
-                await between_turns(branch)
-            branch.triggers.follow(branch.state, branch.wanted)
+        keeping = asyncio.create_task(keep_cache(branch))
+        try:
+            while not branch.history_is_long():
+                if branch.state.turn:
+                    await take_step(branch, branch.state.turn)
+                else:
+                    await between_turns(branch)
+                branch.triggers.follow(branch.state, branch.wanted)
+        finally:
+            keeping.cancel()
         workflow.continue_as_new(branch.carry_over())
 
     @workflow.signal(dynamic=True)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from vamp.activities.models import ollama
 from vamp.activities.models.access import Access
 from vamp.activities.models.assembly import Assembly
+from vamp.activities.models.caching import FLEX_QUEUE_SECONDS
 from vamp.activities.models.choice import ChosenModel
 from vamp.activities.models.failures import classify, failure, unfinished, went_silent
 from vamp.activities.models.formats.chat import Chat
@@ -23,7 +24,6 @@ from vamp.settings.models.catalogue import look_up
 
 FORMATS: dict[str, type[Format]] = {format.name: format for format in (Chat, Messages, Responses)}
 PATIENCE = 5  # idle timeouts for a connection that is open but brings no event, and for a reply that doesn't stream
-FLEX_QUEUE_SECONDS = 900
 
 
 @dataclass(frozen=True)
@@ -58,6 +58,8 @@ class Caller:
     async def _fill(self, ask: Ask, reply: Assembly, meter: Meter) -> None:
         model, env = ask.model, self.dialogue.env
         settings = _settings(ask) | await self.access.arguments(model, env)
+        if ask.prompt.reads_only:
+            settings["stream"] = False
         if model.provider in ollama.PROVIDERS:
             settings |= ollama.settings_for(model, ask.tokens)
         elif model.provider == "openai" and model.family.thinks == "never" and not look_up(model.name):

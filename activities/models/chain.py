@@ -27,6 +27,14 @@ def model_in_turn(dialogue: Dialogue, fallback: int) -> Generator[ChosenModel]:
         raise
 
 
+def place_of(dialogue: Dialogue, name: str) -> int:
+    """Of the first model with this name."""
+    names = [model.name for model in _usable_chain(dialogue)]
+    if name not in names:
+        raise failure("rejected", f"{name} is no longer the session's model.")
+    return names.index(name)
+
+
 def _usable_chain(dialogue: Dialogue) -> list[ChosenModel]:
     """A fallback without a key is passed over: waiting for its key would outlast the primary's outage."""
     primary, *fallbacks = chain_for(dialogue.config, dialogue.env, dialogue.model)

@@ -90,6 +90,8 @@ def _family(model: str, config: ModelConfig) -> Family:
     family = family_of(model)
     format = "chat" if _CHAT_ONLY.get(family.format, set()) & config.params.keys() else family.format
     family = replace(family, format=config.capabilities.format or format)
+    if not (family.marks_cache or family.format == "responses") or "prompt_cache_options" in config.params:
+        family = replace(family, cache_lives=())  # vamp has no say in them
     silent = config.capabilities.supports_reasoning is False and not family.binds_reasoning  # those think anyway
     return replace(family, thinks="never") if silent else family
 

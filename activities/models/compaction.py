@@ -9,7 +9,7 @@ from vamp.activities.models.chain import model_in_turn
 from vamp.activities.models.choice import ChosenModel
 from vamp.activities.models.concessions import as_conceded
 from vamp.activities.models.conversation import BYTES_A_TOKEN, Conversation, images_of, tokens_in
-from vamp.activities.models.cut import forced_cut, turn_cut
+from vamp.activities.models.cut import forced_cut, limit_of, turn_cut
 from vamp.activities.models.failures import failure
 from vamp.activities.models.meter import Meter, bill_lost_call
 from vamp.protocol import events as e
@@ -46,7 +46,7 @@ async def compact(
     await bill_lost_call(caller.dialogue)
     with model_in_turn(caller.dialogue, fallback) as chosen:
         model = as_conceded(chosen, conversation)
-        limit = (model.context_window or math.inf) * settings.threshold
+        limit = limit_of(model, settings) * settings.threshold
         cut = forced_cut(conversation, limit, keep) if forced else turn_cut(conversation, keep)
         if not cut or (forced and _holds_too_much(conversation, cut, model)):
             raise VampError(_why_not(conversation, model, keep, forced))
@@ -106,7 +106,8 @@ async def _summarize(caller: Caller, model: ChosenModel, events: list[e.Event], 
     The usage is the last piece's: the others are billed as they come. None: the budget ran out between two.
     """
     rest = "\n\n".join(_passage(event.data) for event in events).encode()
-    size = int((model.context_window or ASSUMED_WINDOW) * PIECE_SHARE * BYTES_A_TOKEN)
+    limit = min(limit_of(model, caller.dialogue.config.compaction), model.context_window or ASSUMED_WINDOW)
+    size = int(limit * PIECE_SHARE * BYTES_A_TOKEN)
     summary = ""
     while True:
         piece = rest[:size].decode(errors="ignore")  # a character that the end splits goes to the next piece

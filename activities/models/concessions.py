@@ -11,6 +11,8 @@ from vamp.protocol.failures import Failure
 _REFUSALS = {
     "binding": (r"block_binding\W+(extra|unknown|not permitted|unexpected)|unexpected.*thinking-binding", ""),
     "appended tools": (r"tool_addition|tool_definition|inline-tools|additional_tools|role.{0,20}\bsystem", ""),
+    "long cache": (r"\bttl\b|prompt_cache_options", ""),
+    "reasoning field": (r"reasoning_content\W+(extra|unknown|not permitted|unexpected)", ""),
     "summary": (r"reasoning\W+summar", "{model} shows no reasoning: {reason}"),
     "reasoning": (r"thinking\W+block|signature|encrypted.content|reasoning\W+item|item with id\W+rs_", ""),
     "images": (r"\b(image|vision|multi-?modal)", "{reason}"),
@@ -26,6 +28,8 @@ def as_conceded(model: ChosenModel, conversation: Conversation) -> ChosenModel:
         format="chat" if "format" in given_up else model.family.format,
         binds_reasoning=model.family.binds_reasoning and "binding" not in given_up,
         appends_tools=model.family.appends_tools and "appended tools" not in given_up,
+        cache_lives=model.family.cache_lives[: 1 if "long cache" in given_up else None],
+        reasoning_back="none" if "reasoning field" in given_up else model.family.reasoning_back,
         thinks="when_asked" if "summary" in given_up else model.family.thinks,
     )
     return replace(model, family=family, sees=model.sees and "images" not in given_up)
@@ -43,6 +47,8 @@ def concede(failure: Failure, model: ChosenModel, conversation: Conversation) ->
     in_use = {
         "binding": family.binds_reasoning,
         "appended tools": family.appends_tools and bool(conversation.added_tools),
+        "long cache": len(family.cache_lives) > 1,
+        "reasoning field": family.reasoning_back != "none",
         "summary": family.format == "responses" and family.thinks == "always",
         "reasoning": given_up.get("reasoning", 0) < len(conversation.spoken),
         "images": model.sees and conversation.has_images,

@@ -1,14 +1,26 @@
 """Decides when to compact, and what the summary stands for."""
 
+import math
 from itertools import accumulate
 
+from vamp.activities.models.choice import ChosenModel
 from vamp.activities.models.conversation import Conversation
 from vamp.protocol import events as e
+from vamp.protocol.config import CompactionConfig
+from vamp.settings.models.catalogue import look_up
 
 # Shares of the room that the system prompt and the tools leave.
 MOST_FOR_KEPT_TURNS = 0.7
 MOST_FOR_NEWEST_STEPS = 0.3
 LEAST_GAIN = 0.1  # of the limit: a summary that frees less isn't worth its call
+LEAST_PRICE_STEP = 100_000  # tokens: to stay under a lower one would leave too little room to work in
+
+
+def limit_of(model: ChosenModel, settings: CompactionConfig) -> float:
+    """The end of the window, or the size above which every token of a request costs more."""
+    entry = look_up(model.name) if settings.before_price_step and not model.config.price else None
+    steps = [step for step in (entry.price_steps if entry else ()) if step >= LEAST_PRICE_STEP]
+    return min([model.context_window or math.inf, *steps])
 
 
 def is_due(conversation: Conversation, limit: float, keep: int) -> bool:

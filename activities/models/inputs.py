@@ -15,6 +15,7 @@ from vamp.records.blobs import Blobs
 
 Json = dict[str, Any]
 Env = Mapping[str, str]
+Bill = Callable[[str, Billed], Awaitable[None]]  # records each id once
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class Dialogue:
     blobs: Blobs
     feed: Feed
     journal: Operation
-    bill: Callable[[str, Billed], Awaitable[None]]  # records each id once
+    bill: Bill
     in_budget: Callable[[], Awaitable[bool]]
     effort: Effort | None = None
     tier: Tier | None = None

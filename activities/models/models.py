@@ -6,11 +6,12 @@ from vamp.activities.models.compaction import compact
 from vamp.activities.models.conversation import Conversation
 from vamp.activities.models.embedding import embed
 from vamp.activities.models.history import Folds
-from vamp.activities.models.inputs import Dialogue, Env, Situation, ToolSpec
+from vamp.activities.models.inputs import Bill, Dialogue, Env, Situation, ToolSpec
 from vamp.activities.models.prompt.preamble import Told, preamble
-from vamp.activities.models.reply import reply
+from vamp.activities.models.reply import renew, reply
 from vamp.protocol import events as e
 from vamp.protocol.config import Config
+from vamp.protocol.parts import Cache
 from vamp.settings.home import Home
 
 
@@ -29,6 +30,10 @@ class Models:
         """From model number `fallback` of the chain. The caller records it. Raises `ModelError`."""
         return await reply(Caller(dialogue, self._access), self._conversation(dialogue), fallback)
 
+    async def renew(self, dialogue: Dialogue, cache: Cache) -> e.Billed:
+        """Keeps the latest reply's prompt in its provider's cache. The caller records it. Raises `ModelError`."""
+        return await renew(Caller(dialogue, self._access), self._conversation(dialogue), cache)
+
     async def compact(
         self, dialogue: Dialogue, keep: int | None = None, focus: str = "", fallback: int = 0, *, forced: bool = False
     ) -> e.Compaction | None:
@@ -37,9 +42,11 @@ class Models:
             Caller(dialogue, self._access), self._conversation(dialogue), keep, focus, fallback, forced
         )
 
-    async def embed(self, config: Config, env: Env, name: str, texts: list[str]) -> list[list[float]]:
+    async def embed(
+        self, config: Config, env: Env, name: str, texts: list[str], bill: Bill | None = None
+    ) -> list[list[float]]:
         """One vector a text, in order. `name` is from `models`, or LiteLLM's. Raises `ModelError`."""
-        return await embed(self._access, config, env, name, texts)
+        return await embed(self._access, config, env, name, texts, bill)
 
     async def close(self) -> None:
         await self._access.close()

@@ -22,12 +22,18 @@ def usage_of(reply: Assembly, model: ChosenModel, estimated_input: int) -> Usage
     if reply.finish is None:  # the count is from the start of the stream
         tokens = replace(tokens, output=max(tokens.output, written))
     usage = Usage(input_tokens=tokens.input, cached_tokens=tokens.cached, output_tokens=tokens.output)
-    if price := model.config.price:
-        usage.cost = _at_price(tokens, price)
-    elif model.priced:
-        tier = reply.tier or model.config.params.get("service_tier")
-        usage.cost = _at_list_price(tokens, model.name, tier) if tokens.charged is None else tokens.charged
+    cost = cost_of(tokens, model, reply.tier)
+    usage.cost = tokens.charged if tokens.charged is not None and model.priced and not model.config.price else cost
+    if cost is not None and (tokens.cached or tokens.written):
+        usage.saved = (cost_of(Tokens(tokens.input, tokens.output), model, reply.tier) or cost) - cost
     return usage
+
+
+def cost_of(tokens: Tokens, model: ChosenModel, tier: str | None = None) -> float | None:
+    """USD. `tier` is the one that served the call, if the provider says."""
+    if price := model.config.price:
+        return _at_price(tokens, price)
+    return _at_list_price(tokens, model.name, tier or model.config.params.get("service_tier")) if model.priced else None
 
 
 def _at_price(tokens: Tokens, price: Price) -> float:

@@ -23,7 +23,7 @@ from vamp.activities.workspace.checkpoints.turns import Turns
 from vamp.activities.workspace.files.paths import Workspace
 from vamp.protocol.base import stable_id
 from vamp.protocol.config import Config, Profile
-from vamp.protocol.events import Data, Draft, Event, ToolResult, UserMessage
+from vamp.protocol.events import Billed, Data, Draft, Event, ToolResult, UserMessage
 from vamp.protocol.options import Options
 from vamp.protocol.state import State
 from vamp.settings.config import load_config
@@ -110,7 +110,9 @@ class Session:
         source = Source()
         if name := self.config.memory.embedding_model:
             identity = f"{entry.model} {entry.api_base or ''}" if (entry := self.config.models.get(name)) else name
-            source = Source(name, identity, partial(self.host.models.embed, self.config, self.env, name))
+            source = Source(
+                name, identity, partial(self.host.models.embed, self.config, self.env, name, bill=self._bill_aside)
+            )
         return Library(self.home, self.site.project, self.host.index, source)
 
     @property
@@ -128,6 +130,11 @@ class Session:
     async def record(self, *datas: Data) -> None:
         drafts = (Draft.of(stable_id(self.state.head, index, data.type), data) for index, data in enumerate(datas))
         await self.log.append(self.log.tree.current, *drafts)
+
+    async def _bill_aside(self, id: str, billed: Billed) -> None:
+        """Embeddings may be made for no session, as by `vamp memory`, or outlast one that is deleted."""
+        if self.log.tree.events and self.home.session_file(self.id).exists():
+            await self.log.append(self.log.tree.current, Draft.of(id, billed))
 
     def notice(self, text: str) -> None:
         """Tells the user, once."""

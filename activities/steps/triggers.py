@@ -4,6 +4,7 @@ import logging
 from typing import Any
 
 from vamp.activities.steps.hooks import load_hooks, run_hooks
+from vamp.activities.steps.renewal import renew_cache
 from vamp.activities.steps.session import Session
 from vamp.activities.tools.lsp.edits import has_unseen
 from vamp.protocol import events as e
@@ -45,6 +46,8 @@ async def run_trigger(session: Session, trigger: Trigger) -> Outcome:
             await _on_approval(session, trigger.about)
         elif trigger.occasion == "on_turn_end":
             await _on_turn_end(session, trigger.about)
+        elif trigger.occasion == "keep_cache":
+            await renew_cache(session, trigger.about)
         elif [event.uuid for event in turn_starts(session.events)[-1:]] == [trigger.about]:  # or files have moved on
             await session.turns.begin(trigger.about)
     except (VampError, OSError) as error:

@@ -7,7 +7,7 @@ from rich.table import Table
 from rich.text import Text
 
 from vamp.cli.render.text import clean, line
-from vamp.cli.render.usage import dollars, tokens, turn_usage
+from vamp.cli.render.usage import cache_use, dollars, tokens, turn_usage
 from vamp.cli.slash.registry import View, command, one_of
 from vamp.client import Session
 from vamp.protocol import events as e
@@ -91,7 +91,7 @@ def effort(session: Session, view: View, argument: str) -> None:
 
 @command("cost")
 def cost(session: Session, view: View, argument: str) -> None:
-    """Show tokens and cost, and how full the context is."""
+    """Show tokens and cost, what the cache saved, and how full the context is."""
     described, last, context = session.describe(), TurnCost(), 0
     for event in session.tree().path():
         last.take(event.data)
@@ -104,6 +104,7 @@ def cost(session: Session, view: View, argument: str) -> None:
         "Last turn": turn_usage(last.spent),
         "Session": turn_usage(spent),
         "Cost": dollars(0 if spent == Spent() else spent.cost) + (f" of {dollars(budget)}" if budget else ""),
+        "Cache": cache_use([event.data for event in session.tree().events], spent.saved),
         "Context": f"{tokens(context)} tokens" + (f" of {tokens(window)} ({context / window:.0%})" if window else ""),
     }
     view.print(pairs(rows))

@@ -1,12 +1,12 @@
 """Chat completions, which LiteLLM translates for each provider that has another format."""
 
 import re
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from typing import Any
 
 from vamp.activities.models import wording
 from vamp.activities.models.assembly import Assembly, PartialCall, Tokens, storable
-from vamp.activities.models.formats.format import Format, Prompt, Said, Step, cache_points, legal_name
+from vamp.activities.models.formats.format import Format, Prompt, Said, Step, cache_marker, cache_points, legal_name
 from vamp.activities.models.inputs import Json
 from vamp.activities.models.library import litellm
 from vamp.protocol import events as e
@@ -14,7 +14,6 @@ from vamp.protocol.parts import ToolCall
 from vamp.settings.models.catalogue import look_up
 
 _STREAMED_TEXT = ("thinking", "text", "summary", "signature", "data")
-_MARKER = {"cache_control": {"type": "ephemeral"}}
 
 
 class Chat(Format):
@@ -38,7 +37,7 @@ class Chat(Format):
         messages = [*([{"role": "system", "content": prompt.system}] if prompt.system else []), *prompt.messages]
         if self.family.marks_cache and prompt.cache_key:
             for at in {0, *cache_points(messages)}:
-                messages[at] = _marked(messages[at])
+                messages[at] = _marked(messages[at], cache_marker(prompt))
         request = settings | {"messages": messages}
         if prompt.tools:
             request["tools"] = [{"type": "function", "function": tool} for tool in prompt.tools]
@@ -109,10 +108,10 @@ def _user(said: Said) -> Json:
     return {"role": "user", "content": [{"type": "text", "text": said.text}, *images] if images else said.text}
 
 
-def _marked(message: Json) -> Json:
+def _marked(message: Json, marker: Json) -> Json:
     if isinstance(parts := message["content"], list):
-        return message | {"content": [*parts[:-1], parts[-1] | _MARKER]}
-    return message | _MARKER
+        return message | {"content": [*parts[:-1], parts[-1] | marker]}
+    return message | marker
 
 
 def _take(reply: Assembly, response: Any, part: str) -> None:
@@ -125,7 +124,7 @@ def _take(reply: Assembly, response: Any, part: str) -> None:
         delta = getattr(choice, part)
         fields = vars(delta) | (delta.model_extra or {})
         reply.think(fields.get("reasoning_content") or "")
-        reply.say(fields.get("content") or "")
+        _add_content(reply.say, reply.think, fields.get("content") or "")
         for call in fields.get("tool_calls") or ():
             _add_call(reply, call)
         specific = fields.get("provider_specific_fields") or {}
@@ -135,6 +134,15 @@ def _take(reply: Assembly, response: Any, part: str) -> None:
         for name in ("thought_signatures", "openai_responses_replay"):
             if specific.get(name):
                 reply.fields.setdefault("provider_specific_fields", {})[name] = specific[name]
+
+
+def _add_content(say: Callable[[str], None], think: Callable[[str], None], content: str | list[Json]) -> None:
+    """Mistral's reasoning models stream a list of parts, which LiteLLM reads only under Mistral's own name."""
+    if isinstance(content, str):
+        return say(content)
+    for part in content:
+        _add_content(think, think, part.get("thinking") or "")
+        say(part.get("text") or "")
 
 
 def _tokens(usage: Any) -> Tokens:

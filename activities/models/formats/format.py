@@ -55,6 +55,8 @@ class Prompt(NamedTuple):
     tools: list[Json]  # each has a name, a description and parameters
     cache_key: str | None = None  # None: no later request starts with this one
     adds_tools: bool = False  # some of the messages do
+    long_cache: bool = False  # the provider is to keep it for the longer of its two lifetimes
+    reads_only: bool = False  # no reply is wanted: the request renews the cache
 
 
 @dataclass(frozen=True)
@@ -88,6 +90,12 @@ class Format(ABC):
         appends = self.family.appends_tools and self.name != "chat"
         tools = [*conversation.tools, *([] if appends else added)] if self.takes_tools else []
         return Prompt(conversation.system, self._messages(conversation), tools, cache_key, appends and bool(added))
+
+    def renewal(self, conversation: Conversation, cache_key: str) -> Prompt:
+        """The prompt that the latest reply answered."""
+        prompt, done = self.prompt(conversation, cache_key), conversation.rendered
+        since = len(self.step(self._step(conversation.spoken[done.upto :], done.upto)))
+        return prompt._replace(messages=prompt.messages[:-since], reads_only=True)
 
     def question(self, system: str, text: str) -> Prompt:
         return Prompt(system, self.step(Step(said=(Said(text),))), [])
@@ -161,6 +169,10 @@ def short_id(seed: str) -> str:
 
 def legal_name(name: str) -> str:
     return re.sub(r"[^a-zA-Z0-9_-]", "_", name)[:64] or "unnamed"
+
+
+def cache_marker(prompt: Prompt) -> Json:
+    return {"cache_control": {"type": "ephemeral"} | ({"ttl": "1h"} if prompt.long_cache else {})}
 
 
 def cache_points(messages: list[Json]) -> set[int]:

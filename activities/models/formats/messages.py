@@ -6,7 +6,7 @@ from itertools import takewhile
 
 from vamp.activities.models import wording
 from vamp.activities.models.assembly import Assembly, PartialCall, StreamError, Tokens, storable
-from vamp.activities.models.formats.format import Format, Prompt, Said, Step, cache_points, legal_name
+from vamp.activities.models.formats.format import Format, Prompt, Said, Step, cache_marker, cache_points, legal_name
 from vamp.activities.models.inputs import Json
 from vamp.activities.models.library import litellm
 from vamp.protocol import events as e
@@ -14,7 +14,6 @@ from vamp.protocol.parts import ToolCall
 from vamp.settings.models.catalogue import look_up
 
 INLINE_TOOLS = "inline-tools-2026-09-15"
-_MARKER = {"cache_control": {"type": "ephemeral"}}
 _THOUGHTS = ("thinking", "redacted_thinking")
 _FINISHES = {
     "end_turn": "stop",
@@ -58,12 +57,15 @@ class Messages(Format):
     def request(self, prompt: Prompt, settings: Json) -> Json:
         request, entry = _translated(settings, has_tools=bool(prompt.tools)), look_up(self.model)
         request.setdefault("max_tokens", (entry and entry.output_limit) or self.family.output_limit)
+        if prompt.reads_only:
+            request["max_tokens"] = 0
         request["messages"] = messages = list(prompt.messages)
+        marker = cache_marker(prompt)
         if prompt.system:
-            request["system"] = [{"type": "text", "text": prompt.system} | (_MARKER if prompt.cache_key else {})]
+            request["system"] = [{"type": "text", "text": prompt.system} | (marker if prompt.cache_key else {})]
         for at in cache_points(messages) if prompt.cache_key else ():
             *blocks, last = messages[at]["content"]
-            messages[at] = messages[at] | {"content": [*blocks, last | _MARKER]}
+            messages[at] = messages[at] | {"content": [*blocks, last | marker]}
         if prompt.tools:
             request["tools"] = list(map(_tool, prompt.tools))
         if prompt.adds_tools:

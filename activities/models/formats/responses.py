@@ -49,6 +49,9 @@ class Responses(Format):
             request["tools"] = list(map(self._tool, prompt.tools))
         if prompt.cache_key:
             request.setdefault("prompt_cache_key", prompt.cache_key)
+        options: Json = {"ttl": "12h"} if prompt.long_cache else {}
+        if options := options | ({"prewarm": True} if prompt.reads_only else {}):
+            request["prompt_cache_options"] = options
         effort = request.pop("reasoning_effort", None)
         if self.family.thinks != "never":
             asked = effort if isinstance(effort, dict) else {"effort": effort} if effort else {}

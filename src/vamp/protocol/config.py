@@ -63,6 +63,8 @@ class ModelConfig(Section):
     capabilities: Capabilities = Field(default_factory=Capabilities)
     price: Price | None = None
     """Default: LiteLLM's catalogue."""
+    cache: Literal["auto", "long", "plain"] = "auto"
+    """`auto` keeps the prompt cache through waits. `long` always takes the long lifetime. `plain` does neither."""
 
 
 class Profile(Section):
@@ -112,6 +114,8 @@ class CompactionConfig(Section):
     """The share of the context window at which old turns are summarized."""
     keep: NonNegativeInt = 4
     """User turns that stay word for word."""
+    before_price_step: bool = True
+    """Whether a size of 100,000 tokens or more at which the model's price steps up counts as the window's end."""
 
 
 class Limits(Section):

@@ -8,7 +8,7 @@ from pydantic import ConfigDict, Field, GetPydanticSchema, SerializeAsAny, Valid
 from vamp.protocol.base import Model
 from vamp.protocol.flags import Mode
 from vamp.protocol.options import Options
-from vamp.protocol.parts import ApprovalKind, Attachment, Details, Image, Progress, Question, ToolCall, Usage
+from vamp.protocol.parts import ApprovalKind, Attachment, Cache, Details, Image, Progress, Question, ToolCall, Usage
 
 FORMAT = 1
 
@@ -72,6 +72,7 @@ class AssistantMessage(Body):
     context_window: int | None = None
     cut_off: bool = False  # the output limit ended it
     provider_data: dict[str, Any] = {}  # signatures and the like, which go back only to the same vendor
+    cache: Cache | None = Field(default=None, exclude_if=lambda cache: not cache)
 
 
 class ToolResult(Body):
@@ -114,12 +115,13 @@ class Retry(Body):
 
 
 class Billed(Body):
-    """A paid model call whose reply no other event holds: one that broke off, or a piece of a summary."""
+    """A paid model call whose reply no other event holds: one that broke off, a piece of a summary, a renewal."""
 
     type = "billed"
     usage: Usage
     model: str
     reason: str
+    cache: Cache | None = Field(default=None, exclude_if=lambda cache: not cache)  # as a renewal has left it
 
 
 class Check(Body):

@@ -1,11 +1,16 @@
 """The values that events are made of."""
 
+from datetime import datetime, timedelta
 from typing import Any, Literal, Self
+
+from pydantic import AwareDatetime, Field
 
 from vamp.protocol.base import Model
 from vamp.protocol.flags import Mode
 
 ApprovalKind = Literal["tool_approval", "plan_approval"]
+
+MOST_RENEWALS = 50
 
 
 class Usage(Model):
@@ -13,6 +18,7 @@ class Usage(Model):
     cached_tokens: int = 0
     output_tokens: int = 0
     cost: float | None = None  # USD; None where no price is known
+    saved: float = Field(default=0, exclude_if=lambda saved: not saved)  # USD, against no cache; a write is a loss
 
 
 class Spent(Usage):
@@ -25,8 +31,22 @@ class Spent(Usage):
             cached_tokens=self.cached_tokens + other.cached_tokens,
             output_tokens=self.output_tokens + other.output_tokens,
             cost=sum(costs) if costs else None,
+            saved=self.saved + other.saved,
             steps=self.steps + steps,
         )
+
+
+class Cache(Model):
+    """The latest prompt, as its provider holds it."""
+
+    used: AwareDatetime
+    life: int  # seconds from then
+    every: int = Field(gt=0)  # seconds between renewals
+    renewals: int = Field(ge=0, le=MOST_RENEWALS)  # that would still pay
+
+    @property
+    def ends(self) -> datetime:
+        return self.used + timedelta(seconds=self.life)
 
 
 class ToolCall(Model):

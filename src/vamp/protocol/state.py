@@ -10,7 +10,7 @@ from vamp.protocol import events as e
 from vamp.protocol.base import Model, stable_id
 from vamp.protocol.cycles import Cycles
 from vamp.protocol.options import Options
-from vamp.protocol.parts import Progress, Spent
+from vamp.protocol.parts import Cache, Progress, Spent
 
 MOST_PARALLEL = 16
 
@@ -42,6 +42,7 @@ class Turn(Model):
     paid_failures: int = 0
     compactions: int = 0
     cycles: Cycles = Field(default_factory=Cycles)
+    cache: Cache | None = None  # while the next request can use it
 
     @property
     def next_reads(self) -> list[PendingCall]:
@@ -76,6 +77,8 @@ class State(Model):
                 if self.turn and model_choice(options) != model_choice(self.options):
                     self.turn.retry = self.turn.last_retry = None
                     self.turn.failures = self.turn.bad_outputs = self.turn.paid_failures = 0
+                if self.turn and _cache_basis(options) != _cache_basis(self.options):
+                    self.turn.cache = None
                 self.options = options
             case e.UserMessage() if self.turn is None:
                 self.turn = Turn(id=event.uuid)
@@ -88,6 +91,10 @@ class State(Model):
 def model_choice(options: Options) -> tuple[str | None, ...]:
     """When this changes, the failures of the model before say nothing about the next call."""
     return options.model, options.config, options.tier
+
+
+def _cache_basis(options: Options) -> tuple[str | None, ...]:
+    return *model_choice(options), options.effort, options.persona
 
 
 def last_turn_end(events: Sequence[e.Event]) -> int:
@@ -123,6 +130,7 @@ def _advance_turn(turn: Turn, event: e.Event) -> None:
                 )
                 for call in message.tool_calls
             ]
+            turn.cache = message.cache
             turn.answered = not (message.tool_calls or message.cut_off)
             turn.retry = None
             turn.failures = turn.bad_outputs = turn.paid_failures = turn.compactions = 0
@@ -144,10 +152,13 @@ def _advance_turn(turn: Turn, event: e.Event) -> None:
             turn.bad_outputs += 1
         case e.Compaction(usage=usage):
             turn.spent = turn.spent.plus(usage)
-            turn.retry = None
+            turn.retry = turn.cache = None
             turn.compactions += 1
-        case e.Billed(usage=usage):
+        case e.Billed(usage=usage, cache=renewed):
             turn.spent = turn.spent.plus(usage)
+            turn.cache = turn.cache and (renewed or turn.cache)
+        case e.SystemPrompt():
+            turn.cache = None
         case e.Check(passed=passed, output=output):
             turn.answered = turn.checked = passed
             if not passed:
@@ -158,7 +169,7 @@ def _advance_turn(turn: Turn, event: e.Event) -> None:
             turn.sent_back += 1
         case e.Reminder(source="repetition"):
             turn.cycles.warned = True
-        case e.Reminder() | e.SystemPrompt() | e.ModeSwitch() | e.InterruptResponse() | e.Unknown():
+        case e.Reminder() | e.ModeSwitch() | e.InterruptResponse() | e.Unknown():
             pass
         case e.SessionStart() | e.Settings() | e.TurnEnd() | e.SessionEnd():
             pass  # `State.apply` has seen to these

@@ -18,16 +18,16 @@ ERRAND = "errand"  # its update
 RUN_TRIGGER = "run_trigger"
 TRIGGER_HEARTBEAT_SECONDS = 3
 
-Occasion = Literal["on_session_start", "checkpoint", "on_approval", "problems", "on_turn_end"]
+Occasion = Literal["on_session_start", "checkpoint", "on_approval", "problems", "on_turn_end", "keep_cache"]
 
 
 class Trigger(Model):
-    """The input of an activity that runs beside the loop, and adds no event."""
+    """The input of an activity that runs beside the loop. Only a renewal of the cache adds an event."""
 
     session: str
     seq: int
     occasion: Occasion
-    about: str  # the id of the turn or the approval
+    about: str  # the id of the turn or the approval, or the time of the renewal
 
 
 class Start(Model):

@@ -181,3 +181,22 @@ async def test_a_message_that_can_never_fit_gets_a_clear_error_and_the_next_one_
     with pytest.raises(VampError, match="Shorten the message"):
         await step_as_the_workflow_does(talk, "é" * 20_000)
     assert (await step_as_the_workflow_does(talk, "never mind")).content == "Done."
+
+
+@pytest.mark.parametrize(
+    ("name", "settings", "tokens", "compacts"),
+    [
+        ("openai/gpt-5.6", {}, 240_000, False),
+        ("openai/gpt-5.6", {}, 250_000, True),  # nine tenths of 272,000, in a window of 922,000
+        ("openai/gpt-5.6", {"sections": {"compaction": {"before_price_step": False}}}, 250_000, False),
+        ("openai/gpt-5.6", {"price": {"input": 1, "output": 1}}, 250_000, False),
+        ("dashscope/qwen3-coder-plus", {}, 100_000, False),  # its step at 32,000 is too low
+        ("dashscope/qwen3-coder-plus", {}, 120_000, True),
+    ],
+)
+async def test_it_comes_before_the_price_steps_up(talk, name, settings, tokens, compacts):
+    talk.configure(name, capabilities={"format": "chat"}, **settings)
+    script(talk)
+    await turns(talk, 10, tokens * 4 // 10)
+    await step_as_the_workflow_does(talk, "More.")
+    assert bool(summaries(talk)) == compacts

@@ -4,6 +4,7 @@ import pytest
 
 from tests.activities.models import streams
 from tests.activities.models.streams import anthropic, call_piece, chunk, sse, text, thinking, tool_use
+from tests.doubles import Mistral
 from vamp.protocol.live import Recorded
 from vamp.scripted import Raw, Reply, call
 
@@ -213,3 +214,13 @@ async def test_ollama_is_asked_through_its_chat_api(talk):
     assert (await talk.step("hi")).tool_calls[0].args == {"path": "a"}
     assert talk.model.requests[-1].path.endswith("/api/chat")
     assert [tool["function"]["name"] for tool in talk.sent["tools"]] == ["look"]
+
+
+@pytest.mark.parametrize("name", ["hosted_vllm/magistral-medium", "openai/magistral-medium"])
+async def test_a_mistral_model_reasons_behind_another_name(talk, name):
+    double = talk.use(Mistral, name)
+    talk.answer(Reply("Looking.", [("look", {"path": "a"})], reasoning="Where?"))
+    for said in ("hello", None, None):
+        await talk.results(message := await talk.step(said))
+        assert (message.content, message.reasoning_content) == ("Looking.", "Where?")
+    assert len(double.refusals) == 1

@@ -21,6 +21,7 @@ class Family:
     shows_thoughts_on_request: bool = False
     appends_tools: bool = False  # takes a tool's definition in the middle of a conversation
     marks_cache: bool = False  # caches only what a request marks
+    cache_lives: tuple[int, ...] = ()  # seconds from a prompt's last use: the usual, and the one that costs more
     # Which replies go back with `reasoning_content`: its own, or also other models' tool calls.
     reasoning_back: Literal["none", "own", "all"] = "none"
     strict_turns: bool = False  # call ids of nine letters or digits, and no user message right after a result
@@ -29,7 +30,14 @@ class Family:
     output_limit: int = 16_000
 
 
-_CLAUDE = Family("messages", "within_a_budget", marks_cache=True, context_window=200_000, output_limit=32_000)
+_CLAUDE = Family(
+    "messages",
+    "within_a_budget",
+    marks_cache=True,
+    cache_lives=(300, 3600),
+    context_window=200_000,
+    output_limit=32_000,
+)
 _GPT_5 = Family("responses", "always", edits="free_form_patch", context_window=272_000)
 _CLAUDE_4_8 = replace(_CLAUDE, thinks="when_asked", appends_tools=True, output_limit=64_000)
 
@@ -40,7 +48,8 @@ FAMILIES: tuple[tuple[str, Version, Family], ...] = (
     ("claude", (4, 6), replace(_CLAUDE_4_8, appends_tools=False)),
     ("claude", (), _CLAUDE),
     (r"gpt-.*(oss|audio|search|realtime)|gpt-3|gpt-?2", (), Family()),
-    (r"^gpt-(\d|\w+-latest)", (5, 4), replace(_GPT_5, appends_tools=True)),
+    (r"^gpt-(\d|\w+-latest)", (5, 6), replace(_GPT_5, appends_tools=True, cache_lives=(1800, 43_200))),
+    (r"^gpt-\d", (5, 4), replace(_GPT_5, appends_tools=True)),
     (r"^gpt-\d", (5,), _GPT_5),
     (r"^o\d+($|-)|^codex", (), Family("responses", "always", edits="patch")),
     (r"^(ft:)?gpt-4", (4, 1), Family("responses", edits="patch")),

@@ -1,4 +1,5 @@
 import pytest
+import yaml
 
 from tests.support.calls import new_call, use
 from vamp.activities.tools.builtin.memory_delete import TOOL as DELETE
@@ -77,3 +78,14 @@ async def test_a_long_list_says_what_it_leaves_out(session, memories):
     *lines, last = (await use(session, LIST)).content.splitlines()
     assert lines[0] == str(notes[-1])
     assert last.startswith(f"({1000 - len(lines)} older")
+
+
+async def test_embeddings_count_if_they_are_paid_for(session, saved, model, remote_model):
+    await best(session, "rollout")
+    assert "billed" not in [event.type for event in session.events]
+    settings, free = yaml.safe_load(session.home.config.read_text()), len(model.requests)
+    settings["models"]["vectors"]["price"] = {"input": 2e6, "output": 0}
+    session.home.config.write_text(yaml.safe_dump(settings))
+    del session.config
+    await best(session, "rollout")
+    assert session.log.tree.spent.cost == 2 * (len(model.requests) - free) > 0
