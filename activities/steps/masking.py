@@ -6,6 +6,7 @@ from pathlib import Path
 from vamp.activities.base.results import Output
 from vamp.activities.sandbox.output import WITHHELD
 from vamp.activities.steps.session import Session
+from vamp.activities.tools.mcp.messages import attach_resources, expand_prompt
 from vamp.activities.workspace.search.attachments import attach
 from vamp.protocol.parts import Attachment, Image
 from vamp.settings.secrets.mask import Mask
@@ -24,8 +25,15 @@ def masked(output: Output, mask: Mask) -> Output:
 
 async def attach_masked(session: Session, text: str, images: list[str]) -> tuple[list[Attachment], list[Image]]:
     attachments, pictures = await attach(session.workspace, text, images)
+    resources, shown = await attach_resources(session.host.mcp.servers, session.workspace, text)
+    attachments, pictures = attachments + resources, pictures + shown
     mask = await session.sandbox.mask() if attachments else Mask()
     return [each.model_copy(update={"content": _explained(each.content, mask)}) for each in attachments], pictures
+
+
+async def expand_masked(session: Session, typed: str) -> tuple[str, list[Image]]:
+    text, pictures = await expand_prompt(session.host.mcp.servers, session.workspace, typed)
+    return (text if text == typed else _explained(text, await session.sandbox.mask())), pictures
 
 
 def _explained(text: str, mask: Mask) -> str:

@@ -1,4 +1,4 @@
-"""Completes `/commands`, their arguments and `@paths`."""
+"""Completes `/commands`, their arguments, `@paths` and `@server:resources`."""
 
 import re
 from contextlib import suppress
@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from vamp.cli.render.text import clean, line
 from vamp.cli.slash.dispatch import commands
+from vamp.cli.slash.offers import matching_resources
 from vamp.cli.slash.paths import matching_paths
 from vamp.cli.slash.registry import BUILT_IN
 from vamp.client import Session
@@ -31,7 +32,9 @@ def suggest(session: Session, before_cursor: str) -> list[Suggestion]:
 def _suggestions(session: Session, found: re.Match[str]) -> list[Suggestion]:
     name, argument, path = found["name"], found["argument"], found["path"]
     if path is not None:
-        return [Suggestion(_quoted(each), len(path)) for each in matching_paths(session.cwd, path)]
+        paths = [Suggestion(_quoted(each), len(path)) for each in matching_paths(session.cwd, path)]
+        resources = matching_resources(session, path)
+        return paths + [Suggestion(_quoted(each["name"]), len(path), line(each["help"])) for each in resources]
     if argument is None:
         matches = [each for each in commands(session).values() if each.name.startswith(name)]
         return [Suggestion(f"/{each.name}", len(name) + 1, line(each.help)) for each in matches]

@@ -17,7 +17,8 @@ def expand(session: Session, name: str, argument: str) -> str | None:
     """The message that a command sends. None for a built-in one."""
     if name in BUILT_IN:
         return None
-    return extensions.custom_commands(session.service.home, Path(session.cwd))[name].expand(argument)
+    custom = extensions.custom_commands(session.service.home, Path(session.cwd)).get(name)
+    return custom.expand(argument) if custom else f"/{name} {argument}"  # the service expands a server's prompt
 
 
 def _as_command(name: str, custom: extensions.CustomCommand) -> Command:

@@ -8,6 +8,7 @@ from rich.text import Text
 
 from vamp.cli.render.text import clean, line
 from vamp.cli.slash import custom, history, memory, sessions, settings  # noqa: F401  (they register their commands)
+from vamp.cli.slash.offers import prompt_commands
 from vamp.cli.slash.registry import BUILT_IN, Command, View, command
 from vamp.client import Session
 from vamp.client.session import Sent
@@ -35,15 +36,15 @@ def submit(session: Session, view: View, text: str, piped: str = "") -> Sent | N
     return sent
 
 
-def commands(session: Session) -> dict[str, Command]:
+def commands(session: Session, *, wait: bool = False) -> dict[str, Command]:
     """By name, without the slash. A project's own command never replaces a built-in one."""
-    return dict(sorted((custom.custom_commands(session) | BUILT_IN).items()))
+    return dict(sorted((prompt_commands(session, wait=wait) | custom.custom_commands(session) | BUILT_IN).items()))
 
 
 def _find(session: Session, name: str) -> Command:
     if found := BUILT_IN.get(name.lower()):
         return found
-    known = commands(session)
+    known = commands(session, wait=":" in name)
     if found := next((each for each in known.values() if each.name.lower() == name.lower()), None):
         return found
     near = "".join(f" Did you mean /{each}?" for each in get_close_matches(name.lower(), known, n=1))
@@ -69,9 +70,10 @@ def _shell(session: Session, view: View, shell_line: str) -> None:
 def show_help(session: Session, view: View, argument: str) -> None:
     """List the commands."""
     table = Table.grid(padding=(0, 2))
-    rows = [(f"/{each.name} {each.usage}", each.help) for each in commands(session).values()]
+    rows = [(f"/{each.name} {each.usage}", each.help) for each in commands(session, wait=True).values()]
     rows += [
         ("@PATH", "Attach a file or an image to a message."),
+        ("@SERVER:URI", "Attach a resource of an MCP server."),
         ("!COMMAND", "Run it, and show the model its output."),
     ]
     for name, text in rows:

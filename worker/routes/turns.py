@@ -9,7 +9,7 @@ from pathlib import Path
 from vamp.activities.base.log.session_log import SessionLog
 from vamp.activities.steps.family import live_children
 from vamp.activities.steps.guards import check_settings
-from vamp.activities.steps.masking import attach_masked
+from vamp.activities.steps.masking import attach_masked, expand_masked
 from vamp.activities.steps.session import Session
 from vamp.activities.tools.registry import builtin_tools, label
 from vamp.protocol import events as e
@@ -33,8 +33,11 @@ async def send(request: r.Send, connection: Connection) -> r.Accepted:
         raise UsageError("The prompt is empty.")
 
     async def message(session: Session) -> list[e.Draft]:
+        text, pictured = await expand_masked(session, request.text)
+        # Only what the user has typed attaches anything: a server's text may name any file.
         attachments, images = await attach_masked(session, request.text, request.images)
-        content, mode = "\n\n".join(filter(None, (request.text, request.piped))), session.state.progress.mode
+        images = pictured + images
+        content, mode = "\n\n".join(filter(None, (text, request.piped))), session.state.progress.mode
         return [
             e.Draft.of(request.id, e.UserMessage(content=content, mode=mode, attachments=attachments, images=images))
         ]

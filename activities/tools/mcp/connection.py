@@ -13,7 +13,13 @@ import httpx2
 from mcp import Client, MCPError, StdioServerParameters, stdio_client
 from mcp.client.oauth import OAuthError
 from mcp.shared.exceptions import ConnectionClosedError, RequestTimeoutError, SessionNotFoundError
-from mcp_types import METHOD_NOT_FOUND, CallToolResult, ToolListChangedNotification
+from mcp_types import (
+    METHOD_NOT_FOUND,
+    CallToolResult,
+    PromptListChangedNotification,
+    ResourceListChangedNotification,
+    ToolListChangedNotification,
+)
 from mcp_types.methods import validate_server_result
 from pydantic import ValidationError
 
@@ -21,8 +27,10 @@ from vamp.activities.base.results import ToolError
 from vamp.activities.tools import guard
 from vamp.activities.tools.mcp.failures import CutOff, NotSent
 from vamp.activities.tools.mcp.launch import Launch
+from vamp.activities.tools.mcp.listing import offers_of
 from vamp.activities.tools.mcp.server_log import ServerLog
 from vamp.activities.tools.mcp.specs import Spec, read_spec
+from vamp.protocol.offers import Offer
 from vamp.settings.home import Home
 from vamp.settings.mcp import client as mcp_client
 from vamp.settings.mcp.login import keep_challenge, oauth_for
@@ -30,6 +38,7 @@ from vamp.settings.mcp.login import keep_challenge, oauth_for
 MOST_INSTRUCTIONS = 4000  # characters
 GUARD = Path(guard.__file__)
 MOST_TOOLS = 2000
+ASK_SECONDS = 30  # a person is waiting
 
 
 class Connection:
@@ -37,6 +46,7 @@ class Connection:
         self.home, self.launch, self.config = home, launch, launch.settings.config
         self.ended = asyncio.Event()
         self.tools_changed = False
+        self.offers: asyncio.Task[list[Offer]] | None = None  # until the server says that they have changed
         self._listed: list[Any] = []
         self._status = 200  # of the last POST
         self._log = ServerLog(launch.log(home), launch.settings.hide)
@@ -66,9 +76,25 @@ class Connection:
                 raise
         return await asyncio.to_thread(_read_specs, self._listed)
 
-    async def call(self, tool: str, arguments: dict[str, Any]) -> CallToolResult:
+    async def list_offers(self) -> list[Offer]:
+        """One who stops waiting leaves the listing to the next."""
+        if self.offers is None or (self.offers.done() and (self.offers.cancelled() or self.offers.exception())):
+            self.offers = asyncio.create_task(self.ask(lambda client: offers_of(client, self.launch.name)))
+        return await asyncio.shield(self.offers)
+
+    async def ask[T](self, question: Callable[[Client], Awaitable[T]]) -> T:
         try:
-            return await self._client.call_tool(tool, arguments, self.config.timeout)
+            async with asyncio.timeout(seconds := min(self.config.timeout, ASK_SECONDS)):
+                return await self._explained(question(self._client))
+        except TimeoutError:
+            raise ToolError(f"The server gave no answer in {seconds:g} seconds.") from None
+
+    async def call(self, tool: str, arguments: dict[str, Any]) -> CallToolResult:
+        return await self._explained(self._client.call_tool(tool, arguments, self.config.timeout))
+
+    async def _explained[T](self, answer: Awaitable[T]) -> T:
+        try:
+            return await answer
         except RequestTimeoutError:
             raise ToolError(
                 f"The server gave no answer in {self.config.timeout:g} seconds. The call may still take effect."
@@ -134,6 +160,8 @@ class Connection:
 
     async def _hear(self, message: Any) -> None:
         self.tools_changed |= isinstance(message, ToolListChangedNotification)
+        if isinstance(message, PromptListChangedNotification | ResourceListChangedNotification):
+            self.offers = None
 
     async def _see(self, response: httpx2.Response) -> None:
         if response.request.method == "POST":

@@ -1,8 +1,11 @@
-"""A server's result, as the model gets it."""
+"""What a server sends, as the model gets it."""
 
 import base64
 import io
 import json
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any
 
 import mcp_types as types
 
@@ -14,22 +17,32 @@ from vamp.settings.mcp.config import Expanded
 
 MOST_IMAGES = 10
 
+Block = types.ContentBlock | types.TextResourceContents | types.BlobResourceContents
+
 
 def to_output(result: types.CallToolResult, tool: str, blobs: Blobs, settings: Expanded) -> Output:
+    blocks, data = list(result.content), result.structured_content
+    if data is not None and not _is_told(data, result.content):
+        blocks.append(types.TextContent(text=json.dumps(data, ensure_ascii=False)))
+    text, images = rendered(blocks, tool, blobs, settings)
+    return Output(content=text or "(no output)", failed=result.is_error, details=Details(images=images))
+
+
+def rendered(blocks: Iterable[Block], source: str, blobs: Blobs, settings: Expanded) -> tuple[str, list[Image]]:
     images: list[Image] = []
 
     def image(data: str) -> str:
         if len(images) == MOST_IMAGES:
             return f"[An image is left out: a result holds at most {MOST_IMAGES}.]"
         try:
-            images.append(store_image(blobs, f"{tool} {len(images) + 1}", io.BytesIO(base64.b64decode(data))))
+            images.append(store_image(blobs, f"{source} {len(images) + 1}", io.BytesIO(base64.b64decode(data))))
         except (OSError, ValueError) as error:
             return f"[An image is left out. {error}.]"
         return f"[Image {len(images)}]"
 
-    def text(block: types.ContentBlock) -> str:
+    def text(block: Block) -> str:
         match block:
-            case types.TextContent():
+            case types.TextContent() | types.TextResourceContents():
                 return block.text
             case types.ImageContent():
                 return image(block.data)
@@ -37,16 +50,31 @@ def to_output(result: types.CallToolResult, tool: str, blobs: Blobs, settings: E
                 return f"[Link: {block.name} {block.uri}] {block.description or ''}".strip()
             case types.EmbeddedResource(resource=types.TextResourceContents() as resource):
                 return f"[{resource.uri}]\n{resource.text}"
-            case types.EmbeddedResource(resource=types.BlobResourceContents() as blob):
-                pictured = (blob.mime_type or "").startswith("image/")
-                return (
-                    image(blob.blob) if pictured else f"[{blob.uri} is left out: it is {blob.mime_type or 'binary'}.]"
-                )
+            case types.EmbeddedResource():
+                return text(block.resource)
+            case types.BlobResourceContents() if (block.mime_type or "").startswith("image/"):
+                return image(block.blob)
+            case types.BlobResourceContents():
+                with suppress(ValueError):
+                    if "\0" not in (decoded := base64.b64decode(block.blob).decode()):
+                        return decoded
+                return f"[{block.uri} is left out: it is {block.mime_type or 'binary'}.]"
         return f"[Content of type {block.type} is left out.]"
 
-    parts = list(map(text, result.content))
-    # A text block is meant to say the same as the structured result.
-    if result.structured_content is not None and not any(block.type == "text" for block in result.content):
-        parts.append(json.dumps(result.structured_content, ensure_ascii=False))
-    content = settings.hide("\n".join(parts)) or "(no output)"
-    return Output(content=content, failed=result.is_error, details=Details(images=images))
+    return settings.hide("\n".join(map(text, blocks))), images
+
+
+def _is_told(data: Any, blocks: list[types.ContentBlock]) -> bool:
+    """Whether the blocks hold all of the data. SDKs wrap what is no object in one, under a single key."""
+    texts = [block.text for block in blocks if isinstance(block, types.TextContent)]
+    values = list(map(_parsed, texts))
+    whole = [block.model_dump(mode="json", by_alias=True, exclude_none=True) for block in blocks]
+    forms = [*texts, *values, texts, values, whole]
+    return data in values or any(data == {key: form} for key in ("result", "content") for form in forms if form != [])
+
+
+def _parsed(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except ValueError, RecursionError:
+        return text

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
@@ -11,9 +12,11 @@ from vamp.activities.base.results import ToolError
 from vamp.activities.tools.mcp.failures import CutOff, NotSent
 from vamp.activities.tools.mcp.launch import Launch
 from vamp.activities.tools.mcp.specs import Spec
+from vamp.protocol.offers import Offer
 from vamp.settings.home import Home
 
 if TYPE_CHECKING:
+    from mcp import Client
     from mcp_types import CallToolResult
 
     from vamp.activities.tools.mcp.connection import Connection
@@ -60,14 +63,24 @@ class Server:
                 self.specs, self.warnings = await connection.list_tools()
 
     async def call(self, tool: str, arguments: dict[str, Any], repeatable: bool) -> CallToolResult:
+        return await self._use(lambda connection: connection.call(tool, arguments), repeatable)
+
+    async def offers(self) -> list[Offer]:
+        return await self._use(lambda connection: connection.list_offers(), repeatable=True)
+
+    async def ask[T](self, question: Callable[[Client], Awaitable[T]]) -> T:
+        """For what changes nothing."""
+        return await self._use(lambda connection: connection.ask(question), repeatable=True)
+
+    async def _use[T](self, work: Callable[[Connection], Awaitable[T]], repeatable: bool) -> T:
         self.calls += 1
         try:
             try:
-                return await self._call(tool, arguments)
+                return await work(await self._connected())
             except (NotSent, CutOff) as error:
                 if isinstance(error, CutOff) and not repeatable:
                     raise
-                return await self._call(tool, arguments)
+                return await work(await self._connected())
         except NotSent as error:
             raise ToolError(f"The MCP server is not available: {error}.") from None
         except CutOff as error:
@@ -82,11 +95,11 @@ class Server:
             holder.cancel()
         await asyncio.gather(*self._holders, return_exceptions=True)
 
-    async def _call(self, tool: str, arguments: dict[str, Any]) -> CallToolResult:
+    async def _connected(self) -> Connection:
         await self.start()
         if not (connection := self.connection):
             raise ToolError(f"The MCP server is not available: {self.failure or 'it has stopped'}.")
-        return await connection.call(tool, arguments)
+        return connection
 
     async def _hold(self, started: asyncio.Future[None]) -> None:
         """The SDK wants a connection opened and closed by one task."""

@@ -12,6 +12,7 @@ from vamp.protocol.errors import UsageError
 from vamp.protocol.flags import Flags, Mode
 from vamp.protocol.jobs import ListJobs
 from vamp.protocol.listings import Approval, Tool
+from vamp.protocol.offers import ListOffers, Offer
 from vamp.settings.service.cluster import on_cluster
 
 if TYPE_CHECKING:
@@ -141,6 +142,10 @@ class Session:
 
     def config(self) -> Config:
         return self._inquire(r.ShowConfig)
+
+    def offers(self, *, wait: bool = True) -> list[Offer]:
+        """MCP servers' prompts and resources. `send` takes them as `/name arguments` and as `@name`."""
+        return self._call(ListOffers(session=self.id if self.started else None, flags=self.flags, wait=wait))
 
     def mode(self) -> Mode:
         return self.flags.get("mode") or (self.tree().state.progress.mode if self.started else "normal")

@@ -99,6 +99,17 @@ def load_servers(home: Home, project: Path) -> tuple[dict[str, Entry], list[str]
     return dict(sorted(entries.items())), problems
 
 
+def enabled_servers(home: Home, project: Path) -> dict[str, Entry]:
+    """By their handles."""
+    entries, _ = load_servers(home, project)
+    return {handle_of(name): entry for name, entry in entries.items() if not entry.config.disabled}
+
+
+def handle_of(name: str) -> str:
+    """A name as it is typed after a `/` or an `@`."""
+    return re.sub(r"[^\w.-]", "_", name)
+
+
 def names_in(home: Home, project: Path) -> list[str]:
     """The servers of the project's own file, trusted or not."""
     file = trust.project_file(home, project, FILE)

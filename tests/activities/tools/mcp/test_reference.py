@@ -24,6 +24,8 @@ async def test_everything(session, npm_folder, serve, transport):
     assert (await use(session, tools["all__get-sum"], a="one")).failed
     [image] = (await use(session, tools["all__get-tiny-image"])).details.images
     assert image.media_type == "image/png"
+    weather = (await use(session, tools["all__get-structured-content"], location="Chicago")).content
+    assert weather.count("humidity") == 1
 
 
 async def test_filesystem_through_npx_leaves_nothing_behind(session, workspace, npm_folder):
