@@ -4,11 +4,11 @@ import asyncio
 import os
 from functools import cache, partial
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from vamp.activities.base.results import Output
 from vamp.activities.tools.lsp.pool import Languages
-from vamp.activities.tools.lsp.queries import Answer, Method, Target, ask, places
+from vamp.activities.tools.lsp.queries import Answer, Method, Target, Uses, ask, ask_everywhere, places
 from vamp.activities.tools.lsp.source import Place, Unavailable, source_or_none
 from vamp.activities.tools.lsp.symbols import files_with, occurrences
 from vamp.activities.workspace.files.paths import Workspace
@@ -23,21 +23,19 @@ async def ask_server(languages: Languages, method: Method, target: Target) -> An
 
 
 async def locate(languages: Languages, method: Literal["definition", "references"], target: Target) -> Output:
-    workspace = languages.workspace
+    workspace, why = languages.workspace, "the language server found none"
     search = partial(files_with, workspace, workspace.root_of(target.path), target.name, target.path)
-    if method == "references":
-        (found, notes, why), mentions = await asyncio.gather(_from_server(languages, method, target), search())
-    else:
-        (found, notes, why), mentions = await _from_server(languages, method, target), []
+    mentions = await search() if method == "references" else []
+    try:
+        found, notes = await (_references(languages, target, mentions) if mentions else _definitions(languages, target))
+    except Unavailable as error:
+        found, notes, why = [], [], str(error)
     if not found:
         indexed = await asyncio.to_thread(occurrences, mentions or await search(), target.name)
         found = indexed.definitions if method == "definition" else indexed.references
         notes.append(f"From the symbol index, which matches by name only, because {why}.")
         if indexed.unread:
             notes.append(f"There was no time for {indexed.unread:,} more files with this name.")
-    elif method == "references":
-        found.sort(key=lambda place: (place.path != target.path, place))
-        notes += _unconfirmed(workspace, mentions, found)
     found = list(dict.fromkeys(found))
     if truncated := len(found) > MOST_PLACES:
         notes.append(f"These are the first {MOST_PLACES} of {len(found):,} lines.")
@@ -47,24 +45,36 @@ async def locate(languages: Languages, method: Literal["definition", "references
     return Output(content=with_notes(lines, notes), truncated=truncated)
 
 
-async def _from_server(languages: Languages, method: Method, target: Target) -> tuple[list[Place], list[str], str]:
-    """The places, the caveats, and what to say if there are no places."""
-    try:
-        answer = await ask_server(languages, method, target)
-    except Unavailable as error:
-        return [], [], str(error)
-    return places(answer.value), answer.caveats, "the language server found none"
+async def _definitions(languages: Languages, target: Target) -> tuple[list[Place], list[str]]:
+    answer = await ask_server(languages, "definition", target)
+    return places(answer.value), answer.caveats
 
 
-def _unconfirmed(workspace: Workspace, mentions: list[Path], found: list[Place]) -> list[str]:
+async def _references(languages: Languages, target: Target, mentions: list[Path]) -> tuple[list[Place], list[str]]:
+    uses = await languages.call(
+        target.path, lambda server: ask_everywhere(server, "references", target, mentions, places)
+    )
+    found = [Place(path, line) for path, lines in uses.found.items() for line in lines]
+    found.sort(key=lambda place: (place.path != target.path, place))
+    return found, uses.caveats + (unconfirmed(languages.workspace, mentions, uses) if found else [])
+
+
+def unconfirmed(workspace: Workspace, mentions: list[Path], uses: Uses[Any]) -> list[str]:
     """A server that has misread the project gives some of the uses as if they were all."""
-    answered = {place.path for place in found}
-    others = [path for path in mentions if path not in answered]
-    if not others:
-        return []
-    names = [workspace.shown(path) for path in others[:MOST_NAMED]]
-    more = f" and {len(others) - MOST_NAMED:,} more" * (len(others) > MOST_NAMED)
-    return [f"The name is also in {', '.join(names)}{more}, where the server saw no use of this symbol."]
+    others = [path for path in mentions if path not in uses.found and path not in uses.unseen]
+    return [
+        f"The name is also in {some_of(workspace, paths)}, {remark}."
+        for paths, remark in (
+            (others, "where the server saw no use of this symbol"),
+            (uses.unseen, "which were too many to show the server"),
+        )
+        if paths
+    ]
+
+
+def some_of(workspace: Workspace, paths: list[Path]) -> str:
+    more = f" and {len(paths) - MOST_NAMED:,} more" * (len(paths) > MOST_NAMED)
+    return ", ".join(map(workspace.shown, paths[:MOST_NAMED])) + more
 
 
 def with_notes(lines: list[str], notes: list[str]) -> str:

@@ -16,6 +16,7 @@ _CAPABILITIES = {
         "synchronization": {"didSave": True},
         "definition": {"linkSupport": True},
         "references": {},
+        "rename": {},
         "hover": {"contentFormat": ["markdown", "plaintext"]},
         "publishDiagnostics": {"versionSupport": True},
         "diagnostic": {"dynamicRegistration": True},
