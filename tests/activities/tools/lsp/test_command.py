@@ -20,6 +20,9 @@ def test_a_turn_navigates_and_hears_of_the_error_that_it_made(vamp, model, proje
     found, clean, edited = (result["content"] for result in data_of(events, "tool_result"))
     assert (found, clean) == ("lib.go:4: func greet(name string) string { return name }", "No errors or warnings.")
     assert "error" not in edited
+    told = "Your earlier edits introduced errors:\nmain.go:3: error: undefined: missing"
+    assert [each["shown"] for each in data_of(events, "reminder") if each["source"] == "problems"] == [told]
+    assert data_of(events, "assistant_message")[-1]["content"] == "It can stay."
     assert vamp("lsp", "check").stdout.split() == ["go", "ok", "gopls", "runs", "in", "the", "sandbox"]
 
 
