@@ -15,7 +15,7 @@ from vamp.protocol.parts import ToolCall
 
 KINDS: dict[schema.ToolKind, tuple[str, ...]] = {
     "read": ("read_file", "read_many_files", "list_dir", "git_status", "git_diff", "hover", "diagnostics"),
-    "edit": ("write_file", "apply_search_replace"),
+    "edit": ("rename_symbol", "write_file", "apply_search_replace"),
     "delete": ("delete_file",),
     "search": ("file_search", "ripgrep_search", "go_to_definition", "find_references", "memory_search"),
     "execute": ("execute_command", "job", "git_commit"),
