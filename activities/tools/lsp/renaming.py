@@ -64,9 +64,9 @@ async def _ask(server: Server, target: Target, mentions: list[Path]) -> Uses[Tex
     def renamed(answer: Any) -> Iterator[tuple[Path, TextEdit]]:
         for each in answer or []:
             path, edit = path_of(each["uri"]), _edit(each["range"], target.new_name)
-            if path in left and (document := server.documents.open.get(path)):
-                if edited(document.text, [edit._replace(text=target.name)]) == document.text:
-                    yield path, edit
+            document = server.documents.open.get(path) if path in left else None
+            if document and edited(document.text, [edit._replace(text=target.name)]) == document.text:
+                yield path, edit
 
     more = await ask_everywhere(server, "references", target, left, renamed)
     return Uses(uses.found | more.found, uses.caveats + more.caveats, [p for p in uses.unseen if p not in more.found])

@@ -88,7 +88,7 @@ class Server:
         return value
 
     def _on_progress(self, params: dict[str, Any]) -> None:
-        if params["value"].get("kind") == "begin":
+        if params["value"].get("kind") == "begin" and self.launch.language.indexes:
             self.busy.add(params["token"])
         elif params["value"].get("kind") == "end":
             self._finish(params["token"])

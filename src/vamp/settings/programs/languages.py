@@ -18,6 +18,7 @@ class Language:
     manifests: tuple[str, ...] = ()  # files whose changes the server must hear of
     needs: tuple[str, ...] = ()  # without one of these, the server knows only the files that are open
     ready: str = ""  # a pattern for the message before which the server's answers are incomplete
+    indexes: bool = True  # its answers are incomplete while it reports work in progress
     shares_folder: bool = False  # a folder's files use each other's names with no import
     silent_if_clean: bool = False  # it reports that a file has no problems only if it had some before
     env: dict[str, str] = field(default_factory=dict)
@@ -37,6 +38,7 @@ LANGUAGES = [
         conda=("pyright",),
         manifests=("pyproject.toml", "pyrightconfig.json"),
         ready=r"Found \d+ source file|No source files found",
+        indexes=False,
         settings={"basedpyright": {"analysis": {"typeCheckingMode": "standard"}}},
     ),
     Language(
