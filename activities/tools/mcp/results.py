@@ -10,7 +10,7 @@ from typing import Any
 import mcp_types as types
 
 from vamp.activities.base.results import Output
-from vamp.activities.workspace.files.images import store_image
+from vamp.activities.workspace.files.images import store_images
 from vamp.protocol.parts import Details, Image
 from vamp.records.blobs import Blobs
 from vamp.settings.mcp.config import Expanded
@@ -32,13 +32,14 @@ def rendered(blocks: Iterable[Block], source: str, blobs: Blobs, settings: Expan
     images: list[Image] = []
 
     def image(data: str) -> str:
-        if len(images) == MOST_IMAGES:
+        if len(images) >= MOST_IMAGES:
             return f"[An image is left out: a result holds at most {MOST_IMAGES}.]"
         try:
-            images.append(store_image(blobs, f"{source} {len(images) + 1}", io.BytesIO(base64.b64decode(data))))
+            shown = store_images(blobs, f"{source} {len(images) + 1}", io.BytesIO(base64.b64decode(data)))
         except (OSError, ValueError) as error:
             return f"[An image is left out. {error}.]"
-        return f"[Image {len(images)}]"
+        images.extend(shown.images)
+        return f"[Image {len(images) - len(shown.images) + 1}{shown.remark}]"
 
     def text(block: Block) -> str:
         match block:
