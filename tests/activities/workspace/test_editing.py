@@ -178,6 +178,13 @@ async def test_stars_are_not_written_in_a_secret_s_place(tool, workspace):
     assert contents(workspace)["f"] == f"key = {secret}\nport = 2 * 1\n"
 
 
+async def test_a_read_only_file_is_not_edited(tool, workspace):
+    put(workspace, {"f": "old"})
+    (workspace / "f").chmod(0o444)
+    with pytest.raises(ToolError, match="is read-only"):
+        await tool("apply_search_replace", path="f", search="old", replace="new")
+
+
 async def test_a_failing_edit_quotes_no_credential_file_before_the_gate(session, workspace):
     put(workspace, {".env": "KEY=secret"})
     args = apply_search_replace.Args(path=".env", search="KEY=x", replace="")

@@ -175,6 +175,14 @@ async def test_a_conflict_without_markers_must_be_named_and_a_merge_is_whole(too
     assert await changed(tool) == ["No changes."]
 
 
+async def test_markers_of_another_size_are_markers(tool, workspace):
+    git(workspace, "init", "-q", "-b", "main")
+    put(workspace, {".git/info/attributes": "a conflict-marker-size=12\n"})
+    conflict(workspace, "merge", {"a": "ours\n"}, {"a": "theirs\n"})
+    with pytest.raises(ToolError, match="a still has conflict markers"):
+        await tool("git_commit", message="No")
+
+
 async def test_a_merge_that_changes_no_file_can_be_concluded(tool, workspace):
     conflict(workspace, "merge", {"a": "ours\n"}, {"a": "theirs\n"})
     git(workspace, "checkout", "HEAD", "a")

@@ -115,6 +115,27 @@ async def test_a_credential_file_is_not_moved_or_shown_unasked(session, workspac
     assert intent.reads == [workspace / ".env"] and "+2" in intent.diff and "secret" not in intent.diff
 
 
+async def test_a_symlink_is_not_moved_as_a_file(tool, workspace):
+    put(workspace, {"a": "1\n"})
+    (workspace / "link").symlink_to("a")
+    with pytest.raises(ToolError, match="is a symlink"):
+        await tool("apply_patch", patch=patch("*** Update File: link", "*** Move to: b"))
+
+
+async def test_taking_back_spares_a_file_saved_since(tool, workspace, monkeypatch):
+    def current(path):
+        if path.name == "b" and (workspace / "moved").exists():
+            put(workspace, {"a": "theirs", "b": "theirs"})
+        return real(path)
+
+    real = transaction.current
+    put(workspace, BEFORE)
+    monkeypatch.setattr(transaction, "current", current)
+    with pytest.raises(ToolError, match="taken back, except in a"):
+        await tool("apply_patch", patch=WHOLE)
+    assert contents(workspace) == BEFORE | {"a": "theirs", "b": "theirs"}
+
+
 async def test_a_save_half_way_takes_the_rest_back(tool, workspace, monkeypatch):
     def current(path):
         if path.name == "b" and (workspace / "moved").exists():
