@@ -19,7 +19,7 @@ from vamp.activities.steps.host import Host
 from vamp.activities.steps.session import Session
 from vamp.activities.tools.builtin import execute_command, read_file, write_file
 from vamp.activities.tools.tool import Tool
-from vamp.cli.service import new_id
+from vamp.client import new_id
 from vamp.protocol.events import Draft, SessionStart
 from vamp.protocol.options import Options
 from vamp.settings import trust
