@@ -19,7 +19,7 @@ from platformdirs import user_cache_path
 from benchmarks.streaming_formats import Call, streamed
 from tests.support.driver import EXECUTABLE, Vamp, model_entry, stop_service
 from tests.support.waiting import wait_for
-from vamp.scripted import Body, Raw, Received, ScriptedModel
+from vamp.scripted import Body, Raw, Received, Reply, ScriptedModel
 from vamp.settings.programs.install import ensure_program, find_program
 from vamp.settings.service.files import without_secrets
 from vamp.worker.dev_server import free_ports
@@ -103,10 +103,13 @@ class Agent:
         requests: list[Received] = []
         ends = [time.monotonic()]
 
-        def script(request: Received) -> Raw:
+        def script(request: Received) -> Raw | Reply:
             number = len(requests)
             requests.append(request)
             calls = replies[number] if number < len(replies) else []
+            if not request.body.get("stream"):
+                ends.append(time.monotonic())
+                return Reply("" if calls else "Done.", calls)
             return streamed(request.path, number, calls, paced=paced, at_end=lambda: ends.append(time.monotonic()))
 
         self.model.script = script
