@@ -26,9 +26,13 @@ from vamp.protocol import steps as s
 from vamp.protocol.errors import VampError
 from vamp.protocol.events import Event
 from vamp.protocol.failures import Failure, ModelError
+from vamp.protocol.state import MOST_PARALLEL
+from vamp.settings.disk import DISK_FULL, is_full
 
 LOCAL_PATIENCE = 0.2  # seconds for which a local activity may hold back signals
 GIVE_WAY = 0.001  # seconds in which a reply leaves for Temporal, before its reads take the event loop
+MOST_LOCAL_RESULTS = 8  # in a row, and a batch more. Each has up to 128 KB
+DISK_SECONDS = 0.5
 PAGE = 500  # events that a workflow reads at once: it may not compute for long, and a payload has a size limit
 
 
@@ -47,7 +51,7 @@ def activities(host: Host) -> list[Callable[..., Any]]:
     @activity.defn(name=s.RUN_TRIGGER)
     async def trigger(due: s.Trigger | None) -> None:
         if due and (log := await host.logs.open(due.session, reaching=due.seq)).tree.events:
-            key, work = f"{due.occasion}/{due.about}", partial(run_trigger, host.session(log), due)
+            key, work = f"{due.occasion}/{due.about}", partial(_trigger, host, log, due)
             while (await beside.join(due.session, key, work, s.TRIGGER_HEARTBEAT_SECONDS / 3)).unfinished:
                 activity.heartbeat()
 
@@ -58,6 +62,11 @@ def begin(host: Host, step: s.Step) -> None:
     """Starts a step whose activity is on its way."""
     if (log := host.logs.peek(step.session)) and log.tree.seq == step.seq:
         host.running.begin(step.session, _key(step), partial(_act, host, log, step))
+
+
+async def _trigger(host: Host, log: SessionLog, due: s.Trigger) -> s.Outcome:
+    await host.hold.wait(log.session)
+    return await run_trigger(host.session(log), due) if log.tree.events else s.Outcome()
 
 
 async def take(host: Host, step: s.Step, patience: float | None) -> s.Outcome:
@@ -74,6 +83,8 @@ async def take(host: Host, step: s.Step, patience: float | None) -> s.Outcome:
         if isinstance(action, s.RunErrand) and (made := log.tree.by_uuid.get(action.errand.id)) and not outcome.events:
             outcome.events = [made]  # it is on another branch, whose workflow may not hear of it for a long time
         show_progress(host, log, outcome.events)
+    if patience and isinstance(action, s.RunTool | s.RunReads) and _ends_a_task(log, outcome.events):
+        return s.Outcome(unfinished=True)
     answered = log.tree.events and (turn := log.tree.turn) and turn.answered
     if log.tree.events and (outcome.behind or answered or not isinstance(action, s.RunTool | s.RunReads | s.CallModel)):
         outcome.wanted = wanted(host.session(log))
@@ -113,6 +124,12 @@ def _start_reads(host: Host, session: Session, step: s.Step, early: dict[str, Ea
         unused.cancel()
 
 
+def _ends_a_task(log: SessionLog, results: list[Event]) -> bool:
+    """Local activities' results go to Temporal in one message, of 4 MB at most, when a regular activity is next."""
+    many_to_come = log.tree.turn and len(log.tree.turn.calls) >= MOST_PARALLEL
+    return bool(many_to_come) and any(result.seq % MOST_LOCAL_RESULTS == 0 for result in results)
+
+
 def _key(step: s.Step) -> str:
     action = step.action
     return action.operation if isinstance(action, s.RunTool) else f"{action.activity}/{step.branch}/{step.seq}"
@@ -122,6 +139,13 @@ def _news(log: SessionLog, step: s.Step) -> list[Event]:
     return [event for event in log.tree.after(step.seq) if event.branch == step.branch]
 
 
+async def _until_there_is_room(host: Host, log: SessionLog) -> None:
+    """An effect that began now could not be recorded."""
+    while is_full(host.home):
+        log.feed.remind(DISK_FULL)
+        await asyncio.sleep(DISK_SECONDS)
+
+
 async def _act(host: Host, log: SessionLog, step: s.Step, early: Early | None = None) -> s.Outcome:
     """The log may be ahead of the workflow: after a crash, a reset, or the loss of Temporal's database."""
     action = step.action
@@ -129,6 +153,10 @@ async def _act(host: Host, log: SessionLog, step: s.Step, early: Early | None = 
     if isinstance(action, s.DropRequest):
         await host.running.cancel(log.session, ("call_model/", "compact/"))
         return s.Outcome()
+    if not (isinstance(action, s.Record) or (isinstance(action, s.EndTurn) and action.end.outcome == "stopped")):
+        await host.hold.wait(log.session)
+    if not isinstance(action, s.Record | s.EndTurn | s.RunErrand):
+        await _until_there_is_room(host, log)
     if action.exclusive and not isinstance(action, s.EndTurn) and action != s.Record():
         await host.running.after_earlier(log.session)  # what a lost workflow began
     if action.exclusive and _news(log, step):
