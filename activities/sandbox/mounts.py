@@ -1,6 +1,7 @@
 """Turns a view into bubblewrap's options."""
 
 import os
+import re
 import shutil
 import stat
 from contextlib import suppress
@@ -10,6 +11,7 @@ from vamp.activities.base.site import Site
 from vamp.activities.sandbox.backend import INNER_TEMP
 from vamp.activities.sandbox.layout import Layout, digest, empty_file
 from vamp.activities.sandbox.paths import within
+from vamp.activities.sandbox.toolchains import presets
 from vamp.activities.sandbox.view import SYSTEM, View
 from vamp.settings.home import private_dir
 
@@ -29,6 +31,7 @@ class Mounts:
         self._real: set[Path] = set()  # the mounts that show what the machine has there
         self._own: dict[Path, Path] = {}  # the folders that are the project's own, and where they are kept
         self._add_view(overlays)
+        self._add_presets()
         self._add_own_folders()
         self._add_masks()
 
@@ -64,6 +67,13 @@ class Mounts:
             self._show(path, "--bind", path)
         for path in layout.guards():
             self._show(path, "--ro-bind", path)
+
+    def _add_presets(self) -> None:
+        for file, line in presets(self._site.user_home, self._site.env):
+            text = self._view.settings.get(path := file.resolve(), "")
+            replaceable = self._view.access(path) in ("hidden", "settings")
+            if replaceable and re.split("[=:]", line)[0] not in text:
+                self._mounts[path] = ("--ro-bind", self._layout.stand_in(f"{text}{line}\n"))
 
     def _add_own_folders(self) -> None:
         view, layout = self._view, self._layout

@@ -19,12 +19,27 @@ def _known() -> dict[str, Any]:
 
 def known_places(kind: Kind, home: Path, env: Mapping[str, str]) -> Iterator[Path]:
     """Whether or not they exist."""
-    values = _known()["defaults"] | {name: value.split(os.pathsep)[0] for name, value in env.items() if value}
+    values = _values(home, env)
     for tool in _known()["tools"].values():
         for text in tool.get(kind, ()):
             with suppress(KeyError):
                 if (path := from_home(Template(text).substitute(values), home)).is_absolute():
                     yield path
+
+
+def presets(home: Path, env: Mapping[str, str]) -> Iterator[tuple[Path, str]]:
+    """Files of settings, each with a line that it needs in the sandbox."""
+    values = _values(home, env)
+    for tool in _known()["tools"].values():
+        for file, line in tool.get("presets", {}).items():
+            yield Path(Template(file).substitute(values)), Template(line).substitute(values)
+
+
+def _values(home: Path, env: Mapping[str, str]) -> dict[str, str]:
+    values = {name: value.split(os.pathsep)[0] for name, value in env.items() if value}
+    for name, text in _known()["defaults"].items():
+        values.setdefault(name, str(from_home(Template(text).substitute(values), home)))
+    return values
 
 
 def cache_variables() -> dict[str, str]:

@@ -110,7 +110,8 @@ class View:
         if any(within(each, path) for each in self._private) or self._layout.holds(path):
             return
         if kind == "settings":
-            if path not in self.settings and (text := without_credentials(path)):
+            # Where nothing is left, an empty file stands in only if the real one would show.
+            if path not in self.settings and ((text := without_credentials(path)) or self._is_exposed(path)):
                 self.settings[path], self.places[path] = text, kind
                 for each in named_places(text, named, self._site.user_home):
                     self._add(*each)
@@ -124,6 +125,9 @@ class View:
                 each: how for each, how in self.places.items() if how == "settings" or not within(each, path)
             }
             self.places[path] = kind
+
+    def _is_exposed(self, file: Path) -> bool:
+        return self.access(file) != "hidden" and file.is_file()
 
     def _resolve(self, named: Path) -> Path | None:
         """None for a way that leads through a link that a command could have made."""

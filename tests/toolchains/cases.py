@@ -151,9 +151,9 @@ CASES = {
         )
         + _file("pom.xml", _POM)
         + _file("src/test/java/AppTest.java", _JAVA_TEST),
-        "mvn -qB test",
-        f"sed -i 's|</dependencies>|{_DEPENDENCY.format('example', 'extra', '1.0')}&|' pom.xml && mvn -qB compile",
-        "mvn -qB test -Dwanted=extra",
+        "mvn -q -B test",
+        f"sed -i 's|</dependencies>|{_DEPENDENCY.format('example', 'extra', '1.0')}&|' pom.xml && mvn -q -B compile",
+        "mvn -q -B test -Dwanted=extra",
         {"MAVEN_OPTS": "-Duser.home=~"},  # Java takes the home folder from the account, not from $HOME
     ),
     "pre-commit": Case(

@@ -12,10 +12,12 @@ from tests.activities.sandbox.test_jobs import start
 from tests.support.calls import use
 from tests.support.driver import KEY, data_of, run, said
 from tests.support.hosts import next_worker
+from vamp.activities.base.results import ToolError
 from vamp.activities.sandbox.output import WITHHELD, Tail
 from vamp.activities.sandbox.spool import Ticket
 from vamp.activities.tools.builtin.execute_command import TOOL as EXECUTE
 from vamp.activities.tools.builtin.job import TOOL as JOB
+from vamp.activities.tools.builtin.write_file import TOOL as WRITE
 from vamp.scripted import call
 from vamp.settings.secrets.finding import secrets_in
 from vamp.settings.secrets.mask import Mask
@@ -121,7 +123,7 @@ def test_one_mask_covers_every_tool_attachments_exports_and_bug_reports(vamp, mo
     host(workspace, "git init -q && git add -N out.log")
     model.play(
         call("read_file", path="out.log"),
-        call("ripgrep_search", query="made-up"),
+        call("ripgrep_search", query="value-1"),
         call("git_diff", path="out.log"),
         call("apply_search_replace", path="out.log", search="end", replace="last"),
         run("cat out.log"),
@@ -164,3 +166,11 @@ def test_which_edits_write_stars_back(after, refused):
     mask = Mask([(SECRET.encode(), STARS.encode())])
     assert mask.writes_back(f"a = {SECRET}", after) == refused
     assert not mask.writes_back("a = 1", after)
+
+
+async def test_an_edit_never_writes_the_stars_back(session, workspace):
+    put(workspace / ".env", f"KEY={SECRET}\n")
+    put(workspace / "settings.py", f"key = '{SECRET}'\n")
+    with pytest.raises(ToolError, match="stars"):
+        await use(session, WRITE, path="settings.py", content=f"key = '{STARS}'\ndebug = True\n")
+    assert (workspace / "settings.py").read_text() == f"key = '{SECRET}'\n"

@@ -129,6 +129,14 @@ async def test_tools_are_found_through_path_and_links_but_not_through_a_commands
     assert await output(session, "tool; cat ~/.cache/pre-commit/db; ! cat bin/python 2>&-") == "datahooks"
 
 
+@LINUX
+@OS
+async def test_pnpm_is_led_to_its_store_unless_the_user_names_one(session, home):
+    put(home / ".config/pnpm/rc", "store-dir=~/store")
+    seen = await output(session, "cd ~/.config/pnpm; cat config.yaml rc")
+    assert seen.replace(session.env["XDG_DATA_HOME"], "data") == "storeDir: data/pnpm/store\nstore-dir=~/store"
+
+
 @OS
 async def test_a_version_manager_is_known_by_its_shims(session, machine):
     put(machine / "env/shims/tool", f"#!/bin/sh\ncat {machine}/env/versions/1/data", executable=True)
@@ -259,3 +267,22 @@ async def test_file_tools_see_what_a_command_installed(session, home, layered):
     for path in ("~/.pyenv/lib/os.py", "~/.note"):
         assert (await use(session, READ, path=path)).content == "1\tnew"
     assert not session.workspace.readable("~/.pyenv/link").exists()
+
+
+@OS
+async def test_an_open_home_folder_shows_no_tokens_to_commands_or_searches(session, home):
+    put(home / "Documents/x", "notes")
+    put(home / ".config/pip/pip.conf", "password = private")
+    put(home / ".config/uv/uv.toml", 'index-url = "https://me:private@r/"')
+    configure(session, read=["~"])
+    assert await output(session, "cat ~/Documents/x; touch $XDG_CACHE_HOME/x 2>&-; ! grep -rs private ~") == "notes"
+    assert (await use(session, READ, path="~/Documents/x")).content == "1\tnotes"
+    with pytest.raises(ToolError, match="hidden in whole or part"):
+        session.workspace.readable("~/.config")
+
+
+@OS
+async def test_no_variable_opens_a_credential_store(session, home):
+    put(home / ".ssh/keys/id", "private")
+    session.env |= {"JAVA_HOME": str(home / ".ssh/keys"), "SSL_CERT_FILE": str(home / ".ssh/keys/id")}
+    assert not (await run(session, "cat ~/.ssh/keys/id")).succeeded
