@@ -7,13 +7,13 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import lru_cache
 
-from vamp.activities.base.credentials import is_credential_file
 from vamp.activities.base.hosts import pattern_for
 from vamp.activities.gate.patterns import Invocation, index, tables
 from vamp.activities.gate.scratch import targets
 from vamp.activities.gate.shell import Part, Unclear, Word, parse
 from vamp.activities.gate.wrappers import inner_parts
 from vamp.protocol.hosts import join_host, split_host
+from vamp.settings.secrets.names import is_credential_file
 
 MOST_DEPTH = 8
 UNSURE = "depends on an argument that is only known as it runs"

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from vamp.activities.base.credentials import is_credential_file
 from vamp.activities.base.hosts import any_allows
 from vamp.activities.base.intent import READING, WRITING, Intent
 from vamp.activities.gate.commands import Command, Risk, classify
@@ -13,6 +12,7 @@ from vamp.activities.gate.confinement import Confinement
 from vamp.activities.gate.permissions import HOST, Rule
 from vamp.activities.gate.scratch import are_scratch
 from vamp.protocol.hosts import split_host
+from vamp.settings.secrets.names import is_credential_file
 from vamp.settings.trust import FOLDER, PROSE
 
 # A change here could drop a deny rule, or end the trust that a guarding hook needs.

@@ -23,12 +23,14 @@ from vamp.protocol.failures import Failure
 from vamp.settings.models.providers import AWS_PROVIDERS, key_variable, provider_settings, signs_in_itself
 
 NO_KEY = "none"  # for a server that takes any: OpenAI's client insists on one
+_AWS_SECRETS = ("aws_secret_access_key", "aws_session_token")
 _OWN_AWS_SIGN_IN = {"aws_access_key_id", "aws_web_identity_token"}
 
 
 class Access:
     def __init__(self, folder: Path) -> None:
         self._commands, self._network = KeyCommands(folder), Network()
+        self.keys: set[str] = set()  # all that it has handed out, so that they can be masked
 
     @cached_property
     def client(self) -> Any:
@@ -58,6 +60,7 @@ class Access:
         elif model.provider in AWS_PROVIDERS and not _OWN_AWS_SIGN_IN & config.params.keys():
             arguments.pop("aws_profile_name", None)
             arguments = await self._aws(model, env) | arguments
+        self.keys.update(filter(None, [key, *(arguments.get(name) for name in _AWS_SECRETS)]))
         return arguments | {"num_retries": 0, "max_retries": 0}
 
     def with_next_step(self, found: Failure, model: ChosenModel, env: Env, arguments: Json) -> Failure:

@@ -20,6 +20,7 @@ class Models:
 
     def __init__(self, home: Home) -> None:
         self._home, self._access, self._folds = home, Access(home.root), Folds()
+        self.keys = self._access.keys
 
     def preamble(self, dialogue: Dialogue, situation: Situation, tools: list[ToolSpec]) -> list[e.Data]:
         """What to record before the next reply is asked for. It is how the model learns of its tools, too."""

@@ -37,11 +37,6 @@ async def report(running: Running, excerpt: Excerpt, ending: Ending | None, stat
     return "\n".join(filter(None, [excerpt.text.rstrip("\n"), *(f"[{note}]" for note in notes)]))
 
 
-def advice(output: str, **_: bool) -> str:
-    """`report` now holds every hint. This goes with its last caller, git_commit."""
-    return ""
-
-
 async def _save(running: Running) -> str:
     """To the temp folder, which all the session's commands share."""
     layout = Layout.of(running.setup.site, writable=False, network=False)

@@ -25,7 +25,7 @@ class Parts:
         self.hold = Hold(home)
         self.ledger = Ledger(home)
         self.models = Models(home)
-        self.sandboxes = Sandboxes()
+        self.sandboxes = Sandboxes(self.models.keys)
         self.checkpoints = Checkpoints(home)
         self.language_servers = Pool()
         self.mcp = McpTools(home)

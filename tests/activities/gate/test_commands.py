@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from vamp.activities.base.credentials import is_credential_file
 from vamp.activities.gate.commands import classify, only_reads
 from vamp.activities.gate.patterns import tables
+from vamp.settings.secrets.names import is_credential_file
 
 
 def lines(table, key):

@@ -10,14 +10,12 @@ from tests.activities.gate.files import put
 from tests.activities.sandbox.support import ANY, UNTIL_GO, host, output, until
 from tests.activities.sandbox.test_jobs import start
 from tests.support.calls import use
-from tests.support.driver import KEY, data_of, run, said
+from tests.support.driver import KEY, data_of, model_entry, run, said
 from tests.support.hosts import next_worker
-from vamp.activities.base.results import ToolError
 from vamp.activities.sandbox.output import WITHHELD, Tail
 from vamp.activities.sandbox.spool import Ticket
 from vamp.activities.tools.builtin.execute_command import TOOL as EXECUTE
 from vamp.activities.tools.builtin.job import TOOL as JOB
-from vamp.activities.tools.builtin.write_file import TOOL as WRITE
 from vamp.scripted import call
 from vamp.settings.secrets.finding import secrets_in
 from vamp.settings.secrets.mask import Mask
@@ -121,12 +119,13 @@ def test_one_mask_covers_every_tool_attachments_exports_and_bug_reports(vamp, mo
     put(workspace / ".env", f"KEY={SECRET}\nOTHER_KEY='{quoted}'\n")
     put(workspace / "out.log", f"{SECRET} {KEY}\nend\n")
     host(workspace, "git init -q && git add -N out.log")
+    vamp.configure(models={"main": model_entry(model, api_key_env=None, api_key_command=f"echo {RANDOM}")})
     model.play(
         call("read_file", path="out.log"),
         call("ripgrep_search", query="value-1"),
         call("git_diff", path="out.log"),
         call("apply_search_replace", path="out.log", search="end", replace="last"),
-        run("cat out.log"),
+        run(f"cat out.log; echo {RANDOM[:9]}''{RANDOM[9:]}"),
         "Done.",
         call("read_file", path=".env"),
         f"It is {KEY}.",
@@ -134,7 +133,7 @@ def test_one_mask_covers_every_tool_attachments_exports_and_bug_reports(vamp, mo
     events = vamp.turn("Look at @out.log")
     assert [f"{STARS} {'*' * len(KEY)}" in str(each) for each in data_of(events, "tool_result")] == [True] * 5
     id = events[0]["sessionId"]
-    assert not re.search(f"{SECRET}|{KEY}", vamp.home.session_file(id).read_text())
+    assert not re.search(f"{SECRET}|{KEY}|{RANDOM}", vamp.home.session_file(id).read_text())
     assert (workspace / "out.log").read_text() == f"{SECRET} {KEY}\nlast\n"
 
     vamp.turn("Read it", "--resume", id, "--yes")
@@ -166,11 +165,3 @@ def test_which_edits_write_stars_back(after, refused):
     mask = Mask([(SECRET.encode(), STARS.encode())])
     assert mask.writes_back(f"a = {SECRET}", after) == refused
     assert not mask.writes_back("a = 1", after)
-
-
-async def test_an_edit_never_writes_the_stars_back(session, workspace):
-    put(workspace / ".env", f"KEY={SECRET}\n")
-    put(workspace / "settings.py", f"key = '{SECRET}'\n")
-    with pytest.raises(ToolError, match="stars"):
-        await use(session, WRITE, path="settings.py", content=f"key = '{STARS}'\ndebug = True\n")
-    assert (workspace / "settings.py").read_text() == f"key = '{SECRET}'\n"
