@@ -21,7 +21,7 @@ from vamp.activities.workspace.checkpoints import applying, camera, pruning
 from vamp.activities.workspace.checkpoints.changes import is_under
 from vamp.activities.workspace.checkpoints.limits import Limits, heaviest
 from vamp.activities.workspace.checkpoints.records import Record, record_file
-from vamp.cli.service import new_id
+from vamp.client import new_id
 from vamp.protocol.events import UserMessage
 
 
