@@ -6,7 +6,10 @@ from collections.abc import Iterable
 
 Secret = tuple[bytes, bytes]  # as printed, and with stars for its secret part
 
+TELLING = 8  # bytes of a secret's start
+
 _STARS = re.compile(rb"\*{3,}")
+_LONG_LINE = re.compile(rb"(?m)^.{100,}?(?= \[\.\.\. [\w ]+\]$|$)")  # less ripgrep's note on what it left out
 
 
 def starred(printed: str, part: str) -> Secret:
@@ -29,7 +32,13 @@ class Mask:
         return data
 
     def text(self, text: str) -> str:
-        return self(text.encode(errors="replace")).decode(errors="replace") if self._secrets else text
+        """Tools cut long lines short, so such a line may end in the start of a secret."""
+        if not self._secrets:
+            return text
+        data = self(text.encode(errors="replace"))
+        if begun := [each for each in self._secrets if each[0][:TELLING] in data]:
+            data = _LONG_LINE.sub(lambda line: _with_starred_end(line[0], begun), data)
+        return data.decode(errors="replace")
 
     def writes_back(self, before: str, after: str) -> bool:
         """Whether an edit puts stars where a text has a secret, as one made from its masked form would."""
@@ -47,3 +56,12 @@ class Mask:
             if any(text.startswith(end) and text != end for text in self._in_order[place : place + 2]):
                 return len(end)
         return 0
+
+
+def _with_starred_end(line: bytes, secrets: list[Secret]) -> bytes:
+    for text, stars in secrets:
+        start = max(len(line) - len(text), 0) - 1
+        while (start := line.find(text[:TELLING], start + 1)) >= 0:
+            if text.startswith(line[start:]):
+                return line[:start] + stars[: len(line) - start]
+    return line
