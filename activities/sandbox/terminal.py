@@ -44,7 +44,14 @@ def as_shown(output: str) -> str:
     """The text that a terminal is left with, once prompts and progress bars have redrawn themselves."""
     import pyte
 
-    screen = pyte.Screen(max(len(output), 1), output.count("\n") + ROWS)
+    class Screen(pyte.Screen):
+        def erase_in_line(self, how: int = 0, private: bool = False) -> None:
+            """pyte's own fills every column, and this screen is so wide that no line wraps."""
+            row, at = self.buffer[self.cursor.y], self.cursor.x
+            for column in [each for each in row if how == 2 or (each <= at if how else each >= at)]:
+                del row[column]
+
+    screen = Screen(max(len(output), 1), output.count("\n") + ROWS)
     screen.set_mode(pyte.modes.LNM)
     pyte.Stream(screen).feed(output)
     rows = (screen.buffer[row] for row in range(max(screen.buffer, default=0) + 1))

@@ -19,7 +19,8 @@ from vamp.activities.tools.tool import Arguments, Call, Tool
 from vamp.protocol.views import one_line
 
 WAIT_SECONDS = 7200
-SHELL = re.compile(r"(^|[\s/;&|(])(ba|da|z|k|fi)?sh(\s+--?[\w-]+)*\s*$")
+# One that is not plainly given a script: `bash -i 2>&1`, but not `bash setup.sh`.
+SHELL = re.compile(r"(^|[\s/;&|(])(ba|da|a|z|k|fi)?sh[ \t]*($|[\n;&|)<>]|[ \t](-|\d>))")
 
 
 class JobArguments(Arguments):

@@ -1,3 +1,5 @@
+import tracemalloc
+
 import pytest
 
 from tests.activities.gate.files import put
@@ -8,6 +10,7 @@ from vamp.activities.base.results import ToolError
 from vamp.activities.sandbox.terminal import as_shown
 from vamp.activities.steps.calls import verdict_on
 from vamp.activities.tools.builtin.execute_command import TOOL as EXECUTE
+from vamp.activities.tools.builtin.job import SHELL
 from vamp.activities.tools.builtin.job import TOOL as JOB
 from vamp.protocol.events import ModeSwitch
 
@@ -75,3 +78,28 @@ def test_redrawn_output_is_shown_as_it_was_left():
     drawn = "\x1b[32mPick\x1b[0m\r\n> a\r\n  b\x1b[1A\r\x1b[K  a\r\n\x1b[K> b\r\n10%\r100%\x1b]0;title\x07\r\n"
     assert as_shown(drawn) == "Pick\n  a\n> b\n100%"
     assert as_shown("") == ""
+    assert as_shown("abcd\b\b\x1b[K\r\nabcd\b\b\x1b[1K\r\nabcd\x1b[2Kx") == "ab\n   d\n    x"
+
+
+def test_erasing_costs_what_a_line_holds():
+    as_shown("")  # loads the library
+    tracemalloc.start()
+    try:
+        assert as_shown("a line of a coloured report\x1b[K\r\n" * 200).count("report") == 200
+        assert tracemalloc.get_traced_memory()[1] < 10 << 20
+    finally:
+        tracemalloc.stop()
+
+
+def test_a_shell_is_known_whatever_follows_it():
+    shells = (
+        "sh",
+        "bash -i 2>&1",
+        "bash 2>&1",
+        "/bin/zsh; ls",
+        "bash --rcfile rc",
+        "(cd a && bash)",
+        "bash\nls",
+    )
+    assert [each for each in shells if not SHELL.search(each)] == []
+    assert [each for each in ("bash setup.sh", "./setup.sh -v", "python", "git push -i") if SHELL.search(each)] == []
