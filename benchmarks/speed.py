@@ -79,19 +79,19 @@ class Bench:
         return self.compare(lambda agent: sum(real_task(agent, folders[agent.name]).steps), among)
 
     def step(self, among: Sequence[Agent] = ()) -> Figures:
-        return self.compare(lambda agent: median(self.commands(agent, 30)), among or self.named())
+        return self.compare(lambda agent: median(self.commands(agent, 30)), among or self.named(*FOUR))
 
     def reads(self) -> Figures:
         def once(agent: Agent) -> float:
             replies = [[agent.tools.read(f"{turn + at}.py") for at in range(8)] for turn in range(15)]
             return median(self.steps(agent, replies, [f"a line of file {number}" for number in range(8)]))
 
-        return self.compare(once, self.named())
+        return self.compare(once, self.named(*FOUR))
 
     def streaming(self) -> Figures:
         folder = large_tree(self.library, self.folder / "large")
         wait_after_reply(self.everyone["vamp"], folder)  # the tree's first checkpoint has a benchmark of its own
-        return self.compare(lambda agent: wait_after_reply(agent, folder), self.named(*FOUR))
+        return self.compare(lambda agent: wait_after_reply(agent, folder), self.named("vamp", "pi", "Codex CLI"))
 
     def launch(self) -> Figures:
         return self.compare(lambda agent: agent.task(self.workspace, []).launch, self.named(*FOUR), self.rounds + 2)
