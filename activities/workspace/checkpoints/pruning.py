@@ -26,7 +26,7 @@ async def prune(home: Home, store: Store, *, thorough: bool = False) -> None:
         if not (thorough or drop or await _size(git) > MOST_BYTES):
             return None
         while True:
-            # A turn that waits for an approval may be as old as it likes.
+            # A turn whose command is still running may be as old as it likes.
             dropped = [file for _, file, record in turns[:drop] if not record.is_open]
             turns = [turn for turn in turns if turn[1] not in dropped]
             for file in dropped:
@@ -44,7 +44,7 @@ def _turns(home: Home, store: Store) -> list[tuple[float, Path, Record]]:
     turns = []
     for file in record_files(home, store.folder.name):
         with suppress(FileNotFoundError):
-            if not (record := Record.load(file)).pruned:
+            if (record := Record.load(file)) != Record(pruned=True):  # a turn may go on after a long wait
                 turns.append((file.stat().st_mtime, file, record))
     return sorted(turns, key=lambda turn: turn[0])
 

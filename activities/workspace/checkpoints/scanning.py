@@ -64,10 +64,11 @@ class _Visit:
 
 class Scan:
     def __init__(
-        self, ledger: Ledger, limits: Limits, hidden: Container[str], tracked: Callable[[], Container[str]]
+        self, ledger: Ledger, limits: Limits, hidden: Collection[str], tracked: Callable[[], Container[str]]
     ) -> None:
         """`tracked` gives the files that git tracks, and their folders. It is slow, and seldom needed."""
         self._ledger, self._limits, self._hidden, self._tracked = ledger, limits, hidden, cache(tracked)
+        self._above_hidden = set(map(os.path.dirname, hidden))
         self._known = ledger.folders()
         self._began = time.time_ns()
         self._roots: Collection[str] = ()
@@ -112,6 +113,8 @@ class Scan:
 
     def _walk(self, folder: int, path: str, missing: Version) -> int:
         names = os.listdir(folder)
+        if path in self._above_hidden:  # before the stamp, since another shell's variables may hide other files
+            names = [name for name in names if f"{path}/{name}" not in self._hidden]
         if path.endswith("/.git") or ("HEAD" in names and ("commondir" in names or {"objects", "refs"} <= {*names})):
             self._repositories.add(path)
         names += [ITSELF] * (path in self._roots)
@@ -138,8 +141,6 @@ class Scan:
         for name, status in statuses.items():
             path, stamp = f"{visit.path}/{name}", hash(signature(status))
             old_stamp, old = visit.old.get(name, (UNSURE, visit.missing))
-            if path in self._hidden:
-                continue
             if name == ITSELF:
                 visit.new[name] = stamp, mode_from(status)
             elif old and old_stamp == stamp and not (is_folder(old) or self._may_fit_now(old)):

@@ -25,6 +25,7 @@ from vamp.activities.workspace.checkpoints.records import Record
 from vamp.activities.workspace.checkpoints.repositories import Repository, repository_of
 from vamp.activities.workspace.checkpoints.wording import listed
 from vamp.activities.workspace.files.paths import Workspace
+from vamp.protocol.errors import VampError
 from vamp.settings.home import private_dir
 from vamp.settings.repository import git_dir, git_entry, pointer
 
@@ -45,6 +46,7 @@ class Move:
         self._git_folders = {each for record in self._records for each in record.repositories}
         self._commanded = {path for record in self._records for path in record.commanded}
         self._chains = by_file(changes := self._in_order("changes"))
+        self._check_spared()
         files = [
             each for each in changes if not (repository_of(each.path, self._git_folders) or self._is_spared(each.path))
         ]
@@ -73,6 +75,13 @@ class Move:
             [each for record in records for each in getattr(record, kind)] for records in (self.back, self.forth)
         )
         return backwards(back) + forth
+
+    def _check_spared(self) -> None:
+        """A mistyped path would spare nothing."""
+        changed = [each.path for record in self._records for each in (*record.changes, *record.contested)]
+        if unknown := [each for each in self.spared if not any(is_under(path, {each}) for path in changed)]:
+            names = listed(self.workspace, unknown)
+            raise VampError(f"Nothing was undone. It would change nothing at these paths to keep: {names}.")
 
     def _is_spared(self, path: str) -> bool:
         return is_under(path, self.spared)
