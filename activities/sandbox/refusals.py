@@ -64,7 +64,7 @@ def _hidden(running: Running, folder: str, text: str) -> list[Path]:
             real = Path(os.path.realpath(path))
             unseen = ("hidden",) if box.backend.shows_machine else ("hidden", "installs", "caches", "settings")
             found += [path] * (box.view.access(real) in unseen or is_secret(site, real))
-    return found[:MOST_NAMED]
+    return list(dict.fromkeys(found))[:MOST_NAMED]
 
 
 def _withheld(running: Running, text: str) -> list[str]:
