@@ -51,6 +51,8 @@ async def in_turn(session, turn, script):
 @CONFINED
 async def test_the_home_folder_and_other_projects_are_not_there(session, machine, home):
     names = ".zshrc Documents/x .config/app/x .cache/app/x .local/share/x .cargo/credentials.toml .npm/_logs/x"
+    names += " .rye/credentials"
+    put(home / "miniconda3/.condarc", "channels:\n  - https://me:private@r/x")
     files = [*(home / name for name in names.split()), home / "code/other/.env", machine / "elsewhere/x"]
     for file in files:
         put(file, "private")
