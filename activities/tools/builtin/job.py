@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from vamp.activities.base.hosts import Grant
 from vamp.activities.base.intent import Intent
 from vamp.activities.base.results import Output, ToolError
 from vamp.activities.sandbox.commands import Sandbox
@@ -19,6 +20,7 @@ from vamp.activities.tools.tool import Arguments, Call, Tool
 from vamp.protocol.views import one_line
 
 WAIT_SECONDS = 7200
+NO_GRANT = "[A job has only the network that it was started with. For more, use execute_command.]"
 # One that is not plainly given a script: `bash -i 2>&1`, but not `bash setup.sh`.
 SHELL = re.compile(r"(^|[\s/;&|(])(ba|da|a|z|k|fi)?sh[ \t]*($|[\n;&|)<>]|[ \t](-|\d>))")
 
@@ -70,6 +72,7 @@ class Job(Tool[JobArguments]):
             echoed = len(keys.encode(errors="replace")) + keys.count("\n")
             await until_quiet(job, printed + echoed, args.timeout or ANSWER_SECONDS)
         output = await news_of(args.id, job, call)
+        output.content += f"\n{NO_GRANT}" * (call.grant != Grant())
         output.failed &= args.action != "kill"
         output.details.waited = args.action == "wait" and not job.ticket.outcome()
         return output

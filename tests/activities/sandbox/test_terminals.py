@@ -1,11 +1,15 @@
+import sys
 import tracemalloc
+from dataclasses import replace
 
 import pytest
 
 from tests.activities.gate.files import put
+from tests.activities.sandbox.servers import web_server
 from tests.activities.sandbox.support import ANY, OS, processes, unique_sleep, until
 from tests.support.calls import new_call, record, use
 from tests.support.hosts import next_worker
+from vamp.activities.base.hosts import Grant
 from vamp.activities.base.results import ToolError
 from vamp.activities.sandbox.terminal import as_shown
 from vamp.activities.steps.calls import verdict_on
@@ -65,6 +69,23 @@ async def test_typing_is_no_way_round_the_gate(session, backend):
     assert [await decision(id, "make deploy") for id in (shell, reader, outside)] == ["deny", "allow", "ask"]
     await record(session, ModeSwitch(mode="plan"))
     assert await decision(reader, "hello") == "deny"
+
+
+@OS
+@pytest.mark.skipif(sys.platform != "linux", reason="needs namespaces")
+async def test_a_terminal_has_the_network_that_it_was_started_with(session, backend):
+    async def granted(tool, server, **args):
+        call = replace(await new_call(session), grant=Grant(hosts=(f"localhost:{server.port}",)))
+        return (await tool.run(tool.parse(args), call)).content
+
+    with web_server() as first, web_server() as second:
+        id = (await granted(EXECUTE, first, command="bash --norc", tty=True)).split()[1]
+        line = f"curl -s localhost:{first.port} localhost:{second.port}; echo $((6 * 7))done"
+        seen = await granted(JOB, second, id=id, action="input", text=line)
+        assert "only the network that it was started with" in seen
+        await read_until(session, id, seen, "42done")
+        assert first.seen and not second.seen
+    await use(session, JOB, id=id, action="kill")
 
 
 async def test_a_job_with_no_terminal_says_how_to_get_one(session):

@@ -57,10 +57,12 @@ def secrets_of_file(file: str) -> frozenset[Secret]:
 
 
 def keys_in(env: Mapping[str, str], named: Collection[str | None] = ()) -> Iterator[str]:
-    """The values of the variables that are `named`, or that look like credentials."""
+    """The values of the variables that are `named`, or that look like credentials, and the passwords in URLs."""
     for name, value in env.items():
         if name in named or _holds_key(name, value):
             yield value
+        if "@" in value:
+            yield from (password for _, password in _URL_PASSWORD.findall(value))
 
 
 def secrets_of_keys(keys: Iterable[str]) -> frozenset[Secret]:

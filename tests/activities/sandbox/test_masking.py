@@ -27,3 +27,9 @@ async def test_a_line_that_only_starts_as_a_secret_does_is_left(session, workspa
     put(workspace / ".env", f"KEY={SECRET}\nDB_PASSWORD=postgres\n")
     text = "DB_PASSWORD=\n[db]\nhand made\n[other]"
     assert masked(Output(content=text), await session.sandbox.mask()).content == text
+
+
+async def test_a_password_in_a_variables_url_is_a_secret(session):
+    session.env |= {"DATABASE_URL": f"postgres://me:{SECRET}@db.example/app", "CACHE": "redis://:postgres@localhost"}
+    content = masked(Output(content=f"postgres refused {SECRET}"), await session.sandbox.mask()).content
+    assert content.startswith(f"postgres refused {'*' * len(SECRET)}")
