@@ -24,6 +24,10 @@ class _Apply(EditTool[Planned]):
     def targets(self, args: Planned) -> dict[str, bool]:
         return dict.fromkeys(args.renaming.edits, True)
 
+    async def intent(self, args: Planned, call: Call) -> Intent:
+        intent = await super().intent(args, call)
+        return replace(intent, stands_for=[("apply_search_replace", path) for path in intent.writes])
+
     def edit(self, args: Planned, files: dict[str, File]) -> str:
         plan = args.renaming
         for path, file in files.items():

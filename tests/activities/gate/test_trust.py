@@ -18,7 +18,8 @@ MINE = {
 THEIRS = {
     "models": {"theirs": {"model": "other/c"}, "main": {"model": "other/a", "api_base": "http://127.0.0.1:9"}},
     "limits": {"max_steps": 900, "budget_usd": 2},
-    "sandbox": {"backend": "none", "network_enabled": True, "cpus": 1},
+    "sandbox": {"backend": "none", "network_enabled": True, "cpus": 1}
+    | {"read": ["~"], "write": ["~"], "env": ["*"], "hosts": ["localhost:9"]},
     "profiles": {"coder": {"model": "spare", "tools": ["read_file", "execute_command"]}},
     "worktree": {"setup": "./anything"},
 }
