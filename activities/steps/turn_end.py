@@ -24,7 +24,10 @@ GRACE_SECONDS = 0.5  # for a killed command to report its output, or an edit to 
 async def run_check(session: Session) -> None:
     script = session.options.until or ""
     operation = session.operation(stable_id(session.log.tree.spent.steps, "check"))
+    if turn := session.state.turn:  # a check may format, build or clean
+        await session.turns.before_change(turn.id, operation.id)
     result = await session.sandbox.run(operation, Command(script, timeout=CHECK_TIMEOUT, writable=not session.planning))
+    await session.turns.after_change(operation.id)
     if result.exit_code in CANNOT_RUN:
         raise VampError(f"The check `{script}` cannot run: {result.output.strip()[-300:]}")
     await session.record(Check(command=script, passed=result.succeeded, output=result.output))

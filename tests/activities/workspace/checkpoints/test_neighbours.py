@@ -4,8 +4,10 @@ import pytest
 
 from tests.activities.workspace.checkpoints.support import turn, undo
 from tests.activities.workspace.support import contents, put
+from vamp.activities.steps.turn_end import run_check
 from vamp.activities.workspace.checkpoints import camera, pruning, scanning
 from vamp.protocol.errors import VampError
+from vamp.protocol.events import Draft, UserMessage
 
 
 async def test_a_file_that_is_no_longer_hidden_is_not_taken_for_a_command_s(session, workspace, monkeypatch):
@@ -42,3 +44,14 @@ async def test_a_path_to_keep_that_matches_nothing_is_refused(session, workspace
     with pytest.raises(VampError, match=r"Nothing was undone.*: ntoes\."):
         await undo(session, spared=[f"{workspace}/ntoes"])
     assert contents(workspace) == {"notes": "saved by the user"}
+
+
+async def test_what_a_turn_s_check_changes_is_undone_with_it(session, workspace):
+    put(workspace, files := {"data": "1"})
+    session.options.until = "rm data; touch report"
+    await session.log.append(1, Draft.of("t", UserMessage(content="Go.")))
+    await run_check(session)
+    await session.turns.end("t")
+    assert contents(workspace) == {"report": ""}
+    await undo(session)
+    assert contents(workspace) == files
