@@ -38,7 +38,7 @@ class Command:
     unsandboxed: bool = False
     stdin: bytes | str | None = None
     shown: Sequence[str] = ()  # the credential files whose secrets its output may hold
-    read_only: Sequence[str] = ()  # files and folders that undo could not bring back
+    irreversible: bool = False  # it may change what undo could not bring back
     grant: Grant = field(default_factory=Grant)
 
 
@@ -89,6 +89,7 @@ class Sandbox:
     setup: Setup
     turn: str = ""  # credential files are looked for once in each
     hosts: Callable[[], HostRules] = HostRules
+    at_risk: Callable[[], Sequence[str]] = tuple  # files and folders that undo could not bring back
 
     async def choice(self) -> Choice:
         return await self.shared.chooser.choose(self.setup)
@@ -128,7 +129,7 @@ class Sandbox:
         proxied = boxes.backends[kind].proxied(setup)
         apart = grant.scope != "named" and (boxes.backends[kind].downloads_apart or not proxied)
         layout = setup.layout(writable=command.writable, network=apart)
-        layout = layout.protecting(command.read_only)
+        layout = layout.protecting(() if command.irreversible else self.at_risk())
         box = boxes.fitting(setup, kind, layout)
         if earlier and earlier.box is not box and not earlier.ticket.create("claim"):
             return earlier

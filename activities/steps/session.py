@@ -95,7 +95,8 @@ class Session:
     @property
     def sandbox(self) -> Sandbox:
         setup = Setup.of(self.site, self.config, self.options.sandbox, self.log.feed.publish)
-        return Sandbox(self.host.sandboxes, setup, self.state.turn.id if self.state.turn else "", self._hosts)
+        turn = self.state.turn.id if self.state.turn else ""
+        return Sandbox(self.host.sandboxes, setup, turn, self._hosts, self._at_risk)
 
     @property
     def turns(self) -> Turns:
@@ -142,6 +143,13 @@ class Session:
 
     def _hosts(self) -> HostRules:
         return load_permissions(self.home, self.site.project, builtin.NAMES).hosts(self.config.sandbox.hosts)
+
+    def _at_risk(self) -> list[str]:
+        """A sub-agent's changes are undone with the turn that it is in, whose log is in memory while it waits."""
+        log = self.log
+        while log.tree.events and (parent := self.host.logs.peek(log.tree.start.parent or "")):
+            log = parent
+        return Turns(self.host.checkpoints, self.workspace, log).at_risk()
 
     def _last_change(self) -> object:
         """The newest event after which files may differ."""

@@ -83,7 +83,7 @@ class ExecuteCommand(Tool[ExecuteArguments]):
             writable=not call.planning,
             unsandboxed=args.unsandboxed,
             shown=[name for part in classify(args.command).commands for name in part.credentials],  # the gate asked
-            read_only=() if args.irreversible else call.turns.at_risk(),
+            irreversible=args.irreversible,
         )
         if args.background or args.tty:
             call.turns.before_job()
@@ -102,9 +102,9 @@ async def _to_its_end(command: Command, call: Call) -> Output:
     excerpt = running.printed().excerpt()
     content = await report(running, excerpt, ending, status)
     failed = (ending, status) != ("exited", 0)
-    if command.read_only and _REFUSED.search(excerpt.text):
+    if not command.irreversible and _REFUSED.search(excerpt.text) and (kept := call.sandbox.at_risk()):
         content += (
-            f"\n[Read-only, since undo could not bring it back: {listed(call.workspace, command.read_only)}. "
+            f"\n[Read-only, since undo could not bring it back: {listed(call.workspace, kept)}. "
             "If the command is meant to change that, run it again with irreversible=true.]"
         )
     details = Details(exit_code=status)
@@ -119,7 +119,7 @@ async def _to_its_end(command: Command, call: Call) -> Output:
 
 async def _in_background(command: Command, call: Call) -> Output:
     id, _ = await start_job(call.sandbox, call.operation, command)
-    return Output(content=f"Started job {id}. Use the job tool to wait for it, read its output or kill it.")
+    return Output(content=f"Started job {id}. Use the job tool to wait for it, read its output and URL, or kill it.")
 
 
 async def _on_a_terminal(command: Command, call: Call) -> Output:

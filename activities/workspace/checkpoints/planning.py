@@ -7,7 +7,6 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from vamp.activities.base.credentials import is_credential_file
 from vamp.activities.workspace.checkpoints.changes import (
     GIT_EXECUTABLE,
     GIT_FILE,
@@ -26,6 +25,7 @@ from vamp.activities.workspace.checkpoints.changes import (
 from vamp.activities.workspace.checkpoints.objects import Objects
 from vamp.activities.workspace.files.disk import MOST_EDIT_BYTES, content_of
 from vamp.activities.workspace.git.calls import GitError
+from vamp.settings.secrets.names import is_credential_file
 
 os.umask(UMASK := os.umask(0o077))
 

@@ -211,6 +211,14 @@ def test_settings_lose_their_credentials(tmp_path, name, text, kept):
 
 
 @OS
+async def test_settings_inside_a_folder_that_shows_lose_them_too(session, home):
+    put(home / "envs/a/pip.conf", "[global]\nindex-url = https://me:hunter2@r.test/simple\n")
+    session.env["VIRTUAL_ENV"] = str(home / "envs/a")
+    shown = await output(session, "cat $VIRTUAL_ENV/pip.conf")
+    assert "https://r.test/simple" in shown and "me:" not in shown
+
+
+@OS
 async def test_harmless_variables_pass_and_the_rest_are_named(session, backend):
     harmless = {"ENV": "dev", "MAX_TOKENS": "4096", "AUTH_MODE": "oidc", "DOCKER_IMAGE": "app", "USE_AUTH": "true"}
     harmless |= {"DATABASE_URL": "postgres://me:pw@localhost:5432/app", "MY_TOKEN": "granted"}

@@ -30,6 +30,14 @@ def test_a_file_too_big_for_undo_changes_only_once_the_user_agrees(vamp, model, 
     assert "too big for a checkpoint, so left as they are: data/big." in vamp("undo", session).stdout
 
 
+def test_a_check_cannot_change_a_big_file_either(vamp, model, workspace):
+    put(workspace, {"big": "precious"})
+    os.truncate(workspace / "big", 200_000_000)
+    model.play("Done.")
+    vamp.turn("Go", "--until", "echo > big; echo > small")
+    assert (workspace / "big").stat().st_size == 200_000_000 and (workspace / "small").exists()
+
+
 def test_a_save_during_a_command_is_asked_about_and_never_lost(vamp, model, workspace):
     held = held_command(workspace)
     model.play(write("edited", "1"), run(held.script), "Done.")

@@ -1,3 +1,0 @@
-from vamp.settings.secrets.names import is_credential_file
-
-__all__ = ["is_credential_file"]
