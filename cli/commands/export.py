@@ -26,10 +26,11 @@ def export(
 
     from vamp.cli.exports import WRITERS
     from vamp.cli.masking import mask_for
+    from vamp.client.stored import Stored
 
     write = WRITERS.get(format or (output.suffix[1:].lower() if output else ""), WRITERS["md"])
     id = (client := connect()).stored.find(session)
-    options = client.stored.tree(id).state.options
+    options = Stored(client.home).tree(id).state.options  # the writer names any damage
     folders = {options.cwd, options.project or options.cwd, *options.add_dirs}
     mask = mask_for(
         client.home, folders, html.escape, partial(html.escape, quote=False), lambda text: json.dumps(text)[1:-1]

@@ -113,9 +113,12 @@ def test_only_a_bare_yes_allows(typed, answer):
 
 def test_branches_are_drawn_as_a_tree_and_picked_by_their_own_numbers():
     parents = {1: None, 2: 1, 3: 1, 4: 2}
-    rows = [{"number": n, "parent": parent, "preview": f"p{n}", "current": n == 4} for n, parent in parents.items()]
+    rows = [
+        {"number": n, "parent": parent, "preview": f"p{n}", "current": n == 4, "undone": n == 3}
+        for n, parent in parents.items()
+    ]
     lines = list(branch_lines(rows).values())
-    assert lines == ["  1  p1", "  ├─ 2  p2", "* │  └─ 4  p4", "  └─ 3  p3"]
+    assert lines == ["  1  p1", "  ├─ 2  p2", "* │  └─ 4  p4", "  └─ 3  p3  (undone)"]
     assert numbered(lines)[1] == {"1": 0, "2": 1, "4": 2, "3": 3}
 
 

@@ -92,7 +92,7 @@ def test_the_asynchronous_twins_have_every_method():
     def public(kind):
         return {name for name in dir(kind) if not name.startswith("_")}
 
-    for_interfaces = {"open", "resolve", "fresh", "turn", "own_tree", "watch", "unwatch"}
+    for_interfaces = {"open", "resolve", "fresh", "turn", "own_tree", "watch", "unwatch", "offers"}
     assert public(Session) - public(AsyncSession) == for_interfaces
     assert public(Client) - public(AsyncClient) == {"cwd"}
 

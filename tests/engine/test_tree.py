@@ -180,7 +180,7 @@ def test_a_worktree_fork_is_a_session_with_that_moments_files(vamp, model, works
     assert {file.name for file in Path(fork["cwd"]).iterdir()} == {".git", "ready", "turn1", "turn3"}
     assert {file.name for file in workspace.iterdir()} == {".git", "turn1", "turn2"}
     *typed, told = [each["content"] for each in model.requests[-1].body["messages"] if each["role"] == "user"]
-    assert typed[-2:] == ["turn1", "turn3"] and fork["cwd"] in told
+    assert [each for each in typed if "<reminder>" not in each] == ["turn1", "turn3"] and fork["cwd"] in told
     assert not Path(fork["cwd"]).is_relative_to(vamp.home.root)
 
 

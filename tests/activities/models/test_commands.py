@@ -80,7 +80,7 @@ def test_models_lists_the_catalogue_without_importing_litellm(command):
     command.env |= {"OPENAI_API_KEY": "sk-hidden", "PYTHONPROFILEIMPORTTIME": "1"}
     done = command("models", "OpenAI", "GPT-4o")
     row = next(line for line in done.stdout.splitlines() if line.startswith("openai/gpt-4o "))
-    assert row.split()[1:] == ["128,000", "2.50", "10.00", "yes", "yes", "set", "(OPENAI_API_KEY)"]
+    assert row.split()[1:] == ["128,000", "2.50", "10.00", "yes", "yes", "no", "set", "(OPENAI_API_KEY)"]
     assert "litellm" not in done.stderr
     assert len(command("models").stdout.splitlines()) > 150
     assert "Did you mean `anthropic`" in command("models", "antropic", status=2).stderr
