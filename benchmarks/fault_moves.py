@@ -20,7 +20,7 @@ VICTIMS = (("worker",), EVERYTHING)
 
 def script(request: Received) -> Reply:
     """Each turn writes its prompt into every file."""
-    last = request.body["messages"][-1]
+    last = next(each for each in reversed(request.body["messages"]) if "<reminder>" not in each["content"])
     return Reply("Done.") if last["role"] == "tool" else run(f"echo {last['content'].split()[-1]} | tee f* > /dev/null")
 
 

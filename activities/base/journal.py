@@ -1,10 +1,11 @@
 """What makes an effect happen once: an entry on disk before it starts, and its result after."""
 
 import json
+import os
 from pathlib import Path
 from typing import Any
 
-from vamp.settings.home import write_private
+from vamp.settings.home import private_dir, write_private
 
 
 class Operation:
@@ -23,7 +24,10 @@ class Operation:
 
     def note(self, key: str, value: Any, *, sync: bool = True) -> None:
         """A note made before an effect must be synced. One made after it needn't be: its loss means "unknown"."""
-        write_private(self._file(key), json.dumps(value).encode(), sync=sync)
+        if sync:
+            write_private(self._file(key), json.dumps(value).encode(), sync=True)
+        else:
+            _overwrite(self._file(key), json.dumps(value).encode())
 
     def part(self, name: str) -> Operation:
         """The entry of an effect that goes with this one, such as a hook."""
@@ -31,3 +35,10 @@ class Operation:
 
     def _file(self, key: str) -> Path:
         return self._folder / f"{self.id}.{key}"
+
+
+def _overwrite(file: Path, content: bytes) -> None:
+    """In place, and padded, since some file systems flush on a rename or a truncation. A torn note reads as none."""
+    private_dir(file.parent)
+    with open(os.open(file, os.O_WRONLY | os.O_CREAT, 0o600), "wb") as opened:
+        opened.write(content.ljust(os.fstat(opened.fileno()).st_size))

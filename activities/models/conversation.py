@@ -31,6 +31,7 @@ class Conversation(Fold):
         self.system = ""
         self.tools: list[Json] = []  # as the system prompt came with
         self.added_tools: list[Json] = []
+        self.withdrawn: set[str] = set()  # the names of tools that are on offer no more
         self.tool_tokens = 0
         self.progress = Progress()
         self.compaction: e.Event | None = None
@@ -54,6 +55,7 @@ class Conversation(Fold):
         match data:
             case e.SystemPrompt():
                 self.system, self.tools, self.added_tools = data.content, data.tools, []
+                self.withdrawn = set()
                 self.tool_tokens = tokens_in(to_json(data.tools))
                 self._forget({each.uuid for each in self.spoken if getattr(each.data, "source", "") in RESTATED})
             case e.Compaction():
@@ -73,6 +75,8 @@ class Conversation(Fold):
                 self._unread.add(event.uuid)
             case e.Reminder(tools=tools):
                 self._speak(event)
+                for name, on_offer, _ in (key.partition("\n") for key in data.keys if data.source == "tools"):
+                    (self.withdrawn.discard if on_offer else self.withdrawn.add)(name)
                 self.added_tools += tools
                 self.tool_tokens += tokens_in(to_json(tools))
             case e.ToolResult() | e.Check(passed=False):

@@ -32,6 +32,7 @@ def litellm() -> Any:
     litellm.suppress_debug_info = True
     litellm.drop_params = True  # leaves out what a provider doesn't take, such as `parallel_tool_calls`
     litellm.modify_params = True  # turns thinking off for a call that goes on from another vendor's tool call
+    litellm.disable_streaming_logging = True  # vamp has no loggers
     litellm.disable_token_counter = True  # providers report the counts
     for name in ("LiteLLM", "LiteLLM Proxy", "LiteLLM Router"):  # they log providers' errors, and some quote the key
         logging.getLogger(name).disabled = True

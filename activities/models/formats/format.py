@@ -88,7 +88,9 @@ class Format(ABC):
     def prompt(self, conversation: Conversation, cache_key: str) -> Prompt:
         added = conversation.added_tools if self.takes_tools else []
         appends = self.family.appends_tools and self.name != "chat"
-        tools = [*conversation.tools, *([] if appends else added)] if self.takes_tools else []
+        # Without what another model was given meanwhile, the list is again the one that this model's cache holds.
+        listed = [] if appends else [tool for tool in added if tool["name"] not in conversation.withdrawn]
+        tools = [*conversation.tools, *listed] if self.takes_tools else []
         return Prompt(conversation.system, self._messages(conversation), tools, cache_key, appends and bool(added))
 
     def renewal(self, conversation: Conversation, cache_key: str) -> Prompt:
