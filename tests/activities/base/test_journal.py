@@ -47,3 +47,11 @@ async def test_the_call_is_safe_on_disk_before_its_effect(session, workspace, sy
     assert (workspace / "made").exists()
     files = session.home.session_file(session.id), session.site.data / f"journal/{operation}.begun"
     assert {file.stat().st_ino for file in files} <= synced
+
+
+def test_a_shorter_note_replaces_a_longer_one(tmp_path):
+    operation = Operation(tmp_path / "journal", "id")
+    for value in ({"a": "long" * 50}, [1], None, 7):
+        operation.note("key", value, sync=False)
+        assert operation.recall("key") == value
+    assert (tmp_path / "journal/id.key").stat().st_mode & 0o777 == 0o600
