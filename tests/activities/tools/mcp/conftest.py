@@ -1,15 +1,13 @@
 import asyncio
 import os
-import shutil
 import subprocess
 
 import pytest
-from filelock import FileLock
 
 from tests.activities.tools.mcp.support import HERE, free_port, is_listening
+from tests.support.npm import npm_install
 from tests.support.waiting import wait_for
 from vamp.protocol.errors import VampError
-from vamp.settings.home import cache_dir, private_dir
 from vamp.settings.programs.install import ensure_program
 
 PACKAGES = ["server-everything@2026.8.31", "server-filesystem@2026.8.31", "conformance@0.1.16"]
@@ -23,16 +21,7 @@ def little_patience_at_the_end(monkeypatch):
 @pytest.fixture(scope="session")
 def npm_folder():
     """The reference servers and the conformance suite, installed once."""
-    if not shutil.which("npm"):
-        pytest.skip("npm is not installed")
-    folder = private_dir(cache_dir() / "tests" / "+".join(PACKAGES))
-    with FileLock(folder / "lock"):
-        if not (folder / "finished").exists():
-            names = [f"@modelcontextprotocol/{name}" for name in PACKAGES]
-            flags = ["--prefix", folder, "--no-audit", "--no-fund", "--ignore-scripts"]
-            subprocess.run(["npm", "install", *flags, *names], check=True, capture_output=True)
-            (folder / "finished").touch()
-    return folder
+    return npm_install(*(f"@modelcontextprotocol/{name}" for name in PACKAGES))
 
 
 @pytest.fixture(scope="session")
