@@ -22,7 +22,7 @@ WORK = {
 
 
 def script(request):
-    last = request.body["messages"][-1]
+    last = next(each for each in reversed(request.body["messages"]) if "<reminder>" not in str(each["content"]))
     return WORK.get(str(last["content"]), Reply("Done."))
 
 
