@@ -20,9 +20,8 @@ from vamp.settings.service.processes import service_processes
 
 def test_a_short_storm_of_kills_loses_and_repeats_nothing():
     root = Path(__file__).parents[2]
-    storm = subprocess.run(
-        [sys.executable, "-m", "benchmarks.faults", "--kills", "8"], cwd=root, capture_output=True, text=True
-    )
+    command = [sys.executable, "-m", "benchmarks.faults", "--kills", "8", "--moves", "3"]
+    storm = subprocess.run(command, cwd=root, capture_output=True, text=True)
     assert storm.returncode == 0, storm.stdout + storm.stderr
     assert "lost turns: 0" in storm.stdout
 
