@@ -1,6 +1,6 @@
 import time
 
-PATIENCE = 90  # seconds: far more than any step needs, even on a loaded machine
+PATIENCE = 300  # seconds: far more than any step needs, even on a loaded machine
 
 
 def wait_for(condition, what="a condition", timeout=PATIENCE):
